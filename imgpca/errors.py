@@ -1,0 +1,68 @@
+"""The package's exceptions and warnings."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class ImgpcaError(Exception):
+    """Base of every error about a file or a promise."""
+
+
+class UnreadableFileError(ImgpcaError):
+    """A file is missing, cannot be opened, or is no image that imgpca knows."""
+
+
+class DamagedFileError(UnreadableFileError):
+    """A file is cut short or contradicts itself."""
+
+
+class UnsupportedFileError(UnreadableFileError):
+    """A file is sound, but needs a newer imgpca or an optional package."""
+
+
+class LimitError(ImgpcaError):
+    """An image is past a stated limit."""
+
+
+class OutputError(ImgpcaError, OSError):
+    """A result could not be written."""
+
+
+class OutputExistsError(OutputError, FileExistsError):
+    """The output is already there, and replacing it was not asked for."""
+
+
+class TargetError(ImgpcaError, ValueError):
+    """A promise cannot be kept; the message names the nearest one that can."""
+
+
+class SampleError(ImgpcaError, ValueError):
+    """An image holds values that cannot be worked on, such as NaN."""
+
+
+class ImgpcaWarning(UserWarning):
+    """Something was lost or changed, and the work went on."""
+
+
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+
+
+def warn(message: str) -> None:
+    collected = _collected.get()
+    if collected is None:
+        warnings.warn(message, ImgpcaWarning, stacklevel=3)
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[str]]:
+    """Gather this thread's `warn` messages; `warnings.catch_warnings` is not thread-safe."""
+    messages: list[str] = []
+    token = _collected.set(messages)
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)

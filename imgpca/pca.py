@@ -1,0 +1,146 @@
+"""Principal component analysis of any matrix: the one place that solves for eigenvectors."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from imgpca.errors import SampleError
+
+Matrix = NDArray[np.floating]
+
+
+@dataclass(frozen=True, eq=False)
+class PCA:
+    """The principal components of a matrix of n samples (rows) and d variables (columns)."""
+
+    mean: Matrix
+    """Of each column, shape (d,)."""
+    scale: Matrix
+    """What each centred column was divided by: all ones unless standardised."""
+    components: Matrix
+    """Unit eigenvectors of the covariance as rows, shape (min(n, d), d)."""
+    explained_variance: Matrix
+    """Their eigenvalues, largest first."""
+    total_variance: float
+    _centred: Matrix = field(repr=False)
+
+    @cached_property
+    def covariance(self) -> Matrix:
+        """Shape (d, d); formed on demand because a wide matrix is solved without it."""
+        return covariance_of(self._centred)
+
+    @property
+    def explained_variance_ratio(self) -> Matrix:
+        """Each component's share of the variance; zeros if nothing varies."""
+        return self.explained_variance / (self.total_variance or 1.0)
+
+    def transform(self, matrix: ArrayLike, k: int | None = None) -> Matrix:
+        """Project rows, shape (n, d), onto the first `k` components; returns (n, k)."""
+        rows = np.asarray(matrix)
+        if rows.shape[-1:] != self.mean.shape:
+            raise ValueError(f"expected rows of {self.mean.size} values, got shape {rows.shape}")
+        if k is not None:
+            check_k(k)
+        return (rows - self.mean) / self.scale @ self.components[:k].T
+
+    def inverse_transform(self, scores: ArrayLike) -> Matrix:
+        """Rebuild rows, shape (n, d), from their first k scores, shape (n, k)."""
+        scores = np.asarray(scores)
+        k = scores.shape[-1]
+        if k > len(self.components):
+            raise ValueError(f"got {k} scores a row, but only {len(self.components)} components")
+        return scores @ self.components[:k] * self.scale + self.mean
+
+
+def fit_pca(matrix: ArrayLike, *, standardize: bool = False) -> PCA:
+    """Find the principal components of `matrix`, whose rows are the samples.
+
+    With `standardize`, each column is divided by its standard deviation first, so that the
+    covariance is the correlation matrix.
+    """
+    data = np.asarray(matrix)
+    if data.dtype.kind not in "buifO":
+        raise TypeError(f"the matrix must hold real numbers, not {data.dtype}")
+    if data.ndim != 2 or data.size == 0:
+        raise ValueError(f"expected a matrix with rows and columns, got shape {data.shape}")
+    data = data.astype(np.float64)
+    check_finite(data)
+    return fit_leading(data, min(data.shape), standardize=standardize)
+
+
+def fit_leading(data: Matrix, count: int, *, standardize: bool = False) -> PCA:
+    """The first `count` components of a checked matrix, in the precision of `data`."""
+    samples, variables = data.shape
+    degrees = max(samples - 1, 1)
+    # A constant column is its own mean: summing it could leave rounding noise as variance.
+    varies = np.ptp(data, axis=0) > 0
+    mean = np.where(varies, data.mean(axis=0, dtype=np.float64), data[0]).astype(data.dtype)
+    centred = data - mean
+    scale = np.ones_like(mean)
+    if standardize:
+        scale[varies] = np.sqrt((centred[:, varies] ** 2).sum(axis=0) / degrees)
+        centred /= scale
+
+    if samples >= variables:
+        covariance = covariance_of(centred)
+        total = np.trace(covariance, dtype=np.float64)
+        variances, components = principal_axes(covariance, count)
+    else:
+        # X Xᵀ has the non-zero eigenvalues of XᵀX and is smaller; Xᵀ maps its eigenvectors over.
+        gram = centred @ centred.T / degrees
+        total = np.trace(gram, dtype=np.float64)
+        variances, row_axes = principal_axes(gram, count)
+        components = _orthonormal(row_axes @ centred)
+    return PCA(mean, scale, components, variances, float(total), centred)
+
+
+def covariance_of(centred: Matrix) -> Matrix:
+    """The sample covariance, over n - 1, of columns whose mean is zero."""
+    return centred.T @ centred / max(len(centred) - 1, 1)
+
+
+def principal_axes(covariance: Matrix, count: int | None = None) -> tuple[Matrix, Matrix]:
+    """The `count` largest eigenvalues, and their eigenvectors as rows."""
+    order = len(covariance)
+    count = order if count is None else min(count, order)
+    if covariance.dtype == np.float32 or 4 * count < order > 1000:
+        # Unlike NumPy, SciPy is faster in single precision and can stop at the leading few.
+        from scipy.linalg import eigh
+
+        variances, vectors = eigh(covariance, subset_by_index=(order - count, order - 1))
+    else:
+        variances, vectors = np.linalg.eigh(covariance)
+    # Rounding can leave the eigenvalues of a rank-deficient covariance just below zero.
+    variances = np.maximum(variances[::-1][:count], 0)
+    return variances, _largest_entry_positive(vectors.T[::-1][:count])
+
+
+def _orthonormal(rows: Matrix) -> Matrix:
+    # QR, not a division by each length: past the rank the rows are zero or rounding noise.
+    return _largest_entry_positive(np.linalg.qr(rows.T).Q.T)
+
+
+def _largest_entry_positive(rows: Matrix) -> Matrix:
+    """An eigenvector's sign is arbitrary; fixing it makes results comparable."""
+    largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
+    return np.ascontiguousarray(rows * np.sign(largest)[:, None])
+
+
+def check_k(k: object, name: str = "k") -> int:
+    if isinstance(k, bool) or not isinstance(k, Integral):
+        raise TypeError(f"{name} must be a whole number, got {k!r}")
+    if int(k) < 1:
+        raise ValueError(f"{name} must be at least 1, got {k}")
+    return int(k)
+
+
+def check_finite(values: NDArray[np.generic]) -> None:
+    finite = np.isfinite(values)
+    if not finite.all():
+        first = tuple(int(i) for i in np.unravel_index(finite.argmin(), values.shape))
+        count = finite.size - np.count_nonzero(finite)
+        subject = "1 sample is" if count == 1 else f"{count} samples are"
+        raise SampleError(f"{subject} NaN or infinite, the first at {first}; replace them first")

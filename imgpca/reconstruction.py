@@ -1,0 +1,155 @@
+"""An image's principal components, and the picture rebuilt from the top k of them."""
+
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.errors import warn
+from imgpca.image.limits import check_top_k
+from imgpca.image.picture import Picture
+from imgpca.pca import Matrix, check_k, fit_leading
+
+# A singular value below this share of the largest is rounding, and adds nothing to the rank.
+_RANK_TOLERANCE = {np.float64: 1e-10, np.float32: 1e-5}
+_SINGLE_PRECISION_SIDE = 1500
+_SINGLE_PRECISION_RANGE = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """One channel as mean + scores @ components. Its rows are the samples."""
+
+    mean: Matrix
+    """Shape (width,)."""
+    scores: Matrix
+    """Shape (height, rank)."""
+    components: Matrix
+    """Shape (rank, width)."""
+    explained_variance: Matrix
+    total_variance: float
+
+    def rebuild(self, k: int) -> Matrix:
+        """The channel from its first `k` components, before any rounding."""
+        rebuilt = self.scores[:, :k] @ self.components[:k]
+        rebuilt += self.mean
+        return rebuilt
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """One PCA for each channel of an image. It serves every k."""
+
+    channels: tuple[Factors, ...]
+    _picture: Picture = field(repr=False)
+    _is_cut_short: bool = field(repr=False)
+
+    @property
+    def rank(self) -> int:
+        """The largest k that adds anything (0 for equal rows), or `max_k` if that is less."""
+        return max(len(channel.components) for channel in self.channels)
+
+    @property
+    def explained_variance(self) -> Matrix:
+        """The eigenvalues, summed over the channels; shape (rank,)."""
+        summed = np.zeros(self.rank)
+        for channel in self.channels:
+            summed[: len(channel.explained_variance)] += channel.explained_variance
+        return summed
+
+    @property
+    def cumulative_variance(self) -> Matrix:
+        """The share of the variance that k components keep, for k from 0 to the rank."""
+        total = sum(channel.total_variance for channel in self.channels)
+        shares = np.minimum(np.cumsum([0, *self.explained_variance]) / (total or 1), 1)
+        if not self._is_cut_short:
+            shares[-1] = 1
+        return shares
+
+    def k_used(self, k: int) -> int:
+        """`k`, lowered to the rank if it is above it."""
+        if check_k(k) > self.rank and self._is_cut_short:
+            raise ValueError(f"k={k} needs more components than max_k={self.rank}; raise max_k")
+        return min(int(k), self.rank)
+
+    def variance_kept(self, k: int) -> float:
+        return float(self.cumulative_variance[self.k_used(k)])
+
+    def k_for_variance(self, share: float) -> int:
+        """The smallest k that keeps at least this share of the variance."""
+        k = int(np.searchsorted(self.cumulative_variance, check_share(share)))
+        if share == 1 and not self._is_cut_short:
+            k = self.rank
+        if k > self.rank:
+            kept = self.cumulative_variance[-1]
+            raise ValueError(f"max_k={self.rank} keeps {kept:.6f} of the variance, not {share}")
+        return max(k, 1)
+
+    def reconstruct(self, k: int) -> NDArray[Any]:
+        """The image from its first `k` components, in its own shape and sample type."""
+        return rebuild_picture(self, k).array()
+
+
+def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
+    k, original = decomposition.k_used(k), decomposition._picture
+    samples = np.empty(original.samples.shape, original.samples.dtype)
+    for index, channel in enumerate(decomposition.channels):
+        rebuilt = channel.rebuild(k)
+        if samples.dtype.kind != "f":
+            np.clip(np.rint(rebuilt, out=rebuilt), *original.type_range, out=rebuilt)
+        samples[:, :, index] = rebuilt
+    return original.with_samples(samples)
+
+
+def decompose_picture(picture: Picture, max_k: int | None = None) -> Decomposition:
+    height, width, channels = picture.samples.shape
+    check_top_k(height, width)
+    full = max(min(height - 1, width), 1)  # Centring takes one degree of freedom from the rows.
+    count = full if max_k is None else min(check_k(max_k, "max_k"), full)
+    factors = tuple(_factorise(picture.samples[:, :, c], count) for c in range(channels))
+    is_cut_short = count < full and any(len(channel.components) == count for channel in factors)
+    return Decomposition(factors, picture, is_cut_short)
+
+
+def decompose_for(
+    picture: Picture, k: int | None, variance: float | None
+) -> tuple[Decomposition, int]:
+    """The decomposition for one target, and its k. Warns if `k` is above the rank."""
+    decomposition = decompose_picture(picture, k)
+    if k is None:
+        assert variance is not None
+        return decomposition, decomposition.k_for_variance(variance)
+    if k > decomposition.rank:
+        warn(f"k={k} is above the image's rank, so k={decomposition.rank} is used")
+    return decomposition, k
+
+
+def _factorise(channel: NDArray[Any], count: int) -> Factors:
+    side = min(channel.shape)
+    if channel.dtype == np.uint8 and side >= _SINGLE_PRECISION_SIDE and 3 * count <= side:
+        # Twice as fast, and as good while the last eigenvalue stands clear of the rounding.
+        factors = _factorise_as(channel, count, np.float32)
+        variances = factors.explained_variance
+        if len(variances) == count and variances[-1] > _SINGLE_PRECISION_RANGE * variances[0]:
+            return factors
+    return _factorise_as(channel, count, np.float64)
+
+
+def _factorise_as(channel: NDArray[Any], count: int, precision: type[Any]) -> Factors:
+    matrix = channel.astype(precision)
+    pca = fit_leading(matrix, count)
+    scores = pca.transform(matrix)
+    lengths = np.linalg.norm(scores, axis=0)
+    rank = len(np.trim_zeros(lengths > _RANK_TOLERANCE[precision] * lengths[0], "b"))
+    variances = pca.explained_variance[:rank].astype(np.float64)
+    return Factors(pca.mean, scores[:, :rank], pca.components[:rank], variances, pca.total_variance)
+
+
+def check_share(share: object) -> float:
+    if isinstance(share, bool) or not isinstance(share, Real):
+        raise TypeError(f"variance must be a number, got {share!r}")
+    if not 0 < float(share) <= 1:
+        raise ValueError(f"variance must be a share above 0 and up to 1, like 0.95; got {share}")
+    return float(share)
