@@ -1,0 +1,1 @@
+"""Files and arrays to and from one checked image type, `Picture`."""

@@ -1,0 +1,81 @@
+"""How deep, float or many-band samples are shown in 8 bits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.image.picture import Picture
+
+_CHECKER = 8
+_PERCENTILES = (0.1, 99.9)  # So that a few hot pixels do not turn the rest black.
+
+
+@dataclass(frozen=True)
+class View:
+    """Chosen once from the original, so that every version of an image is shown alike."""
+
+    channels: tuple[int, ...]
+    black: float
+    white: float
+    note: str
+    """Says what is shown, unless that is simply the picture."""
+
+    def show(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
+        """(height, width, channels) to 8-bit grey or RGB, with a channel axis."""
+        chosen = samples if len(self.channels) == samples.shape[2] else samples[:, :, self.channels]
+        if chosen.dtype == np.uint8 and (self.black, self.white) == (0, 255):
+            return chosen
+        return to_bytes((chosen.astype(np.float64) - self.black) / (self.white - self.black))
+
+
+def to_bytes(shares: NDArray[Any]) -> NDArray[np.uint8]:
+    return np.rint(shares.clip(0, 1) * 255).astype(np.uint8)
+
+
+def view_of(picture: Picture) -> View:
+    count, notes = picture.samples.shape[2], []
+    channels = tuple(range(count))
+    if count == 2:
+        channels = (0,)
+        notes.append("band 1 of 2")
+    elif picture.is_bands:
+        channels = (0, 1, 2) if count == 3 else (5 * count // 6, count // 2, count // 6)
+        red, green, blue = (channel + 1 for channel in channels)
+        notes.append(f"bands {red}, {green} and {blue} of {count} as red, green and blue")
+
+    stride = max(int((picture.samples[:, :, 0].size / 1e6) ** 0.5), 1)
+    shown = picture.samples[::stride, ::stride, channels]
+    low, high = float(shown.min()), float(shown.max())
+    if shown.dtype == np.uint8:
+        black, white = 0.0, 255.0
+    elif shown.dtype == bool or (shown.dtype.kind == "f" and low >= 0 and 0.25 < high <= 1):
+        black, white = 0.0, 1.0
+    elif shown.dtype == np.uint16 and high >= 2**14 and not picture.is_bands:
+        black, white = 0.0, 65535.0
+    else:
+        black, white = (float(value) for value in np.percentile(shown * 1.0, _PERCENTILES))
+        if white <= black:
+            black, white = (low, high) if high > low else (low - 1, low + 1)
+        notes.append(f"{black:.5g} to {white:.5g} as black to white")
+    return View(channels, black, white, "; ".join(notes))
+
+
+def opacity(alpha: NDArray[Any]) -> NDArray[np.uint8]:
+    if alpha.dtype == np.uint8:
+        return alpha
+    return to_bytes(alpha / (1 if alpha.dtype.kind in "fb" else np.iinfo(alpha.dtype).max))
+
+
+def flatten(
+    shown: NDArray[np.uint8], alpha: NDArray[Any] | None, *, checks: bool
+) -> NDArray[np.uint8]:
+    """Lay 8-bit samples over white, or over a chequerboard."""
+    if alpha is None:
+        return shown
+    side = max(_CHECKER, max(alpha.shape) // 48)
+    rows, columns = np.ogrid[: alpha.shape[0], : alpha.shape[1]]
+    ground = (255 - 40 * checks * ((rows // side + columns // side) % 2)).astype(np.float32)
+    cover = (opacity(alpha) / np.float32(255))[:, :, None]
+    return np.rint(shown * cover + ground[:, :, None] * (1 - cover)).astype(np.uint8)
