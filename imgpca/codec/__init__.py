@@ -1,0 +1,1 @@
+"""The `.pca` file: its container and its two methods."""

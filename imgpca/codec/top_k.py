@@ -1,0 +1,124 @@
+"""The top-k method: each channel's scores and components, quantised and packed.
+
+A channel is stored as Σ weight · left ⊗ right / 2^shift, with integer vectors. The first term is
+the column means, whose left vector is all ones and is not stored.
+"""
+
+import math
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container import Reader, chunk, damaged, numbers
+from imgpca.codec.levels import Grid
+from imgpca.codec.packing import deflate, inflate_unsigned, to_byte_planes
+from imgpca.reconstruction import Decomposition, Factors
+
+_ADDED_ERROR = 0.046  # Of the error that dropping components causes: 0.2 dB.
+_LEAST_NOISE = 0.004  # In levels squared: so little that rounding removes it.
+_EXACT_LIMIT = 1 << 52  # Integers below this add up exactly in float64, in any order.
+_LARGEST_SHIFT = 40
+_STRIP = 1 << 22
+
+
+class _Terms(NamedTuple):
+    shift: int
+    weights: list[int]
+    left: NDArray[np.int64]
+    """(1 + k, height)."""
+    right: NDArray[np.int64]
+    """(1 + k, width)."""
+
+    @property
+    def is_exact(self) -> bool:
+        largest = (np.abs(side).max(axis=1).clip(1).tolist() for side in (self.left, self.right))
+        return sum(map(math.prod, zip(self.weights, *largest, strict=True))) < _EXACT_LIMIT
+
+
+def encode(decomposition: Decomposition, k: int, grid: Grid) -> bytes:
+    return b"".join(_pack(_quantise(channel, k, grid)) for channel in decomposition.channels)
+
+
+def _quantise(channel: Factors, k: int, grid: Grid) -> _Terms:
+    scores, components = channel.scores[:, :k].astype(np.float64), channel.components[:k]
+    height, width, k = len(scores), len(channel.mean), len(components)
+    lengths = np.linalg.norm(scores, axis=0).clip(1e-300)
+    singular_values = lengths / grid.spacing
+    dropped = (channel.total_variance - channel.explained_variance[:k].sum()) * (height - 1)
+    allowed = max(_ADDED_ERROR * dropped / grid.spacing**2, _LEAST_NOISE * height * width)
+    # Scaled by its singular value, each vector's entries all add step²/12 to the squared error.
+    step = math.sqrt(12 * allowed / (k * (height + width) + width))
+    mean = channel.mean.astype(np.float64) / grid.spacing - grid.origin
+
+    for shift in range(_LARGEST_SHIFT, -1, -1):
+        mean_step = min(step / math.sqrt(height), 1 + grid.span / 256)
+        units = np.array([mean_step, *(step**2 / singular_values)]) * 2.0**shift
+        weights = np.rint(units).clip(1)
+        scales = np.sqrt(singular_values * 2.0**shift / weights[1:])[:, None]
+        left = np.vstack([np.ones(height), scores.T / lengths[:, None] * scales])
+        right = np.vstack([mean * 2.0**shift / weights[0], components * scales])
+        whole = (np.rint(side).astype(np.int64) for side in (left, right))
+        terms = _Terms(shift, [int(weight) for weight in weights], *whole)
+        if terms.is_exact:
+            return terms
+    raise OverflowError("the factors do not fit 52 bits")
+
+
+def _pack(terms: _Terms) -> bytes:
+    head = numbers(len(terms.weights) - 1, terms.shift, *terms.weights)
+    return head + _pack_vectors(terms.left[1:]) + _pack_vectors(terms.right)
+
+
+def _pack_vectors(vectors: NDArray[np.int64]) -> bytes:
+    """The leading vectors are smooth, so they are stored as differences; later ones are noise."""
+    differences = np.diff(vectors, axis=1, prepend=0)
+    gains = np.log1p(np.abs(vectors)).sum(axis=1) - np.log1p(np.abs(differences)).sum(axis=1)
+    smooth = int(np.cumsum([0, *gains]).argmax())
+    values = np.vstack([differences[:smooth], vectors[smooth:]])
+    folded = (values << 1) ^ (values >> 63)
+    folded = folded.astype(np.min_scalar_type(int(folded.max(initial=0))))
+    planes = to_byte_planes(folded)
+    # Short blocks of plain Huffman codes follow the vectors' falling size best.
+    tried = (
+        deflate(planes, how, size) for how in (zlib.Z_HUFFMAN_ONLY, zlib.Z_RLE) for size in (4, 7)
+    )
+    return numbers(smooth, folded.itemsize) + chunk(min(tried, key=len))
+
+
+def decode(section: bytes, shape: tuple[int, int, int], k: int, span: int) -> NDArray[Any]:
+    height, width, channels = shape
+    reader, levels = Reader(section), np.empty(shape, np.min_scalar_type(span))
+    rows = max(_STRIP // width, 1)
+    for channel in range(channels):
+        terms = _read_terms(reader, height, width, min(k, height, width))
+        left = (terms.left.T * terms.weights).astype(np.float64)
+        right = terms.right.astype(np.float64)
+        for top in range(0, height, rows):
+            sums = left[top : top + rows] @ right + (1 << terms.shift >> 1)
+            levels[top : top + rows, :, channel] = np.floor(sums / 2**terms.shift).clip(0, span)
+    return levels
+
+
+def _read_terms(reader: Reader, height: int, width: int, most: int) -> _Terms:
+    k, shift = reader.number("k", 0, most), reader.number("the shift", 0, _LARGEST_SHIFT)
+    weights = [reader.number("a weight", 1, _EXACT_LIMIT) for _ in range(k + 1)]
+    left = np.vstack([np.ones(height, np.int64), _read_vectors(reader, k, height)])
+    terms = _Terms(shift, weights, left, _read_vectors(reader, k + 1, width))
+    if not terms.is_exact:
+        raise damaged("the factors are too large")
+    return terms
+
+
+def _read_vectors(reader: Reader, count: int, length: int) -> NDArray[np.int64]:
+    smooth, width = reader.number("the smooth vectors", 0, count), reader.number("a value's size")
+    if width not in (1, 2, 4, 8):
+        raise damaged(f"a value's size is {width}")
+    folded = inflate_unsigned(reader.chunk(), count * length, width).reshape(count, length)
+    if int(folded.max(initial=0)) * length >= 2**62:
+        raise damaged("the factors are too large")
+    values = folded.astype(np.int64)
+    values = (values >> 1) ^ -(values & 1)
+    values[:smooth] = values[:smooth].cumsum(axis=1)
+    return values
