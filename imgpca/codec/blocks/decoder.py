@@ -1,0 +1,103 @@
+"""Decodes the block method: each tile's planes, then smoothing, channels and the residual."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.codec.blocks import arithmetic, smoothing
+from imgpca.codec.blocks.canvas import new_canvas
+from imgpca.codec.blocks.dictionary import CELL, Dictionary
+from imgpca.codec.blocks.kernel import Array, Record
+from imgpca.codec.blocks.layers import Area, Layers, Tiling, coarsen, size_of, steps_in
+from imgpca.codec.blocks.network import new_model
+from imgpca.codec.blocks.residual import Residual
+from imgpca.codec.blocks.syntax import decode_plane
+from imgpca.threads import parallel_map
+
+
+class Planes(NamedTuple):
+    """The whole image's planes before smoothing, and the class and activity of each cell."""
+
+    samples: Array
+    classes: Array
+    activity: Array
+
+    def keep(self, canvas: Record, plane: int, area: Area) -> None:
+        cells = coarsen(area, CELL)
+        parts = (canvas.samples, canvas.classes, canvas.activity)
+        for whole, part, place in zip(self, parts, (area, cells, cells), strict=True):
+            rows, columns = size_of(place)
+            whole[plane][place] = part[:rows, :columns]
+
+    def smooth(self, dictionary: Dictionary, plane: int, area: Area, strength: int) -> Array:
+        """The filter reads across the edges of tiles, so that they leave no seams."""
+        samples = self.samples[plane]
+        if strength == 0:
+            return samples[area]
+        reach, cells = smoothing.REACH, coarsen(area, CELL)
+        starts = [max(side.start - reach, 0) for side in area]
+        window = samples[starts[0] : area[0].stop + reach, starts[1] : area[1].stop + reach]
+        smoothed = np.empty(np.multiply(size_of(cells), CELL), np.int32)
+        missing = [
+            (max(reach - side.start, 0), max(CELL * cover.stop + reach - size, 0))
+            for side, cover, size in zip(area, cells, samples.shape, strict=True)
+        ]
+        smoothing.smooth(
+            np.ascontiguousarray(np.pad(window, missing, mode="edge")),
+            self.classes[plane][cells].copy(),
+            self.activity[plane][cells].copy(),
+            smoothing.filter_for(dictionary, plane),
+            int(strength),
+            smoothed,
+        )
+        rows, columns = size_of(area)
+        return smoothed[:rows, :columns]
+
+
+def new_planes(count: int, tiling: Tiling) -> Planes:
+    cells = (count, -(-tiling.height // CELL), -(-tiling.width // CELL))
+    samples = np.empty((count, tiling.height, tiling.width), np.int32)
+    return Planes(samples, np.empty(cells, np.int16), np.empty(cells, np.int16))
+
+
+def decode(layers: Layers) -> Array:
+    """The image's levels, shape (height, width, channels)."""
+    planes = new_planes(layers.mixing.plane_count, layers.tiling)
+    classes = layers.dictionary.classes
+
+    def decode_tile(tile: tuple[Area, bytes]) -> None:
+        area, stream = tile
+        coder, model = arithmetic.new_reader(stream), new_model(layers.dictionary)
+        canvas, steps = new_canvas(*size_of(area)), steps_in(layers.region_steps, area)
+        for plane in range(len(planes.samples)):
+            decode_plane(coder, model, canvas, classes, plane, steps)
+            planes.keep(canvas, plane, area)
+
+    parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
+    return render(layers, planes)
+
+
+def render(layers: Layers, planes: Planes) -> Array:
+    """Turn decoded planes into levels. The encoder measures its result with this same code."""
+    tiling, areas = layers.tiling, layers.tiling.areas
+    shape = (tiling.height, tiling.width, len(layers.mixing.means))
+    levels = np.empty(shape, np.min_scalar_type(layers.span))
+
+    def render_tile(index: int) -> None:
+        area = areas[index]
+        smoothed = np.empty((len(planes.samples), *size_of(area)), np.int32)
+        for plane, strength in enumerate(layers.strengths):
+            smoothed[plane] = planes.smooth(layers.dictionary, plane, area, strength)
+        tile = layers.mixing.mix(smoothed, layers.span)
+        if layers.residuals is not None:
+            residual = Residual(layers.dictionary, layers.span, layers.bound)
+            residual.decode(tile, layers.residuals[index])
+        write_tile(levels, area, tile)
+
+    parallel_map(render_tile, range(len(areas)))
+    return levels
+
+
+def write_tile(levels: Array, area: Area, tile: Array) -> None:
+    for channel, band in enumerate(tile):  # NumPy is slow to copy along a short last axis.
+        levels[(*area, channel)] = band

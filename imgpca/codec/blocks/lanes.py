@@ -1,0 +1,155 @@
+"""Sixteen numbers at once: the SIMD vector that the kernels compute with.
+
+Numba leaves loops as short as a block's row scalar, so kernels ask for vectors by name:
+
+    load(array, index, dtype)     16 elements from `index` on, converted to `dtype`
+    store(array, index, lanes)    the reverse
+    zeros(dtype), total(lanes), clamp(lanes, low, high)
+    +  -  *  >>                   with lanes or a number on the right; integers wrap around
+
+LLVM lowers them to whatever the processor has. This is the only file that speaks LLVM.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+Lanes: TypeAlias = Any
+_Typed: TypeAlias = tuple[Any, Callable[..., Any]]
+_FLOAT_FLAGS = ("contract", "reassoc")  # Only the encoder's search uses floats.
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, arguments[0])
+    if isinstance(index_type, types.BaseTuple):
+        parts = zip(cgutils.unpack_tuple(builder, arguments[1]), index_type, strict=True)
+    else:
+        parts = zip([arguments[1]], [index_type], strict=True)
+    first = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
+    last = [*first[:-1], builder.add(first[-1], first[-1].type(WIDTH - 1))]
+    for index in (last, first):  # With NUMBA_BOUNDSCHECK on, both ends are checked.
+        pointer = cgutils.get_item_pointer(
+            context, builder, array_type, array, index, boundscheck=context.enable_boundscheck
+        )
+    vector = context.get_value_type(_LanesType(array_type.dtype))
+    return builder.bitcast(pointer, vector.as_pointer())
+
+
+def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """`value`, a number or lanes of signed numbers, as lanes of type `target`."""
+    vector = context.get_value_type(target)
+    if not isinstance(source, _LanesType):
+        number = context.cast(builder, value, source, target.dtype)
+        single = builder.insert_element(vector(None), number, ir.IntType(32)(0))
+        return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    if source == target:
+        return value
+    if isinstance(target.dtype, types.Float):
+        return builder.sitofp(value, vector)
+    widens = target.dtype.bitwidth > source.dtype.bitwidth
+    return (builder.sext if widens else builder.trunc)(value, vector)
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any, dtype: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(_pointer(context, builder, signature, arguments), align=1)
+        return _convert(context, builder, value, _LanesType(array.dtype), signature.return_type)
+
+    return _LanesType(dtype.dtype)(array, index, dtype), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, lanes: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = _convert(context, builder, arguments[2], lanes, _LanesType(array.dtype))
+        builder.store(value, _pointer(context, builder, signature, arguments), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, index, lanes), generate
+
+
+@intrinsic
+def zeros(_: Any, dtype: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_value_type(signature.return_type)(None)
+
+    return _LanesType(dtype.dtype)(dtype), generate
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        add = builder.fadd if isinstance(lanes.dtype, types.Float) else builder.add
+        value, order = arguments[0], ir.VectorType(ir.IntType(32), WIDTH)
+        for half in (8, 4, 2, 1):
+            swapped = order([lane ^ half for lane in range(WIDTH)])
+            value = add(value, builder.shuffle_vector(value, value, swapped))
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return lanes.dtype(lanes), generate
+
+
+@intrinsic
+def clamp(_: Any, lanes: Any, low: Any, high: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = arguments[0]
+        for comparison, bound, kind in (("<", arguments[1], low), (">", arguments[2], high)):
+            limit = _convert(context, builder, bound, kind, lanes)
+            value = builder.select(builder.icmp_signed(comparison, value, limit), limit, value)
+        return value
+
+    return lanes(lanes, low, high), generate
+
+
+def _define(symbol: Callable[..., Any], for_integers: str, for_floats: str = "") -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> _Typed:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            operand = _convert(context, builder, arguments[1], right, left)
+            if isinstance(left.dtype, types.Float):
+                return getattr(builder, for_floats)(arguments[0], operand, flags=_FLOAT_FLAGS)
+            return getattr(builder, for_integers)(arguments[0], operand)
+
+        return left(left, right), generate
+
+    @overload(symbol, jit_options={"forceinline": True})
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Must match the lambda's signature.
+        return (lambda left, right: apply(left, right)) if isinstance(left, _LanesType) else None
+
+
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.rshift, "ashr")
+
+
+@intrinsic
+def bit_length(_: Any, number: Any) -> _Typed:
+    """`int.bit_length` of one non-negative number, which numba lacks."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        leading_zeros = builder.ctlz(arguments[0], cgutils.false_bit)
+        return builder.sub(leading_zeros.type(64), leading_zeros)
+
+    return types.int64(types.int64), generate

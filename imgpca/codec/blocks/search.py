@@ -1,0 +1,267 @@
+"""The encoder's choices for one plane: where to split, which class, which levels."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.codec.blocks import context, network, ranking
+from imgpca.codec.blocks.arithmetic import PROBABILITY_BITS, Coder
+from imgpca.codec.blocks.canvas import STEP, Block, begin_plane, depth_of, first_level
+from imgpca.codec.blocks.dictionary import (
+    CELL,
+    CLASS_BITS,
+    CURRENT_DICTIONARY,
+    DEPTHS,
+    FIRST_CLASS,
+    ROOT,
+    Classes,
+    Dictionary,
+    load_dictionary,
+    load_tables,
+)
+from imgpca.codec.blocks.kernel import Array, Record, compiled, inlined, kernel, new_record
+from imgpca.codec.blocks.prediction import border_size, gather_border, rebuild_block
+from imgpca.codec.blocks.syntax import HAS_SCORES, SPLIT, code_root
+from imgpca.codec.blocks.trellis import BIT_PRICE, TRELLIS, read_path, search_levels
+
+_NEVER = 1e30
+_SILENT = 0.12  # As `ranking._QUIET`, but strict, for the classes that are really tried.
+
+
+class Effort(NamedTuple):
+    ranked: int
+    """How many in 16 of the classes are ranked, the likeliest in their context first."""
+    tried: int
+    """How many of the best ranked are quantised."""
+    split_from: int
+    """A block with fewer levels that are not zero is not split."""
+    smallest_last: float
+    """A score under this many steps is not tried as the last of its block."""
+
+
+EFFORTS = {1: Effort(2, 1, 8, 1.5), 2: Effort(8, 2, 2, 1.3), 3: Effort(16, 16, 0, 0.9)}
+
+
+@dataclass(frozen=True, eq=False)
+class EncoderTables:
+    """The dictionary, and the estimates of bits that only the encoder needs."""
+
+    dictionary: Dictionary
+    rates: Array
+
+    @cached_property
+    def bases(self) -> tuple[ranking.Bases, ...]:
+        return tuple(ranking.lay_out(classes) for classes in self.dictionary.classes)
+
+
+@cache
+def load_encoder_tables() -> EncoderTables:
+    rates = load_tables("rates.npz")["bits"].astype(np.float32)
+    return EncoderTables(load_dictionary(CURRENT_DICTIONARY), rates)
+
+
+_SEARCH = np.dtype(
+    [
+        ("ranked", np.int64),
+        ("tried", np.int64),
+        ("split_from", np.int64),
+        ("analysis", ranking.ANALYSIS),
+        ("trellis", TRELLIS),
+        ("target", np.float32, (ROOT, ROOT)),
+        ("held", np.int16, (ROOT // CELL, ROOT // CELL)),  # Negative where the choice is free.
+        ("bits_of_logit", np.float32, 2 * network.LOGIT_LIMIT + 1),
+        ("node_bits", np.float64, 2 * ranking.MOST_CLASSES),
+        ("likeliest", np.float64, ranking.MOST_CLASSES),
+        ("estimates", np.float64, ranking.MOST_CLASSES),
+        # The best unsplit block at each depth, kept while its quarters are tried.
+        ("choice", np.int64, DEPTHS),
+        ("count", np.int64, DEPTHS),
+        ("levels", np.int32, (DEPTHS, ROOT * ROOT)),
+        ("split_cost", np.float64, DEPTHS),
+    ]
+)
+
+
+class Job(NamedTuple):
+    """All that the search reads and writes for one tile."""
+
+    search: Record
+    model: Record
+    canvas: Record
+    classes: tuple[Classes, ...]
+    bases: tuple[ranking.Bases, ...]
+    rates: Array
+
+
+def new_job(tables: EncoderTables, canvas: Record, effort: Effort) -> Job:
+    search, model = new_record(_SEARCH), network.new_model(tables.dictionary)
+    search.ranked, search.tried, search.split_from, search["trellis"]["smallest_last"] = effort
+    search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
+    return Job(search, model, canvas, tables.dictionary.classes, tables.bases, tables.rates)
+
+
+@compiled
+def _bits(search: Record, model: Record, decision: int) -> tuple[float, float]:
+    """What a 0 and a 1 would cost."""
+    limit = network.LOGIT_LIMIT
+    logit = min(max(network.logit_of(model, decision), -limit), limit)
+    return search.bits_of_logit[limit - logit], search.bits_of_logit[limit + logit]
+
+
+@compiled
+def _take_least(values: Array, count: int) -> int:
+    least = 0
+    for index in range(1, count):
+        if values[index] < values[least]:
+            least = index
+    values[least] = _NEVER
+    return least
+
+
+@inlined
+def _held_class(search: Record, block: Block) -> int:
+    return int(search.held[block.y % ROOT // CELL, block.x % ROOT // CELL])
+
+
+@compiled
+def _load_block(search: Record, canvas: Record, block: Block) -> None:
+    """Copy the wanted block and its gathered border into the analysis, in steps."""
+    side, analysis, per_step = ROOT >> block.depth, search.analysis, 1 / canvas.step
+    for y in range(side):
+        row = search.target[block.y % ROOT + y, block.x % ROOT :]
+        for x in range(side):
+            analysis.block[y * side + x] = (row[x] - canvas.border_mean) * per_step
+    for i in range(border_size(side)):
+        analysis.border[i] = canvas.term_weights[i] * per_step
+
+
+@compiled
+def _rank_classes(search: Record, model: Record, bases: ranking.Bases, block: Block) -> int:
+    """Fill `search.estimates` for the classes worth a look; returns how many to try."""
+    count, node_bits = 1 << CLASS_BITS[block.depth], search.node_bits
+    node_bits[1] = 0
+    for node in range(1, count):
+        zero, one = _bits(search, model, node)
+        node_bits[2 * node], node_bits[2 * node + 1] = node_bits[node] + zero, node_bits[node] + one
+    for choice in range(count):
+        search.likeliest[choice], search.estimates[choice] = node_bits[count + choice], _NEVER
+
+    if _held_class(search, block) >= 0:
+        choice = _held_class(search, block) - FIRST_CLASS[block.depth]
+        ranking.predict(search.analysis, bases, choice)
+        search.estimates[choice] = 0
+        return 1
+    ranked, least = count * search.ranked // 16, _NEVER
+    for done in range(ranked):
+        choice = _take_least(search.likeliest, count)
+        if node_bits[count + choice] > least:  # Naming it costs more than the best does in all.
+            return min(done, search.tried)
+        bits = node_bits[count + choice] + ranking.estimate_bits(search.analysis, bases, choice)
+        search.estimates[choice], least = bits, min(least, bits)
+    return min(ranked, search.tried)
+
+
+@compiled
+def _choose_leaf(job: Job, block: Block) -> float:
+    """Find the best way to code a block unsplit, and return its cost."""
+    search, model, analysis, depth = job.search, job.model, job.search.analysis, block.depth
+    bases, count, rates = job.bases[depth], 1 << CLASS_BITS[depth], job.rates
+    gather_border(job.canvas, block)
+    context.describe_block(job.canvas, model, block)
+    whole_bits, split_bits = _bits(search, model, SPLIT) if depth < DEPTHS - 1 else (0.0, 0.0)
+    search.split_cost[depth] = BIT_PRICE * split_bits
+    if _held_class(search, block) >= 0 and depth_of(_held_class(search, block)) > depth:
+        return _NEVER
+
+    _load_block(search, job.canvas, block)
+    seed, least = context.first_expectation(model, depth), _NEVER
+    for _ in range(_rank_classes(search, model, bases, block)):
+        choice = _take_least(search.estimates, count)
+        class_bits = whole_bits + search.node_bits[count + choice]
+        empty_bits, scored_bits = _bits(search, model, HAS_SCORES + choice)
+        cost = analysis.energy[choice] + BIT_PRICE * (class_bits + empty_bits)
+        if cost < least:
+            least, search.choice[depth], search.count[depth] = cost, choice, 0
+
+        ranking.project(analysis, bases, choice, _SILENT)
+        scores = analysis.scores[choice, : analysis.found[choice]]
+        fixed = analysis.unexplained[choice] + BIT_PRICE * (class_bits + scored_bits)
+        falloff, bits = job.classes[depth].falloff[choice], rates[model.context[network.KIND]]
+        cost = fixed + search_levels(search.trellis, bits, scores, falloff, seed, least - fixed)
+        if search.trellis.end_count > 0:
+            least, search.choice[depth] = cost, choice
+            search.count[depth] = search.trellis.end_count
+            read_path(search.trellis, scores, search.levels[depth])
+    return least
+
+
+@compiled
+def _keep_leaf(search: Record, canvas: Record, classes: Classes, block: Block) -> None:
+    """Put a block's best unsplit coding on the canvas, where its neighbours will see it."""
+    depth, side, start = block.depth, ROOT >> block.depth, first_level(block)
+    for i in range(side * side):
+        canvas.levels[start + i] = search.levels[depth, i] if i < search.count[depth] else 0
+    gather_border(canvas, block)
+    rebuild_block(canvas, classes, block, search.choice[depth], search.count[depth])
+
+
+@compiled
+def _may_split(search: Record, block: Block) -> bool:
+    if _held_class(search, block) >= 0:
+        return depth_of(_held_class(search, block)) > block.depth
+    levels = 0
+    for position in range(search.count[block.depth]):
+        levels += search.levels[block.depth, position] != 0
+    return bool(levels >= search.split_from)
+
+
+@inlined
+def _quarter(block: Block, index: int) -> Block:
+    half = ROOT >> (block.depth + 1)
+    return Block(block.y + half * (index >> 1), block.x + half * (index & 1), block.depth + 1)
+
+
+@compiled
+def _choose_root(job: Job, root: Block) -> None:
+    """Compare each block with its four quarters. Numba cannot cache recursion, hence the loops."""
+    search = job.search
+    root_cost = _choose_leaf(job, root)
+    root_split = search.split_cost[0] if _may_split(search, root) else _NEVER
+    for index in range(4):
+        if root_split >= root_cost:
+            break
+        block = _quarter(root, index)
+        block_cost = _choose_leaf(job, block)
+        block_split = search.split_cost[1] if _may_split(search, block) else _NEVER
+        for cell in range(4):
+            if block_split >= block_cost:
+                break
+            block_split += _choose_leaf(job, _quarter(block, cell))
+            _keep_leaf(search, job.canvas, job.classes[2], _quarter(block, cell))
+        if block_cost <= block_split:
+            _keep_leaf(search, job.canvas, job.classes[1], block)
+        root_split += min(block_cost, block_split)
+    if root_cost <= root_split:
+        _keep_leaf(search, job.canvas, job.classes[0], root)
+
+
+@kernel
+def encode_plane(
+    coder: Coder, job: Job, plane: int, target: Array, held: Array, region_steps: Array
+) -> None:
+    """Choose and code every root of `target`, which is in steps and padded to whole roots."""
+    search, canvas = job.search, job.canvas
+    begin_plane(canvas, plane)
+    for top in range(0, canvas.height, ROOT):
+        for left in range(0, canvas.width, ROOT):
+            canvas.step = region_steps[top // ROOT, left // ROOT]
+            for y in range(ROOT):
+                for x in range(ROOT):
+                    search.target[y, x] = target[top + y, left + x] * STEP
+            for y in range(ROOT // CELL):
+                for x in range(ROOT // CELL):
+                    search.held[y, x] = held[top // CELL + y, left // CELL + x]
+            _choose_root(job, Block(top, left, 0))
+            code_root(coder, job.model, canvas, job.classes, Block(top, left, 0))

@@ -1,0 +1,1 @@
+"""Learns the dictionary from photos. Nothing here runs when an image is coded."""
