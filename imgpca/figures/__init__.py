@@ -1,0 +1,66 @@
+"""Comparison grids and galleries. Matplotlib is slow to import, so it loads at the first call."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image
+
+from imgpca.errors import warn
+from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
+from imgpca.image.limits import Limits
+from imgpca.loading import ImageLike, PathLike, load, naming, path_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def grid(
+    image: ImageLike,
+    *,
+    ks: Iterable[int] = DEFAULT_KS,
+    gray: bool = False,
+    errors: bool = False,
+    crops: bool = False,
+    max_pixels: int | None = None,
+) -> "Figure":
+    """The original beside its reconstruction at each k, captioned with quality and file size.
+
+    `errors` adds error maps on one scale, and `crops` a detail at 1:1.
+    """
+    from imgpca.figures.comparison import draw_grid
+
+    ks, path = check_ks(ks), path_of(image)
+    with naming(image):
+        study = study_of(load(image, Limits(max_pixels, for_top_k=True), gray=gray), ks)
+    return draw_grid(study, path.name if path else "", errors=errors, crops=crops)
+
+
+def gallery(
+    images: ImageLike | Iterable[ImageLike],
+    folder: PathLike,
+    *,
+    ks: Iterable[int] = DEFAULT_KS,
+    gray: bool = False,
+    codecs: bool = False,
+    recursive: bool = False,
+    force: bool = True,
+    max_pixels: int | None = None,
+) -> Path:
+    """Write a static site about these images and folders of images; returns its `index.html`.
+
+    `codecs` adds a comparison with JPEG, WebP and AVIF. A gallery already in `folder` is replaced
+    unless `force` is false; other files there never are. An unreadable image is listed on the index
+    with the reason, and warned of.
+    """
+    from imgpca.figures.site import Options, Site
+
+    is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
+    options = Options(check_ks(ks), gray, codecs, max_pixels)
+    site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
+    for outcome in site.build(options):
+        if outcome.error:
+            warn(str(outcome.error))
+    return site.index

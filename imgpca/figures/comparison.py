@@ -1,0 +1,194 @@
+"""Draws the comparison grid."""
+
+import io
+import math
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from numpy.typing import NDArray
+
+from imgpca import wording
+from imgpca.figures.study import Pixels, Step, Study
+from imgpca.image.display import flatten
+
+ERROR_COLOURS = "magma"
+SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
+
+# Lengths are in pixels of the saved figure, so that a crop can be exactly 1:1.
+_DPI = 128
+_PANEL = 420
+_NARROWEST = 330
+_GAP = 20
+_HEADING = 84
+_TITLE = 38
+_CAPTION = 108
+_SCALE_BAR = 80
+_SLIDE = 16 / 10
+_INK, _FAINT, _MARK = "#16181d", "#555b66", "#ffcc00"
+_FALLBACK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
+
+
+class _Layout(NamedTuple):
+    image: tuple[int, int]
+    """Width and height."""
+    cell: tuple[int, int]
+    columns: int
+    rows: int
+
+
+def _plan(study: Study, *, errors: bool, crops: bool) -> _Layout:
+    """The number of columns that comes nearest to a slide's shape, with few empty cells."""
+    height, width = study.picture.samples.shape[:2]
+    root = math.sqrt(min(max(width / height, 1 / 16), 16))
+    side = _PANEL * min(1, 2.4 / root, 1.8 * root)  # Equal areas, but none too wide or tall.
+    image = (round(side * root), round(side / root))
+    tall = _TITLE + image[1] + _CAPTION + errors * (image[1] + _GAP)
+    tall += crops * (len(study.original.crop) + _GAP)
+    cell, count = (max(image[0], _NARROWEST) + _GAP, tall), len(study.steps) + 1
+
+    def misfit(columns: int) -> float:
+        rows = math.ceil(count / columns)
+        shape = columns * cell[0] / (rows * cell[1] + _HEADING)
+        return abs(math.log(shape / _SLIDE)) + 2.5 * (1 - count / (rows * columns))
+
+    columns = min(range(1, count + 1), key=misfit)
+    return _Layout(image, cell, columns, math.ceil(count / columns))
+
+
+class _Sheet:
+    """A figure addressed in pixels from its top left corner."""
+
+    def __init__(self, width: int, height: int) -> None:
+        self.width, self.height = width, height
+        self.figure = Figure((width / _DPI, height / _DPI), dpi=_DPI, facecolor="white")
+
+    def axes(self, centre: int, top: int, width: int, height: int) -> Axes:
+        left, bottom = centre - width // 2, self.height - top - height
+        return self.figure.add_axes(
+            (left / self.width, bottom / self.height, width / self.width, height / self.height)
+        )
+
+    def picture(
+        self, pixels: NDArray[Any], *place: int, limit: float = 255, colours: str = "gray"
+    ) -> Axes:
+        axes = self.axes(*place)
+        how = (
+            "nearest"
+            if pixels.shape[1] * 2 <= place[2] or pixels.shape[1] == place[2]
+            else "lanczos"
+        )
+        axes.imshow(pixels, cmap=colours, vmin=0, vmax=limit, aspect="auto", interpolation=how)
+        axes.set(xticks=[], yticks=[])
+        for spine in axes.spines.values():
+            spine.set_visible(False)
+        return axes
+
+    def text(self, centre: int, top: int, words: str, size: float, **style: Any) -> None:
+        place = (centre / self.width, 1 - top / self.height)
+        self.figure.text(*place, words, size=size, ha="center", va="top", parse_math=False, **style)
+
+
+def draw_grid(study: Study, name: str, *, errors: bool = False, crops: bool = False) -> Figure:
+    layout = _plan(study, errors=errors, crops=crops)
+    (cell_width, cell_height), columns = layout.cell, layout.columns
+    sheet = _Sheet(
+        columns * cell_width + _GAP, _HEADING + layout.rows * cell_height + errors * _SCALE_BAR
+    )
+    middle = sheet.width // 2
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    fonts = ["DejaVu Sans", *(font for font in _FALLBACK_FONTS if font in installed)]
+    title, room = wording.printable(name) or "Principal components", sheet.width // 18
+    title = title if len(title) <= room else f"{title[: room // 2]}…{title[-room // 2 :]}"
+    sheet.text(middle, 14, title, 16, color=_INK, family=fonts)
+    notes = "; ".join(filter(None, (study.summary, study.view.note)))
+    sheet.text(middle, 50, notes, min(11, sheet.width / len(notes)), color=_FAINT)
+
+    for index, step in enumerate([None, *study.steps]):
+        row, column = divmod(index, columns)
+        centre = _GAP // 2 + column * cell_width + cell_width // 2
+        _draw_cell(
+            sheet, study, step, layout, (centre, _HEADING + row * cell_height), errors, crops
+        )
+    if errors:
+        bar = sheet.axes(middle, sheet.height - _SCALE_BAR + 4, min(600, sheet.width - 80), 14)
+        scale = ScalarMappable(Normalize(0, study.error_limit), ERROR_COLOURS)
+        label = "Error in sample values, one scale for all maps"
+        sheet.figure.colorbar(scale, cax=bar, orientation="horizontal", extend="max", label=label)
+    return sheet.figure
+
+
+def _draw_cell(
+    sheet: _Sheet,
+    study: Study,
+    step: Step | None,
+    layout: _Layout,
+    corner: tuple[int, int],
+    errors: bool,
+    crops: bool,
+) -> None:
+    centre, top = corner[0], corner[1] + _TITLE
+    shown = step.shown if step else study.original
+    whole = sheet.picture(_opaque(shown.preview, shown.preview_alpha), centre, top, *layout.image)
+    whole.set_title(f"k = {step.k}" if step else "Original", size=14, weight="bold", color=_INK)
+    top += layout.image[1]
+    whole.annotate(
+        _caption(study, step),
+        (0.5, 0),
+        (0, -5),
+        "axes fraction",
+        "offset points",
+        ha="center",
+        va="top",
+        size=10.5,
+        color=_INK,
+        linespacing=1.35,
+    )
+    top += _CAPTION - _GAP // 2
+    if errors:
+        error = step.error if step else np.zeros((1, 1))
+        sheet.picture(
+            error, centre, top, *layout.image, limit=study.error_limit, colours=ERROR_COLOURS
+        )
+        top += layout.image[1] + _GAP
+    if crops:
+        sheet.picture(
+            _opaque(shown.crop, shown.crop_alpha), centre, top, shown.crop.shape[1], len(shown.crop)
+        )
+        if step is None:
+            scale = shown.preview.shape[1] / study.picture.samples.shape[1]
+            y, x = (side.start * scale - 0.5 for side in study.crop_area)
+            height, width = (side * scale for side in shown.crop.shape[:2])
+            whole.add_patch(
+                Rectangle((x, y), width, height, fill=False, color=_MARK, linewidth=1.2)
+            )
+
+
+def _opaque(pixels: Pixels, alpha: Pixels | None) -> Pixels:
+    flat = flatten(pixels, alpha, checks=True)
+    return flat if flat.shape[2] == 3 else flat[:, :, 0]
+
+
+def _caption(study: Study, step: Step | None) -> str:
+    if step is None:
+        return f"{wording.size(study.picture.samples.nbytes)} of raw samples"
+    return (
+        f"PSNR {wording.decibels(step.metrics.psnr)}, "
+        f"SSIM {wording.similarity(step.metrics.ssim)}\n"
+        f"{wording.share(step.variance_kept)} of the variance\n"
+        f".pca file: {wording.size(step.file_bytes)}, {wording.decibels(step.file_psnr)}"
+    )
+
+
+def figure_bytes(figure: Figure, suffix: str) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # It shows as a box; nothing to do.
+        figure.savefig(buffer, format=suffix.lower().removeprefix("."), dpi=_DPI)
+    return buffer.getvalue()

@@ -1,0 +1,64 @@
+"""Other formats, at the settings that every comparison in this project uses."""
+
+import io
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgpca import files
+
+
+@dataclass(frozen=True)
+class Codec:
+    name: str
+    settings: Sequence[float]
+    """Those that a rate-distortion curve is measured at."""
+    encode: Callable[[NDArray[np.uint8], Any], bytes]
+    decode: Callable[[bytes], NDArray[Any]] = field(default=files.decode)
+    note: str = ""
+
+
+def pillow_codec(name: str, form: str, settings: Sequence[float], **options: Any) -> Codec:
+    def encode(pixels: NDArray[np.uint8], setting: Any) -> bytes:
+        buffer = io.BytesIO()
+        quality = {"quality_layers": [setting]} if form == "JPEG2000" else {"quality": setting}
+        Image.fromarray(pixels).save(buffer, form, **quality, **options)
+        return buffer.getvalue()
+
+    def decode(data: bytes) -> NDArray[Any]:
+        return np.asarray(Image.open(io.BytesIO(data)))
+
+    return Codec(name, settings, encode, decode, ", ".join(f"{k}={v}" for k, v in options.items()))
+
+
+def avif(speed: int, **options: Any) -> Codec:
+    return pillow_codec(
+        f"AVIF (speed {speed})", "AVIF", (20, 35, 50, 65, 80, 90), speed=speed, **options
+    )
+
+
+def blocks(effort: int = 2) -> Codec:
+    return Codec(
+        ".pca, blocks",
+        (15, 30, 45, 60, 75, 88),
+        lambda pixels, quality: files.encode(pixels, quality=quality, effort=effort),
+    )
+
+
+FOR_PSNR = {"subsampling": "4:4:4", "advanced": {"tune": "psnr"}}
+JPEG = pillow_codec("JPEG", "JPEG", (10, 20, 35, 50, 70, 85, 92, 97), optimize=True)
+WEBP = pillow_codec("WebP", "WEBP", (3, 15, 35, 60, 80, 90, 97), method=6)
+AVIF = avif(6, **FOR_PSNR)
+JPEG_2000 = pillow_codec(
+    "JPEG 2000",
+    "JPEG2000",
+    (28, 31, 34, 37, 40, 44),
+    irreversible=True,
+    mct=1,
+    no_jp2=True,
+    quality_mode="dB",
+)

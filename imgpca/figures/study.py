@@ -1,0 +1,148 @@
+"""One image rebuilt at several ks: the measurements and previews that grids and galleries show."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgpca import metrics
+from imgpca.codec.decoding import decode_picture
+from imgpca.codec.encoding import encode_top_k
+from imgpca.image.display import View, opacity, view_of
+from imgpca.image.limits import Limits
+from imgpca.image.picture import Picture
+from imgpca.pca import check_k
+from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
+
+DEFAULT_KS = (10, 30, 50, 100, 500)
+PREVIEW_SIDE = 1024
+CROP_SIDE = 256
+
+Area: TypeAlias = tuple[slice, slice]
+Pixels: TypeAlias = NDArray[np.uint8]
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """A picture in 8 bits, whole but perhaps smaller, and a detail of it at 1:1."""
+
+    preview: Pixels
+    crop: Pixels
+    preview_alpha: Pixels | None
+    crop_alpha: Pixels | None
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    k: int
+    metrics: metrics.Metrics
+    """Of the exact reconstruction."""
+    variance_kept: float
+    file_bytes: int
+    file_psnr: float
+    """Of what the file decodes to: its factors are quantised, so a little lower."""
+    shown: Shown
+    error: NDArray[np.float32]
+    """The root mean square over the samples behind each pixel of the preview."""
+
+    def to_json(self) -> dict[str, float | None]:
+        exact = not np.isfinite(self.file_psnr)
+        file = {"bytes": self.file_bytes, "file_psnr": None if exact else self.file_psnr}
+        return {"k": self.k, **self.metrics.to_json(), "variance_kept": self.variance_kept, **file}
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    picture: Picture
+    decomposition: Decomposition
+    view: View
+    crop_area: Area
+    original: Shown
+    steps: list[Step]
+
+    @property
+    def error_limit(self) -> float:
+        """The top of the one scale that all the error maps share."""
+        worst = self.steps[0].error
+        return float(np.percentile(worst, 99.5) or worst.max() or 1)
+
+    @property
+    def summary(self) -> str:
+        height, width, channels = self.picture.samples.shape
+        kind = "RGB" if self.picture.is_rgb else "grey" if channels == 1 else f"{channels} bands"
+        alpha = "" if self.picture.alpha is None else " with alpha"
+        return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}"
+
+
+def check_ks(ks: Iterable[int]) -> list[int]:
+    checked = sorted({check_k(k) for k in ks})
+    if not checked:
+        raise ValueError("ks must hold at least one k")
+    return checked
+
+
+def study_of(picture: Picture, ks: list[int], *, every_k: bool = False) -> Study:
+    decomposition = decompose_picture(picture, None if every_k else ks[-1])
+    view, peak = view_of(picture), metrics.peak_of(picture.samples)
+    pixels = view.show(picture.samples)
+    area = busiest_area(pixels)
+
+    alpha = None if picture.alpha is None else opacity(picture.alpha)
+    alphas = (None, None) if alpha is None else (shrink(alpha), alpha[area])
+
+    def shown(whole: Pixels) -> Shown:
+        return Shown(shrink(whole), whole[area].copy(), *alphas)
+
+    def step(k: int) -> Step:
+        rebuilt = rebuild_picture(decomposition, k).samples
+        file = encode_top_k(picture, decomposition, k)
+        decoded = decode_picture(file, Limits(picture.samples.size)).samples
+        squares = np.zeros(rebuilt.shape[:2], np.float32)
+        for channel in range(rebuilt.shape[2]):
+            error = np.subtract(picture.samples[:, :, channel], rebuilt[:, :, channel], dtype=float)
+            squares += (error / peak) ** 2 / rebuilt.shape[2]
+        return Step(
+            decomposition.k_used(k),
+            metrics.measure(picture.samples, rebuilt),
+            decomposition.variance_kept(k),
+            len(file),
+            metrics.psnr_of(metrics.errors(picture.samples, decoded)[0], peak),
+            shown(view.show(rebuilt)),
+            np.sqrt(shrink(squares)) * peak,
+        )
+
+    distinct = {decomposition.k_used(k): k for k in ks}.values()
+    return Study(picture, decomposition, view, area, shown(pixels), [step(k) for k in distinct])
+
+
+def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:
+    height, width = image.shape[:2]
+    scale = min(side / max(height, width), 1)
+    return resize(image, max(round(height * scale), 1), max(round(width * scale), 1))
+
+
+def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
+    """By averaging, which is linear: resizing the factors gives the resized picture."""
+    if image.shape[:2] == (height, width):
+        return image
+    if image.ndim == 3:
+        return np.dstack([resize(image[:, :, c], height, width) for c in range(image.shape[2])])
+    return np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BOX))
+
+
+def busiest_area(pixels: Pixels, side: int = CROP_SIDE) -> Area:
+    """Of a lattice of windows, the one with the strongest edges: it shows errors best."""
+    height, width = pixels.shape[:2]
+    rows, columns = min(side, height), min(side, width)
+
+    def contrast(area: Area) -> float:
+        window = pixels[area].astype(np.float32)
+        return float((np.diff(window, axis=0) ** 2).sum() + (np.diff(window, axis=1) ** 2).sum())
+
+    tops, lefts = (
+        np.linspace(0, room, 9).astype(int).tolist() for room in (height - rows, width - columns)
+    )
+    return max((np.s_[y : y + rows, x : x + columns] for y in tops for x in lefts), key=contrast)
