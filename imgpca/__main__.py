@@ -1,0 +1,3 @@
+from imgpca.cli import main
+
+main(prog_name="imgpca")

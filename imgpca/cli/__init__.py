@@ -1,0 +1,65 @@
+"""The command line: the only code that prints or exits."""
+
+import logging
+import os
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from imgpca import __version__
+from imgpca.cli import inspecting, learning, storing
+from imgpca.cli.printing import NoticeHandler, say
+from imgpca.output import discard_unfinished
+
+_WRONG_USAGE, _INTERRUPTED = 2, 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # One handler at the root also keeps other libraries' log lines off the terminal.
+        handler = NoticeHandler()
+        logging.getLogger().addHandler(handler)
+        logging.getLogger("imgpca").setLevel(logging.INFO)
+        try:
+            with warnings.catch_warnings(action="always", category=UserWarning):
+                warnings.showwarning = lambda message, *_, **__: say("warning", message)
+                return super().invoke(ctx)
+        except click.UsageError as error:
+            say("error", error.format_message())
+            ctx.exit(_WRONG_USAGE)
+        except KeyboardInterrupt:
+            say("error", "interrupted")
+            sys.stdout.flush()
+            discard_unfinished()
+            os._exit(_INTERRUPTED)  # An ordinary exit would wait for the threads' current work.
+        finally:
+            logging.getLogger().removeHandler(handler)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    commands=[
+        learning.reconstruct,
+        learning.grid,
+        learning.gallery,
+        storing.compress,
+        storing.decompress,
+        inspecting.compare,
+        inspecting.info,
+    ],
+)
+@click.version_option(__version__, prog_name="imgpca")
+def main() -> None:
+    """Compress images with principal component analysis, and see what it loses.
+
+    \b
+    Examples:
+      imgpca gallery images/ -o gallery
+      imgpca compress photo.png --psnr 40
+    """

@@ -1,0 +1,173 @@
+"""The commands that show PCA at work: reconstruct, grid and gallery."""
+
+from pathlib import Path
+
+import click
+
+from imgpca import wording
+from imgpca.cli import options
+from imgpca.cli.options import PATH, PIPE
+from imgpca.cli.printing import Printer, metric_rows
+from imgpca.figures.study import study_of
+from imgpca.image import png
+from imgpca.image.limits import Limits
+from imgpca.image.writer import check_suffix, encode_image
+from imgpca.loading import load, naming
+from imgpca.metrics import measure
+from imgpca.reconstruction import decompose_for, rebuild_picture
+
+
+@click.command(short_help="Rebuild an image from its first k components.")
+@click.argument("image", type=PATH)
+@options.k
+@options.variance
+@options.output("FILE", "Where the picture goes.  [default: NAME-kN.png]")
+@options.gray
+@options.force
+@options.common
+def reconstruct(
+    image: str,
+    k: int | None,
+    variance: float | None,
+    output: str | None,
+    gray: bool,
+    force: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Rebuild IMAGE from its first k components, save it, and measure the error.
+
+    \b
+    Example:
+      imgpca reconstruct images/camera.png -k 50 -o camera-50.png
+    """
+    if not options.target_of(k=k, variance=variance).is_top_k:
+        raise click.UsageError("give -k or --variance, as in -k 50")
+    output = output or (PIPE if image == PIPE else None)
+    if output not in (None, PIPE):
+        options.checked(check_suffix, Path(str(output)).suffix)
+    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
+    with printer.attempt(image), naming(source := options.source_of(image)):
+        if output:
+            options.check_destination(output, image, force=force)
+        picture = load(source, Limits(max_pixels, for_top_k=True), gray=gray)
+        decomposition, k = decompose_for(picture, k, variance)
+        rebuilt, kept = rebuild_picture(decomposition, k), decomposition.variance_kept(k)
+        used, suffix = decomposition.k_used(k), ".png" if png.holds(rebuilt) else ".tif"
+        if not output:
+            output = f"{Path(image).stem}-k{used}{suffix}"
+            options.check_destination(output, image, force=force)
+        metrics = measure(picture.samples, rebuilt.samples)
+        options.deliver(output, encode_image(rebuilt, Path(output).suffix or suffix))
+        printer.record(image, output, k=used, variance_kept=kept, **metrics.to_json())
+        rows = [("k", str(used)), ("Variance kept", wording.share(kept)), *metric_rows(metrics)]
+        printer.table(f"{image} → {output}", rows)
+    printer.finish()
+
+
+@click.command(short_help="Draw an image beside its reconstructions.")
+@click.argument("image", type=PATH)
+@options.ks
+@options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-grid.png]")
+@click.option("--errors", is_flag=True, help="Add error maps, all on one scale.")
+@click.option("--crops", is_flag=True, help="Add a detail of each picture at 1:1.")
+@options.gray
+@options.force
+@options.common
+def grid(
+    image: str,
+    ks: list[int],
+    output: str | None,
+    errors: bool,
+    crops: bool,
+    gray: bool,
+    force: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Draw IMAGE beside its reconstruction at each k, with quality and real file size.
+
+    \b
+    Example:
+      imgpca grid images/camera.png -k 5,20,80 --errors -o grid.pdf
+    """
+    from imgpca.figures.comparison import SUFFIXES, draw_grid, figure_bytes
+
+    output = output or (PIPE if image == PIPE else f"{Path(image).stem}-grid.png")
+    suffix = ".png" if output == PIPE else Path(output).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise click.UsageError(f"{output}: a grid is written as {', '.join(SUFFIXES)}")
+    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
+    with printer.attempt(image), naming(source := options.source_of(image)):
+        options.check_destination(output, image, force=force)
+        study = study_of(load(source, Limits(max_pixels, for_top_k=True), gray=gray), ks)
+        figure = draw_grid(
+            study, "" if image == PIPE else Path(image).name, errors=errors, crops=crops
+        )
+        options.deliver(output, figure_bytes(figure, suffix))
+        printer.record(image, output, reconstructions=[step.to_json() for step in study.steps])
+        rows = [
+            (
+                str(step.k),
+                wording.decibels(step.metrics.psnr),
+                wording.similarity(step.metrics.ssim),
+                wording.share(step.variance_kept),
+                wording.size(step.file_bytes),
+            )
+            for step in study.steps
+        ]
+        printer.table(
+            f"{image} → {output}", rows, ("k", "PSNR", "SSIM", "Variance kept", ".pca file")
+        )
+    printer.finish()
+
+
+@click.command(short_help="Make a web gallery with a live k slider.")
+@click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
+@options.ks
+@options.output("FOLDER", "Where the site goes.  [default: gallery]")
+@click.option("--codecs", is_flag=True, help="Compare with JPEG, WebP and AVIF too.")
+@options.gray
+@options.recursive
+@options.force
+@options.common
+def gallery(
+    inputs: tuple[str, ...],
+    ks: list[int],
+    output: str | None,
+    codecs: bool,
+    gray: bool,
+    recursive: bool,
+    force: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Write a static site that shows each image at every k. It opens from disk, offline.
+
+    \b
+    Example:
+      imgpca gallery images/ -o gallery
+    """
+    from imgpca.figures.site import Options, Site
+
+    if output == PIPE:
+        raise click.UsageError("a gallery is a folder, so it cannot go to standard output")
+    printer, folder = Printer(as_json=as_json, quiet=quiet), Path(output or "gallery")
+    with printer.attempt(inputs[0]):
+        site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
+        outcomes = site.build(Options(ks, gray, codecs, max_pixels))
+        for outcome in printer.progress(outcomes, len(site.outcomes), "Making pages"):
+            source = outcome.source if isinstance(outcome.source, Path) else PIPE
+            if outcome.error:
+                printer.record(source, None, "failed", outcome.error)
+            else:
+                printer.record(
+                    source, folder / outcome.place / "index.html", reconstructions=outcome.steps
+                )
+        printer.line(
+            f"Made {printer.counts['ok']} of {len(site.outcomes)} pages. Open {site.index}"
+        )
+    printer.finish()

@@ -1,0 +1,111 @@
+"""Arguments that several commands share, and their checks."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from imgpca.codec.target import Target
+from imgpca.figures.study import DEFAULT_KS, check_ks
+from imgpca.loading import Piped
+from imgpca.output import check_output, write_file
+
+PIPE = "-"
+PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.
+_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+) ?([kmg]i?)?b?", str(text).strip().lower())
+    if not match:
+        raise ValueError(f"{text!r} is not a size; write it like 40000, 40K or 1.5MB")
+    return int(Decimal(match[1]) * _UNITS[match[2] or ""])
+
+
+def parse_ks(text: str) -> list[int]:
+    if not re.fullmatch(r"\s*-?\d+\s*(,\s*-?\d+\s*)*", text):
+        raise ValueError(f"{text!r} is not a list of whole numbers, like 10,30,50")
+    return check_ks(int(part) for part in text.split(","))
+
+
+def output(metavar: str, text: str) -> Callable[[Any], Any]:
+    return click.option("-o", "--output", type=PATH, metavar=metavar, help=text)
+
+
+k = click.option("-k", type=int, metavar="N", help="Keep the first N components.")
+variance = click.option(
+    "--variance", type=float, metavar="F", help="Keep the fewest components that hold this share."
+)
+ks = click.option(
+    "-k",
+    "ks",
+    type=parse_ks,
+    metavar="N,N,...",
+    default=",".join(map(str, DEFAULT_KS)),
+    show_default=True,
+    help="How many components each picture keeps.",
+)
+gray = click.option("--gray", is_flag=True, help="Convert to grey first.")
+force = click.option("-f", "--force", is_flag=True, help="Replace an output that exists.")
+recursive = click.option("-r", "--recursive", is_flag=True, help="Look in subfolders too.")
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1), metavar="N", help="Use N cores.  [default: all]"
+)
+
+
+def common(command: Any) -> Any:
+    for option in (
+        click.option("--quiet", is_flag=True, help="Print only warnings, errors and JSON."),
+        click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
+        click.option(
+            "--max-pixels",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Accept images of up to N pixels.  [default: 179 million]",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def checked(check: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Run one of the library's checks on what was typed; its refusal is then wrong usage."""
+    try:
+        return check(*arguments, **keywords)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from error
+
+
+def target_of(**values: Any) -> Target:
+    target: Target = checked(Target, **values)
+    return target
+
+
+def source_of(name: str) -> Path | Piped:
+    return Piped(sys.stdin.buffer.read()) if name == PIPE else Path(name)
+
+
+def names_folder(name: str | None) -> bool:
+    return (
+        name is not None and name != PIPE and (name.endswith(("/", os.sep)) or os.path.isdir(name))
+    )
+
+
+def check_destination(name: str, source: str, *, force: bool) -> None:
+    if name != PIPE:
+        check_output(Path(name), [None if source == PIPE else Path(source)], force=force)
+    elif sys.stdout.isatty():
+        raise click.UsageError("standard output is a terminal; redirect it, or name a file with -o")
+
+
+def deliver(name: str, data: bytes) -> None:
+    if name == PIPE:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    else:
+        write_file(Path(name), data)

@@ -1,0 +1,127 @@
+"""Results to standard output; progress, warnings and errors to standard error."""
+
+import json
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import click
+
+from imgpca import wording
+from imgpca.errors import ImgpcaError
+from imgpca.metrics import Metrics
+
+Item = TypeVar("Item")
+
+
+def say(kind: str, message: object) -> None:
+    print(f"imgpca: {kind}: {wording.printable(message)}", file=sys.stderr, flush=True)
+
+
+class NoticeHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "imgpca" and not Printer.is_quiet:
+            say("note", record.getMessage())
+
+
+def metric_rows(metrics: Metrics) -> list[tuple[str, str]]:
+    return [
+        ("PSNR", wording.decibels(metrics.psnr)),
+        ("SSIM", wording.similarity(metrics.ssim)),
+        ("MSE", f"{metrics.mse:.5g}"),
+        ("RMSE", f"{metrics.rmse:.5g}"),
+        ("Largest error", f"{metrics.max_error:.6g}"),
+    ]
+
+
+class Printer:
+    """Gathers one command's results, and ends it with the right exit status."""
+
+    is_quiet = False  # Of the process, because notices come from any thread.
+
+    def __init__(self, *, as_json: bool, quiet: bool, pipes_output: bool = False) -> None:
+        if as_json and pipes_output:
+            raise click.UsageError("--json and the image cannot both go to standard output")
+        Printer.is_quiet = quiet
+        self._as_json, self._is_silent = as_json, as_json or quiet
+        self._to_stderr = pipes_output
+        self._results: list[dict[str, Any]] = []
+        self.counts = Counter[str]()
+        self.has_failed = False
+
+    def record(
+        self,
+        source: object,
+        output: object,
+        status: str = "ok",
+        error: object = None,
+        **figures: Any,
+    ) -> None:
+        self.counts[status] += 1
+        if status == "failed":
+            self.fail(error)
+        if self._as_json:
+            names = {"input": source, "output": output, "status": status, "error": error}
+            texts = {key: None if value is None else str(value) for key, value in names.items()}
+            self._results.append(texts | figures)
+
+    def fail(self, error: object) -> None:
+        self.has_failed = True
+        say("error", error)
+
+    @contextmanager
+    def attempt(self, source: object) -> Iterator[None]:
+        """Record an error from within as this input's failure."""
+        try:
+            yield
+        except ImgpcaError as error:
+            self.record(source, None, "failed", error)
+        except BrokenPipeError:
+            raise  # The reader has gone, and click ends quietly.
+        except (OSError, ValueError, MemoryError) as error:
+            self.record(source, None, "failed", f"{source}: {error or 'out of memory'}")
+
+    def line(self, text: str) -> None:
+        if not self._is_silent:
+            print(wording.printable(text), file=sys.stderr if self._to_stderr else sys.stdout)
+
+    def table(
+        self, title: str, rows: Iterable[Sequence[str]], headings: Sequence[str] = ()
+    ) -> None:
+        if self._is_silent:
+            return
+        from rich.console import Console
+        from rich.table import Table
+
+        self.line(title)
+        table = Table(*headings, box=None, show_header=bool(headings), padding=(0, 0, 0, 2))
+        for row in rows:
+            table.add_row(*row)
+        for column in table.columns if headings else ():
+            column.justify = "right"
+        Console(stderr=self._to_stderr, markup=False, emoji=False, highlight=False).print(table)
+
+    def progress(self, items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+        if self.is_quiet or not sys.stderr.isatty():
+            yield from items
+            return
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        with Progress(
+            *Progress.get_default_columns(),
+            MofNCompleteColumn(),
+            console=Console(stderr=True, markup=False, emoji=False, highlight=False),
+            transient=True,
+            redirect_stdout=sys.stdout.isatty(),
+        ) as bar:
+            yield from bar.track(items, total, description=label)
+
+    def finish(self) -> None:
+        if self._as_json:
+            print(json.dumps({"results": self._results}, indent=1, allow_nan=False))
+        if self.has_failed:
+            raise click.exceptions.Exit(1)
