@@ -1,0 +1,147 @@
+"""The block method's speed and memory, beside peers in the same run. Linux only.
+
+python scripts/benchmark_speed.py PHOTO_FOLDER LARGE_PHOTO
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from measuring import print_table, seconds
+from numpy.typing import NDArray
+
+import imgpca
+from imgpca.figures import peers
+from imgpca.threads import limit_threads
+
+QUALITIES = (30, 50, 75)
+Pixels = NDArray[np.uint8]
+
+
+def matching(codec: peers.Codec, pixels: Pixels, psnr: float) -> float:
+    """The peer's setting that gives about the same PSNR, since time depends on quality."""
+    settings = codec.settings[::2] + codec.settings[-1:]  # type: ignore[operator]
+    found = [imgpca.compare(pixels, codec.decode(codec.encode(pixels, s))).psnr for s in settings]
+    return round(np.interp(psnr, found, settings))
+
+
+def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
+    file = imgpca.encode(pixels, quality=quality)
+    psnr = imgpca.compare(pixels, imgpca.decode(file)).psnr
+    setting, encode = matching(peers.AVIF, pixels, psnr), partial(imgpca.encode, pixels)
+    jpeg_2000 = peers.JPEG_2000.encode(pixels, psnr)
+    # Off the quality's own point, so that the search cannot start on its answer.
+    wanted_psnr, budget = psnr + 0.3, int(len(file) * 1.05)
+    times = {
+        "AVIF, speed 6": seconds(partial(peers.AVIF.encode, pixels, setting), 2),
+        "quality=": seconds(partial(encode, quality=quality), 2),
+        "psnr=": seconds(partial(encode, psnr=wanted_psnr), 1),
+        "max_bytes=": seconds(partial(encode, max_bytes=budget), 1),
+        "effort 1": seconds(partial(encode, quality=quality, effort=1), 2),
+        "decode": seconds(partial(imgpca.decode, file), 5),
+        "JPEG 2000 decode": seconds(partial(peers.JPEG_2000.decode, jpeg_2000), 5),
+    }
+    if slow:
+        times["effort 3"] = seconds(partial(encode, quality=quality, effort=3), 1)
+        times["AVIF, speed 2"] = seconds(partial(peers.avif(2, **peers.FOR_PSNR).encode, pixels, setting), 1)
+    return times
+
+
+def in_one_process(paths: list[Path]) -> None:
+    times: dict[tuple[str, int], list[float]] = defaultdict(list)
+    for index, path in enumerate(paths):
+        for quality in QUALITIES:
+            for name, taken in time_photo(imgpca.read(path), quality, slow=index % 3 == 0).items():
+                times[name, quality].append(taken)
+
+    def cell(own: str, peer: str, quality: int) -> str:
+        ours, theirs = np.mean(times[own, quality]), np.mean(times[peer, quality])
+        return f"{ours / theirs:.2f}× ({1000 * ours:.0f} ms)"
+
+    pairs = [
+        ("quality=", "AVIF, speed 6"),
+        ("psnr=", "quality="),
+        ("max_bytes=", "quality="),
+        ("effort 1", "AVIF, speed 6"),
+        ("effort 3", "AVIF, speed 2"),
+        ("decode", "JPEG 2000 decode"),
+    ]
+    rows = ([*pair, *(cell(*pair, quality) for quality in QUALITIES)] for pair in pairs)
+    print_table(["Work", "Against", *(f"Quality {quality}" for quality in QUALITIES)], rows)
+
+
+def on_two_cores(pixels: Pixels) -> None:
+    file, rows = imgpca.encode(pixels), []
+    for name, work in (("Encode", partial(imgpca.encode, pixels)), ("Decode", partial(imgpca.decode, file))):
+        with limit_threads(1):
+            one = seconds(work, 2)
+        with limit_threads(2):
+            two = seconds(work, 2)
+        rows.append([name, f"{one:.2f} s", f"{two:.2f} s", f"{one / two:.2f}×"])
+    print_table(["The large photo", "One core", "Two cores", "Faster by"], rows)
+
+
+def run(*arguments: object, **environment: str) -> tuple[float, float]:
+    """Seconds and peak megabytes of one command."""
+    # Through a small launcher, because a child's peak starts from its parent's size.
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-m", "imgpca", *map(str, arguments), "--quiet", "-f"]
+    start = time.perf_counter()
+    kibibytes = subprocess.check_output([sys.executable, "-S", "-c", launcher, *command], env=os.environ | environment)
+    return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
+
+
+def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[tuple[str, tuple[float, float]]]:
+    file, restored = folder / "a.pca", folder / "a.png"
+    yield "The very first compress", run("compress", photo, "-o", file, NUMBA_CACHE_DIR=str(folder))
+    yield "Compress a photo", run("compress", photo, "-o", file)
+    yield "Decompress it", min(run("decompress", file, "-o", restored) for _ in range(5))
+    yield "Compress the large photo", run("compress", large, "-o", file)
+    yield "Decompress it", run("decompress", file, "-o", restored)
+
+
+def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
+    """Five megapixels of the photo, and ten copies of them: the same content at both sizes."""
+    part, file, found = pixels[:2000, :2500], folder / "b.pca", []
+    for image in (part, np.tile(part, (5, 2, 1))):
+        np.save(folder / "b.npy", image)
+        encoding = seconds(partial(imgpca.encode, image), 1 if found else 3)
+        compressing = run("compress", folder / "b.npy", "-o", file)[1]
+        decoding = seconds(partial(imgpca.decode, file.read_bytes()), 3)
+        found.append((encoding, decoding, compressing, run("decompress", file, "-o", folder / "b.tif")[1]))
+    names = ("Encode (s)", "Decode (s)", "Compress (MB)", "Decompress (MB)")
+    for name, small, large in zip(names, *found, strict=True):
+        yield [name, f"{small:.4g}", f"{large:.4g}", f"{large / small:.1f}×"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("photos", type=Path)
+    parser.add_argument("large", type=Path, nargs="?")
+    parser.add_argument("--every", type=int, default=2, help="time every Nth photo")
+    options = parser.parse_args()
+    paths = sorted(options.photos.iterdir())[:: options.every]
+    in_one_process(paths)
+    if options.large:
+        pixels = imgpca.read(options.large)
+        on_two_cores(pixels)
+        with tempfile.TemporaryDirectory() as folder:
+            commands = whole_commands(paths[0], options.large, Path(folder))
+            rows = ([name, f"{taken:.2f} s", f"{peak:.0f} MB"] for name, (taken, peak) in commands)
+            print_table(["Whole process", "Time", "Peak memory"], rows)
+            print_table(["Scaling", "5 megapixels", "50 megapixels", "Ratio"], scaling(pixels, Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

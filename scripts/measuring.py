@@ -1,0 +1,47 @@
+"""What the benchmark scripts share: BD-rates, timing and tables."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+Curve = Sequence[tuple[float, float]]
+"""Pairs of quality and bytes."""
+
+
+def bd_rate(test: Curve, reference: Curve, window: tuple[float, float]) -> float:
+    """The mean change in bytes at equal quality, in percent, where both curves cover `window`."""
+    fits = []
+    for curve in (test, reference):
+        finite = sorted({q: size for q, size in curve if np.isfinite(q)}.items())
+        if len(finite) < 2:
+            return np.nan
+        qualities, sizes = np.array(finite).T
+        fits.append(PchipInterpolator(qualities, np.log(sizes)))
+    low = max(window[0], *(fit.x[0] for fit in fits))
+    high = min(window[1], *(fit.x[-1] for fit in fits))
+    if low >= high:
+        return np.nan
+    gap = (fits[0].integrate(low, high) - fits[1].integrate(low, high)) / (high - low)
+    return float(100 * np.expm1(gap))
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best of a few runs: anything else on the machine only ever adds time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def percent(value: float) -> str:
+    return "n/a" if np.isnan(value) else f"{value:+.1f}%".replace("-", "−")
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print("\n| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
