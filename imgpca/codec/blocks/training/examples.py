@@ -13,6 +13,7 @@ from imgpca.codec.blocks.search import Effort, EncoderTables, encode_plane, new_
 from imgpca.codec.blocks.training.probabilities import TRACE_WIDTH
 
 _EFFORT = Effort(16, 3, 1, 1.25)  # Every class is ranked, so that none withers unseen.
+_TRACE_STRIDE = 3  # All the decisions of the last round would fill 4 GB.
 
 
 class CodedPlane(NamedTuple):
@@ -23,7 +24,7 @@ class CodedPlane(NamedTuple):
 
 
 def code_crop(planes: Array, tables: EncoderTables) -> tuple[list[CodedPlane], Array]:
-    """The coded planes, and every decision that coding them took."""
+    """The coded planes, and a sample of the decisions that coding them took."""
     height, width = planes.shape[1:]
     cells = np.s_[: height // CELL, : width // CELL]
     canvas = new_canvas(height, width)
@@ -36,7 +37,8 @@ def code_crop(planes: Array, tables: EncoderTables) -> tuple[list[CodedPlane], A
         encode_plane(coder, job, index, plane, free, steps)
         kept = (canvas.samples[:height, :width], canvas.classes[cells], canvas.activity[cells])
         coded.append(CodedPlane(plane, *(array.copy() for array in kept)))
-    return coded, np.frombuffer(arithmetic.finish(coder), np.uint8).reshape(-1, TRACE_WIDTH)
+    trace = np.frombuffer(arithmetic.finish(coder), np.uint8).reshape(-1, TRACE_WIDTH)
+    return coded, trace[::_TRACE_STRIDE].copy()
 
 
 @kernel

@@ -45,6 +45,7 @@ def train(paths: list[Path], schedule: Schedule, seed: int) -> EncoderTables:
         code = partial(examples.code_crop, tables=_assemble(fits, networks, rates, {}))
         coded, traces = zip(*parallel_map(code, crops), strict=True)
         trace = np.concatenate(traces)
+        del traces
         _log.info("coding round %d: %d decisions", index + 1, len(trace))
         networks.fit(trace, schedule.descent_steps * (10 if is_last else 1))
         rates = fit_rates(trace)
@@ -56,9 +57,10 @@ def train(paths: list[Path], schedule: Schedule, seed: int) -> EncoderTables:
             moments[depth].add(rows, labels, fits[depth])
             fits[depth] = moments[depth].fit()
 
+    del trace
     filters = []
     for planes in ([crop[0] for crop in coded], [plane for crop in coded for plane in crop[1:]]):
-        rows = np.concatenate([examples.smoothing_examples(p, 20_000, random) for p in planes])
+        rows = np.concatenate([examples.smoothing_examples(p, 8000, random) for p in planes])
         with single_threaded_blas:
             filters.append(fit_filter(rows, 10 * schedule.descent_steps, random))
     stacked = zip(Filter._fields, zip(*filters, strict=True), strict=True)
