@@ -44,7 +44,7 @@ def read_common(file: IO[bytes], limits: Limits) -> Picture:
         array = _decode_in_depth(image, data)
         if image.format == "PNG":
             colour = png.colour_chunks(data)
-            if exif := png.exif_chunk(data):
+            if exif := png.find_exif(data, image.info.get("Raw profile type exif", "")):
                 image.info["exif"] = exif
     return from_pillow(image, array, colour)
 

@@ -1,5 +1,6 @@
 """PNG at every depth. Pillow would cut 16-bit colour to 8 bits, so libpng codes the pixels."""
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -30,11 +31,14 @@ def colour_chunks(data: bytes, position: int = len(SIGNATURE)) -> bytes:
     return b"".join(_chunk(name, bytes(body)) for name, body in found if name in _COLOUR_CHUNKS)
 
 
-def exif_chunk(data: bytes) -> bytes:
-    """It may follow the pixels, where Pillow finds it only by decoding them."""
-    return next(
-        (bytes(body) for name, body in _chunks(data, len(SIGNATURE)) if name == b"eXIf"), b""
-    )
+def find_exif(data: bytes, as_text: str) -> bytes:
+    """Pillow misses a chunk that follows the pixels, and trips on junk after the older hex form."""
+    for name, body in _chunks(data, len(SIGNATURE)):
+        if name == b"eXIf":
+            return bytes(body)
+    if found := re.match(r"\s*\w+\s+(\d+)((?:\s*[0-9a-fA-F]{2})*)", as_text):
+        return bytes.fromhex(found[2])[: int(found[1])]
+    return b""
 
 
 def holds(picture: Picture) -> bool:

@@ -26,6 +26,12 @@ class Mixing:
     gains: Array
     band_gains: Array
     shift: int
+    is_apart: bool = False
+    """The channels are unrelated: no plane or band is coded with the help of an earlier one."""
+
+    def place_of(self, plane: int) -> int:
+        """A plane's number as the entropy model and the smoothing filter see it."""
+        return 0 if self.is_apart else plane
 
     @property
     def plane_count(self) -> int:

@@ -6,11 +6,10 @@ import numpy as np
 
 from imgpca.codec.blocks import arithmetic, smoothing
 from imgpca.codec.blocks.canvas import new_canvas
-from imgpca.codec.blocks.dictionary import CELL, Dictionary
+from imgpca.codec.blocks.dictionary import CELL
 from imgpca.codec.blocks.kernel import Array, Record
 from imgpca.codec.blocks.layers import Area, Layers, Tiling, coarsen, size_of, steps_in
 from imgpca.codec.blocks.network import new_model
-from imgpca.codec.blocks.residual import Residual
 from imgpca.codec.blocks.syntax import decode_plane
 from imgpca.threads import parallel_map
 
@@ -29,7 +28,7 @@ class Planes(NamedTuple):
             rows, columns = size_of(place)
             whole[plane][place] = part[:rows, :columns]
 
-    def smooth(self, dictionary: Dictionary, plane: int, area: Area, strength: int) -> Array:
+    def smooth(self, tables: smoothing.Filter, plane: int, area: Area, strength: int) -> Array:
         """The filter reads across the edges of tiles, so that they leave no seams."""
         samples = self.samples[plane]
         if strength == 0:
@@ -46,7 +45,7 @@ class Planes(NamedTuple):
             np.ascontiguousarray(np.pad(window, missing, mode="edge")),
             self.classes[plane][cells].copy(),
             self.activity[plane][cells].copy(),
-            smoothing.filter_for(dictionary, plane),
+            tables,
             int(strength),
             smoothed,
         )
@@ -70,7 +69,7 @@ def decode(layers: Layers) -> Array:
         coder, model = arithmetic.new_reader(stream), new_model(layers.dictionary)
         canvas, steps = new_canvas(*size_of(area)), steps_in(layers.region_steps, area)
         for plane in range(len(planes.samples)):
-            decode_plane(coder, model, canvas, classes, plane, steps)
+            decode_plane(coder, model, canvas, classes, layers.mixing.place_of(plane), steps)
             planes.keep(canvas, plane, area)
 
     parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
@@ -87,11 +86,11 @@ def render(layers: Layers, planes: Planes) -> Array:
         area = areas[index]
         smoothed = np.empty((len(planes.samples), *size_of(area)), np.int32)
         for plane, strength in enumerate(layers.strengths):
-            smoothed[plane] = planes.smooth(layers.dictionary, plane, area, strength)
+            tables = smoothing.filter_for(layers.dictionary, layers.mixing.place_of(plane))
+            smoothed[plane] = planes.smooth(tables, plane, area, strength)
         tile = layers.mixing.mix(smoothed, layers.span)
         if layers.residuals is not None:
-            residual = Residual(layers.dictionary, layers.span, layers.bound)
-            residual.decode(tile, layers.residuals[index])
+            layers.residual(layers.bound).decode(tile, layers.residuals[index])
         write_tile(levels, area, tile)
 
     parallel_map(render_tile, range(len(areas)))

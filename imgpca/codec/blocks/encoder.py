@@ -7,12 +7,11 @@ import numpy as np
 from imgpca.codec.blocks import arithmetic
 from imgpca.codec.blocks.canvas import STEP, new_canvas
 from imgpca.codec.blocks.decoder import Planes, new_planes, render, write_tile
-from imgpca.codec.blocks.dictionary import CELL, ROOT, Dictionary
+from imgpca.codec.blocks.dictionary import CELL, ROOT
 from imgpca.codec.blocks.kernel import Array
 from imgpca.codec.blocks.layers import Area, Layers, Tiling, coarsen, size_of, steps_in
-from imgpca.codec.blocks.residual import Residual
 from imgpca.codec.blocks.search import Effort, encode_plane, load_encoder_tables, new_job
-from imgpca.codec.blocks.smoothing import FULL_STRENGTH, LARGEST_STRENGTH
+from imgpca.codec.blocks.smoothing import FULL_STRENGTH, LARGEST_STRENGTH, Filter, filter_for
 from imgpca.codec.blocks.spectrum import Projection
 from imgpca.threads import parallel_map
 
@@ -29,6 +28,8 @@ class Encoding:
     """The levels that the decoder will give."""
     classes: Array
     variance_kept: float
+    band_bytes: Array
+    """What each band's own plane and residual took."""
 
 
 def choose_tiling(height: int, width: int, channels: int) -> Tiling:
@@ -49,52 +50,54 @@ def encode(
 ) -> Encoding:
     """Code the lossy layer. With `held`, an earlier encoding's classes are kept, which is quick."""
     tables, tiling = load_encoder_tables(), choose_tiling(*levels.shape)
-    planes = new_planes(projection.mixing.plane_count, tiling)
+    mixing = projection.mixing
+    planes = new_planes(mixing.plane_count, tiling)
 
-    def encode_tile(area: Area) -> tuple[bytes, Array]:
+    def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
         targets = projection.planes(_read_tile(levels, area))
         canvas, steps = new_canvas(*size_of(area)), steps_in(region_steps, area)
         job = new_job(tables, canvas, effort)
         coder = arithmetic.new_writer(8 * len(targets) * steps.size * ROOT * ROOT + 64)
-        probes = np.zeros((len(targets), 3))
+        probes, ends = np.zeros((len(targets), 3)), np.zeros(len(targets))
         for plane, target in enumerate(targets):
             classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
             if held is not None and plane < len(held):
                 classes = _pad(held[plane][coarsen(area, CELL)], ROOT // CELL)
-            encode_plane(coder, job, plane, _pad(target, ROOT), classes, steps)
+            encode_plane(coder, job, mixing.place_of(plane), _pad(target, ROOT), classes, steps)
             planes.keep(canvas, plane, area)
-            probes[plane] = _probe_smoothing(tables.dictionary, planes, plane, area, target)
-        return arithmetic.finish(coder), probes
+            smoother = filter_for(tables.dictionary, mixing.place_of(plane))
+            probes[plane] = _probe_smoothing(smoother, planes, plane, area, target)
+            ends[plane] = coder.state.position
+        return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
 
-    tiles, probes = zip(*parallel_map(encode_tile, tiling.areas), strict=True)
+    tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas), strict=True)
     agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
     best = agreement / np.maximum(change, 1)
     strengths = np.rint(FULL_STRENGTH * best).clip(0, LARGEST_STRENGTH).astype(np.int32)
     strengths[best * agreement <= _LEAST_SMOOTHING_GAIN * error] = 0
-    layers = Layers(
-        tables.dictionary, span, tiling, projection.mixing, strengths, list(tiles), region_steps
-    )
-    return Encoding(layers, render(layers, planes), planes.classes, projection.variance_kept)
+    layers = Layers(tables.dictionary, span, tiling, mixing, strengths, list(tiles), region_steps)
+    band_bytes = np.zeros(len(mixing.means))
+    band_bytes[mixing.band_gains != 0] = np.sum(sizes, axis=0)[len(mixing.vectors) :]
+    decoded = render(layers, planes)
+    return Encoding(layers, decoded, planes.classes, projection.variance_kept, band_bytes)
 
 
 def add_residual(lossy: Encoding, levels: Array, bound: int) -> Encoding:
     """Correct every sample to within `bound` levels."""
     layers, decoded = lossy.layers, np.empty_like(lossy.decoded)
-    residual = Residual(layers.dictionary, layers.span, bound)
 
-    def correct_tile(area: Area) -> tuple[bytes, bool]:
+    def correct_tile(area: Area) -> tuple[bytes, Array, bool]:
         tile, wanted = (_read_tile(image, area) for image in (lossy.decoded, levels))
         was_needed = bool(np.abs(tile - wanted).max() > bound)
-        stream = residual.encode(tile, wanted)
+        stream, sizes = layers.residual(bound).encode(tile, wanted)
         write_tile(decoded, area, tile)
-        return stream, was_needed
+        return stream, sizes, was_needed
 
-    streams, needed = zip(*parallel_map(correct_tile, layers.tiling.areas), strict=True)
+    streams, sizes, needed = zip(*parallel_map(correct_tile, layers.tiling.areas), strict=True)
     if not any(needed):
         return lossy
-    return replace(
-        lossy, layers=replace(layers, bound=bound, residuals=list(streams)), decoded=decoded
-    )
+    layers = replace(layers, bound=bound, residuals=list(streams))
+    return replace(lossy, layers=layers, decoded=decoded, band_bytes=sum(sizes, lossy.band_bytes))
 
 
 def _read_tile(levels: Array, area: Area) -> Array:
@@ -107,7 +110,7 @@ def _pad(plane: Array, unit: int) -> Array:
 
 
 def _probe_smoothing(
-    dictionary: Dictionary, planes: Planes, plane: int, area: Area, target: Array
+    smoother: Filter, planes: Planes, plane: int, area: Area, target: Array
 ) -> Array:
     """Sums, over a few strips, for fitting the filter's strength to this plane by least squares."""
     cells = coarsen(area, CELL)
@@ -119,7 +122,7 @@ def _probe_smoothing(
     for top in range(min(height // 2, _PROBE_SPACING // 2) // ROOT * ROOT, height, _PROBE_SPACING):
         strip = np.s_[top : min(top + ROOT, height), 0:width]
         decoded = tile.samples[plane][strip]
-        change = (tile.smooth(dictionary, plane, strip, FULL_STRENGTH) - decoded).ravel() * 1.0
+        change = (tile.smooth(smoother, plane, strip, FULL_STRENGTH) - decoded).ravel() * 1.0
         error = (target[strip] * STEP - decoded).ravel()
         sums += change @ error, change @ change, error @ error
     return sums

@@ -83,7 +83,8 @@ class Layers:
         tables = (mixing.means, mixing.vectors, mixing.gains, mixing.band_gains, self.strengths)
         limits = _table_limits(self.span)
         packed = (self._pack(*pair) for pair in zip(tables, limits, strict=True))
-        return numbers(self.dictionary.number, *tile_roots, mixing.shift) + b"".join(packed)
+        head = numbers(self.dictionary.number, *tile_roots, mixing.shift, mixing.is_apart)
+        return head + b"".join(packed)
 
     def _pack(self, table: Array, limits: tuple[int, int]) -> bytes:
         """A table is coded as a small lossless image, so neighbouring bands predict each other."""
@@ -92,7 +93,10 @@ class Layers:
             return chunk(b"")
         wanted = np.ascontiguousarray(np.atleast_2d(table)[None] - low, np.int32)
         start = np.full(wanted.shape, -low, np.int32)
-        return chunk(Residual(self.dictionary, high - low, 0).encode(start, wanted))
+        return chunk(Residual(self.dictionary, high - low, 0).encode(start, wanted)[0])
+
+    def residual(self, bound: int) -> Residual:
+        return Residual(self.dictionary, self.span, bound, self.mixing.is_apart)
 
     def sections(self) -> dict[int, bytes]:
         sections: dict[int, bytes] = {Tag.CHANNELS: self.channel_section}
@@ -120,6 +124,7 @@ def read_layers(
     tile = (ROOT * reader.number("a tile's side", 1, LARGEST_TILE // ROOT) for _ in range(2))
     tiling = Tiling(height, width, *tile)
     shift = reader.number("the gains' shift", 0, _LARGEST_SHIFT)
+    is_apart = bool(reader.number("the flag for unrelated bands", 0, 1))
     tiles = Reader(sections[Tag.TILES]).stream_table(tiling.count)
     limits = iter(_table_limits(span))
 
@@ -131,7 +136,7 @@ def read_layers(
         return values[0] + low
 
     means, vectors = table(1, channels)[0], table(components, channels)
-    mixing = Mixing(means, vectors, table(1, components)[0], table(1, channels)[0], shift)
+    mixing = Mixing(means, vectors, table(1, components)[0], table(1, channels)[0], shift, is_apart)
     if np.abs(mixing.weights).max(initial=0) > WEIGHT_LIMIT:
         raise damaged("a component's gain is too large")
     strengths = table(1, mixing.plane_count)[0]

@@ -62,8 +62,9 @@ class _Image:
         return encode(self.levels, self.grid.span, projection, effort, **held)
 
     def within(self, bound: int) -> Encoding:
-        basis, step = trials.best_split(self.levels, self.grid.span, self.spectrum, bound)
-        return add_residual(self.encode(basis, step, self.effort), self.levels, bound)
+        projection = trials.best_split(self.levels, self.grid.span, self.spectrum, bound)
+        lossy = encode(self.levels, self.grid.span, projection, self.effort)
+        return add_residual(lossy, self.levels, bound)
 
     def file(self, encoding: Encoding) -> bytes:
         layers = encoding.layers

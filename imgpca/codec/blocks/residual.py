@@ -39,6 +39,10 @@ _ODDS_BITS = 10
 _ODDS_LIMIT = LOGIT_LIMIT << _ODDS_BITS
 _MOST_VISITS = 1023
 
+# Lowering these counts speeds the learning up again, for a band that may be unlike the last.
+_SEEN_AT_NEW_BAND = 1024
+_VISITS_AT_UNRELATED_BAND = 31
+
 _STATE = np.dtype(
     [
         ("bound", np.int64),
@@ -159,14 +163,15 @@ def _code_row(
 
 
 @kernel
-def _code_bands(coder: Coder, state: Record, history: _History, tile: Array, wanted: Array) -> None:
-    for band in range(len(tile)):
-        state.seen = min(state.seen, 1024)  # A new band may need a new filter.
-        for y in range(tile.shape[1]):
-            _code_row(coder, state, history, band, y, tile[band], wanted[band])
-        for y in range(tile.shape[1]):
-            for x in range(tile.shape[2]):
-                tile[band, y, x] += history.corrections[band % _HISTORY, y + _MARGIN, x + _MARGIN]
+def _code_band(
+    coder: Coder, state: Record, history: _History, band: int, lossy: Array, wanted: Array
+) -> None:
+    state.seen = min(state.seen, _SEEN_AT_NEW_BAND)
+    for y in range(len(lossy)):
+        _code_row(coder, state, history, band, y, lossy, wanted)
+    for y in range(len(lossy)):
+        for x in range(lossy.shape[1]):
+            lossy[y, x] += history.corrections[band % _HISTORY, y + _MARGIN, x + _MARGIN]
 
 
 class Residual(NamedTuple):
@@ -175,19 +180,28 @@ class Residual(NamedTuple):
     dictionary: Dictionary
     span: int
     bound: int
+    is_apart: bool = False
 
-    def encode(self, tile: Array, wanted: Array) -> bytes:
+    def encode(self, tile: Array, wanted: Array) -> tuple[bytes, Array]:
+        """The stream, and how many of its bytes each band took."""
         coder = arithmetic.new_writer(16 * tile.size + 64)
-        self._run(coder, tile, wanted)
-        return arithmetic.finish(coder)
+        ends = self._run(coder, tile, wanted)
+        return arithmetic.finish(coder), np.diff(ends, prepend=0)
 
     def decode(self, tile: Array, stream: bytes) -> None:
         self._run(arithmetic.new_reader(stream), tile, tile)
 
-    def _run(self, coder: Coder, tile: Array, wanted: Array) -> None:
+    def _run(self, coder: Coder, tile: Array, wanted: Array) -> list[int]:
         state = new_record(_STATE)
         state.bound, state.span = self.bound, self.span
         state.sigmoid = self.dictionary.tables["sigmoid"]
         shape = (_HISTORY, tile.shape[1] + 2 * _MARGIN, tile.shape[2] + 2 * _MARGIN)
         history = _History(np.zeros(shape, np.int32), np.zeros(shape, np.int32))
-        _code_bands(coder, state, history, tile, wanted)
+        ends = []
+        for band in range(len(tile)):
+            if self.is_apart:
+                history.corrections[:] = history.misses[:] = 0
+                state.visits = np.minimum(state.visits, _VISITS_AT_UNRELATED_BAND)
+            _code_band(coder, state, history, band, tile[band], wanted[band])
+            ends.append(coder.state.position)
+        return ends

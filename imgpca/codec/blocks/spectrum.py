@@ -1,7 +1,7 @@
 """PCA across an image's channels, and which of its components are worth storing."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 import numpy as np
@@ -100,13 +100,20 @@ class Spectrum:
         has_bands = basis in (Basis.BANDS, Basis.STRONG_AND_BANDS)
         band_gains = np.full(self._channels, round(gain) * has_bands)
         vectors, gains = vectors.astype(np.int32), gains.astype(np.int32)
-        mixing = Mixing(self._means, vectors, gains, band_gains, shift)
+        mixing = Mixing(self._means, vectors, gains, band_gains, shift, basis is Basis.BANDS)
 
         weights = mixing.weights * (STEP / 2**shift)
         inverse = np.linalg.solve(weights @ weights.T, weights)
         share = float(self._pca.explained_variance_ratio[:count].sum())
         kept = 1.0 if count == self._channels or self._pca.total_variance == 0 else min(share, 1.0)
         return Projection(mixing, kept, weights.astype(np.float32), inverse.astype(np.float32))
+
+    def project_apart(self, steps: Array) -> Projection:
+        """Each band alone, at a step of its own; at step 0 it has no plane."""
+        largest = self.usable(steps.max())
+        shared = self.project(Basis.BANDS, largest)
+        gains = np.rint(shared.mixing.band_gains * (steps / largest)).astype(np.int64)
+        return replace(shared, mixing=replace(shared.mixing, band_gains=gains))
 
     def _precisions(self, step: float) -> Array:
         """What each unit vector is scaled by before rounding: more where its plane is strong."""
