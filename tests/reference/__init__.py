@@ -1,0 +1,65 @@
+"""A slow decoder in plain Python that follows docs/format.md, and shares no code with imgpca.
+
+It assumes a sound file. NumPy only loads the dictionary and holds the result.
+"""
+
+import struct
+import zlib
+from itertools import accumulate
+
+import numpy as np
+
+from tests.reference.blocks import decode_blocks
+from tests.reference.reading import Fields, byte_planes, clamp, shifted, signed
+
+TYPES = ["u1", "u2", "i2", "f4", "f8", "f2", "?", "i1", "i4", "u4", "i8", "u8"]
+
+
+def decode(data):
+    assert data[:5] == b"\x89PCA\x01"
+    assert zlib.crc32(data[:-4]) == int.from_bytes(data[-4:], "little")
+    body, sections = Fields(data[5:-4]), {}
+    while body.rest:
+        tag = body.take(1).decode()
+        sections[tag] = body.chunk()
+
+    method, sample_type, flags, height, width, channels, components = Fields(sections["H"]).numbers(7)
+    dtype, grid = np.dtype(TYPES[sample_type]), Fields(sections["G"])
+    origin, span = signed(grid.number()), grid.number()
+    if method == 0:
+        factors = Fields(sections["K"])
+        levels = [top_k_channel(factors, height, width, span) for _ in range(channels)]
+    else:
+        levels = decode_blocks(sections, height, width, channels, components, span)
+
+    spacing = struct.unpack("<d", grid.take(8))[0] if dtype.kind == "f" else 1
+    bands = [np.array([[(origin + v) * spacing for v in row] for row in band]) for band in levels]
+    bands = [band.astype(dtype) for band in bands]
+    if flags & 2:
+        bands.append(alpha(sections["A"], height, width, dtype))
+    return np.dstack(bands) if flags & 3 else bands[0]
+
+
+def alpha(section, height, width, dtype):
+    values = byte_planes(section, dtype.itemsize)
+    for i in range(width, len(values)):
+        values[i] = (values[i] + values[i - width]) % 256**dtype.itemsize
+    return np.array(values, f"u{dtype.itemsize}").view(dtype).reshape(height, width)
+
+
+def top_k_channel(fields, height, width, span):
+    def vectors(count, length):
+        smooth, size = fields.numbers(2)
+        values = [signed(value) for value in byte_planes(fields.chunk(), size)]
+        rows = [values[i * length : (i + 1) * length] for i in range(count)]
+        return [list(accumulate(row)) for row in rows[:smooth]] + rows[smooth:]
+
+    k, shift = fields.numbers(2)
+    weights = fields.numbers(k + 1)
+    left = [[1] * height, *vectors(k, height)]
+    terms = list(zip(weights, left, vectors(k + 1, width), strict=True))
+
+    def level(y, x):
+        return clamp(shifted(sum(w * a[y] * b[x] for w, a, b in terms), shift), 0, span)
+
+    return [[level(y, x) for x in range(width)] for y in range(height)]
