@@ -65,6 +65,8 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
 @cache
 def _blas() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be seen.
+
     return ThreadpoolController()
 
 

@@ -44,7 +44,9 @@ def by_band(cube: Cube, encode: Callable[[Cube], Any], decode: Callable[[Any], C
 
 
 def jpeg_ls(cube: Cube, bound: int) -> Result:
-    return by_band(cube, lambda band: imagecodecs.jpegls_encode(band, level=bound), imagecodecs.jpegls_decode)
+    return by_band(
+        cube, lambda band: imagecodecs.jpegls_encode(band, level=bound), imagecodecs.jpegls_decode
+    )
 
 
 def jpeg_2000(cube: Cube, **options: Any) -> Result:
@@ -59,7 +61,9 @@ def at_equal_psnr(cube: Cube) -> None:
     type_gap = 20 * np.log10(np.iinfo(cube.dtype).max / peak)  # OpenJPEG's peak is the type's.
     runs = {
         ".pca": [ours(cube, psnr=psnr) for psnr in psnrs],
-        "JPEG 2000 by band": [jpeg_2000(cube, level=round(p + type_gap), reversible=False) for p in psnrs],
+        "JPEG 2000 by band": [
+            jpeg_2000(cube, level=round(p + type_gap), reversible=False) for p in psnrs
+        ],
         "SPERR": [sperr(cube, psnr, "psnr") for psnr in psnrs],
         "SZ3": [sz3(cube, 3 * peak * 10 ** (-psnr / 20)) for psnr in range(30, 64, 4)],
     }
@@ -76,9 +80,15 @@ def at_equal_bound(cube: Cube) -> None:
     rows = []
     for bound in BOUNDS:
         # The float codecs may err by almost half more, since their output is rounded.
-        runs = [ours(cube, max_error=bound), sperr(cube, bound + 0.49, "pwe"), sz3(cube, bound + 0.49)]
+        runs = [
+            ours(cube, max_error=bound),
+            sperr(cube, bound + 0.49, "pwe"),
+            sz3(cube, bound + 0.49),
+        ]
         runs += [jpeg_ls(cube, bound), jpeg_2000(cube, reversible=True)]
-        own, *others = [size if metrics.errors(cube, got)[1] <= bound else None for size, got in runs]
+        own, *others = [
+            size if metrics.errors(cube, got)[1] <= bound else None for size, got in runs
+        ]
         assert own is not None
         sizes = [f"{size:,}" if size else "breaks the bound" for size in (own, *others)]
         rows.append([bound, *sizes, percent(100 * (own / min(filter(None, others)) - 1))])
@@ -91,7 +101,9 @@ def against_each_band_alone() -> None:
     random = np.random.default_rng(0)
     from skimage import data
 
-    photos = [getattr(data, name)()[:256, :256] for name in ("camera", "brick", "grass", "gravel", "moon")]
+    photos = [
+        getattr(data, name)()[:256, :256] for name in ("camera", "brick", "grass", "gravel", "moon")
+    ]
     scene = data.camera()[100:132, 200:232, None] * 2.0
     stacks = {
         "5 unrelated photos": np.dstack(photos).astype(np.uint16),
@@ -102,7 +114,9 @@ def against_each_band_alone() -> None:
     for name, stack in stacks.items():
         changes = []
         for bound in BOUNDS:
-            alone = sum(len(imgpca.encode(band, max_error=bound)) for band in np.moveaxis(stack, 2, 0))
+            alone = sum(
+                len(imgpca.encode(band, max_error=bound)) for band in np.moveaxis(stack, 2, 0)
+            )
             changes.append(percent(100 * (len(imgpca.encode(stack, max_error=bound)) / alone - 1)))
         rows.append([name, *changes])
     print_table(["vs each band alone", *(f"max_error {bound}" for bound in BOUNDS)], rows)

@@ -44,7 +44,14 @@ def measure(path: Path, *, slow: bool, perceptual: bool) -> Curves:
     if perceptual:  # The peers keep their default tuning, which is for the eye.
         codecs = [ours, peers.JPEG, peers.WEBP, peers.avif(6)]
     else:
-        codecs = [ours, peers.JPEG, peers.WEBP, peers.JPEG_2000, peers.AVIF, contest.top_k_codec(pixels)]
+        codecs = [
+            ours,
+            peers.JPEG,
+            peers.WEBP,
+            peers.JPEG_2000,
+            peers.AVIF,
+            contest.top_k_codec(pixels),
+        ]
     if slow:
         codecs += [replace(peers.blocks(e), name=f".pca, effort {e}") for e in (1, 3)]
         codecs.append(peers.avif(2, **peers.FOR_PSNR))
@@ -58,7 +65,10 @@ def measure(path: Path, *, slow: bool, perceptual: bool) -> Curves:
                     scores = {"SSIMULACRA 2": ssimulacra2(pixels, codec.decode(file))}
                 else:
                     found = imgpca.compare(pixels, codec.decode(file))
-                    scores = {"PSNR": found.psnr, "SSIM": -10 * np.log10(1 - (found.ssim or 0) + 1e-9)}
+                    scores = {
+                        "PSNR": found.psnr,
+                        "SSIM": -10 * np.log10(1 - (found.ssim or 0) + 1e-9),
+                    }
                 for metric, score in scores.items():
                     point = (score, 8 * len(file) / pixels[:, :, 0].size)
                     curves.setdefault(metric, {}).setdefault(codec.name, []).append(point)
@@ -121,7 +131,9 @@ def main() -> None:
             ends = f"from {percent(min(savings))} to {percent(max(savings))}"
             print(f"Lossless vs optimised PNG: {percent(np.mean(savings))}, {ends}")
             return
-        results = list(pool.map(partial(measure, slow=options.slow, perceptual=options.perceptual), paths))
+        results = list(
+            pool.map(partial(measure, slow=options.slow, perceptual=options.perceptual), paths)
+        )
     for metric in results[0]:
         report(results, metric)
     if options.plot:

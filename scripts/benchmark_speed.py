@@ -51,7 +51,9 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     }
     if slow:
         times["effort 3"] = seconds(partial(encode, quality=quality, effort=3), 1)
-        times["AVIF, speed 2"] = seconds(partial(peers.avif(2, **peers.FOR_PSNR).encode, pixels, setting), 1)
+        times["AVIF, speed 2"] = seconds(
+            partial(peers.avif(2, **peers.FOR_PSNR).encode, pixels, setting), 1
+        )
     return times
 
 
@@ -80,7 +82,10 @@ def in_one_process(paths: list[Path]) -> None:
 
 def on_two_cores(pixels: Pixels) -> None:
     file, rows = imgpca.encode(pixels), []
-    for name, work in (("Encode", partial(imgpca.encode, pixels)), ("Decode", partial(imgpca.decode, file))):
+    for name, work in (
+        ("Encode", partial(imgpca.encode, pixels)),
+        ("Decode", partial(imgpca.decode, file)),
+    ):
         with limit_threads(1):
             one = seconds(work, 2)
         with limit_threads(2):
@@ -98,11 +103,15 @@ def run(*arguments: object, **environment: str) -> tuple[float, float]:
     )
     command = [sys.executable, "-m", "imgpca", *map(str, arguments), "--quiet", "-f"]
     start = time.perf_counter()
-    kibibytes = subprocess.check_output([sys.executable, "-S", "-c", launcher, *command], env=os.environ | environment)
+    kibibytes = subprocess.check_output(
+        [sys.executable, "-S", "-c", launcher, *command], env=os.environ | environment
+    )
     return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
 
 
-def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[tuple[str, tuple[float, float]]]:
+def whole_commands(
+    photo: Path, large: Path, folder: Path
+) -> Iterator[tuple[str, tuple[float, float]]]:
     file, restored = folder / "a.pca", folder / "a.png"
     yield "The very first compress", run("compress", photo, "-o", file, NUMBA_CACHE_DIR=str(folder))
     yield "Compress a photo", run("compress", photo, "-o", file)
@@ -119,7 +128,9 @@ def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
         encoding = seconds(partial(imgpca.encode, image), 1 if found else 3)
         compressing = run("compress", folder / "b.npy", "-o", file)[1]
         decoding = seconds(partial(imgpca.decode, file.read_bytes()), 3)
-        found.append((encoding, decoding, compressing, run("decompress", file, "-o", folder / "b.tif")[1]))
+        found.append(
+            (encoding, decoding, compressing, run("decompress", file, "-o", folder / "b.tif")[1])
+        )
     names = ("Encode (s)", "Decode (s)", "Compress (MB)", "Decompress (MB)")
     for name, small, large in zip(names, *found, strict=True):
         yield [name, f"{small:.4g}", f"{large:.4g}", f"{large / small:.1f}×"]
@@ -140,7 +151,9 @@ def main() -> None:
             commands = whole_commands(paths[0], options.large, Path(folder))
             rows = ([name, f"{taken:.2f} s", f"{peak:.0f} MB"] for name, (taken, peak) in commands)
             print_table(["Whole process", "Time", "Peak memory"], rows)
-            print_table(["Scaling", "5 megapixels", "50 megapixels", "Ratio"], scaling(pixels, Path(folder)))
+            print_table(
+                ["Scaling", "5 megapixels", "50 megapixels", "Ratio"], scaling(pixels, Path(folder))
+            )
 
 
 if __name__ == "__main__":

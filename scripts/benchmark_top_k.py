@@ -45,7 +45,9 @@ def row_for(path: Path) -> list[str]:
     repeats = 2 if image.size > 2e6 else 15
     peer, own = (seconds(partial(way, image), repeats) for way in (with_scikit_learn, with_imgpca))
     exact, found = (
-        np.array([metrics.psnr_of(metrics.errors(image, rebuilt)[0], 255) for rebuilt in way(image)])
+        np.array(
+            [metrics.psnr_of(metrics.errors(image, rebuilt)[0], 255) for rebuilt in way(image)]
+        )
         for way in (with_svd, with_imgpca)
     )
     gap = np.abs(exact[exact < 60] - found[exact < 60]).max()

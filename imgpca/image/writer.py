@@ -62,6 +62,9 @@ def encode_image(picture: Picture, suffix: str) -> bytes:
         return buffer.getvalue()
 
     form = _PILLOW_FORMATS[suffix]
+    is_deep = picture.samples.dtype == np.uint16 and not picture.is_bands
+    if is_deep and picture.alpha is None and form.name in ("PPM", "JPEG2000"):
+        return _encode_deep(picture, form.name)
     picture, options = to_8_bits(picture, form.name), dict(form.options)
     if picture.alpha is not None and not form.has_alpha:
         warn(f"alpha is lost in {form.name}: the picture is laid over white")
@@ -81,6 +84,20 @@ def encode_image(picture: Picture, suffix: str) -> bytes:
     except (OSError, ValueError, RuntimeError) as error:
         raise OutputError(f"{form.name} cannot hold this image ({error}); write .png") from error
     return buffer.getvalue()
+
+
+def _encode_deep(picture: Picture, name: str) -> bytes:
+    """Both formats hold 16 bits, but Pillow has no mode for such colour."""
+    import imagecodecs
+
+    _warn_of_metadata(picture, name)
+    pixels = np.ascontiguousarray(picture.samples)
+    if name == "JPEG2000":
+        return bytes(
+            imagecodecs.jpeg2k_encode(pixels, codecformat="jp2", planar=False, reversible=True)
+        )
+    head = f"P{6 if picture.is_rgb else 5} {pixels.shape[1]} {len(pixels)} 65535\n"
+    return head.encode() + pixels.astype(">u2").tobytes()
 
 
 def _encode_tiff(picture: Picture) -> bytes:

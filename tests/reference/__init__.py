@@ -23,7 +23,9 @@ def decode(data):
         tag = body.take(1).decode()
         sections[tag] = body.chunk()
 
-    method, sample_type, flags, height, width, channels, components = Fields(sections["H"]).numbers(7)
+    method, sample_type, flags, height, width, channels, components = Fields(sections["H"]).numbers(
+        7
+    )
     dtype, grid = np.dtype(TYPES[sample_type]), Fields(sections["G"])
     origin, span = signed(grid.number()), grid.number()
     if method == 0:

@@ -40,8 +40,13 @@ def decode_blocks(sections, height, width, channels, components, span):
             for y, x in product(ys, xs):
                 plane.samples[y, x] = part.samples[y - ys[0], x - xs[0]]
                 cell, own_cell = (y // 4, x // 4), ((y - ys[0]) // 4, (x - xs[0]) // 4)
-                plane.classes[cell], plane.activity[cell] = part.classes[own_cell], part.activity[own_cell]
-    smoothed = [smooth(*each, height, width) for each in zip(planes, places, strengths, strict=True)]
+                plane.classes[cell], plane.activity[cell] = (
+                    part.classes[own_cell],
+                    part.activity[own_cell],
+                )
+    smoothed = [
+        smooth(*each, height, width) for each in zip(planes, places, strengths, strict=True)
+    ]
 
     def level(channel, y, x):
         total = sum(smoothed[k][y, x] * gains[k] * vectors[k][channel] for k in range(components))
@@ -49,13 +54,17 @@ def decode_blocks(sections, height, width, channels, components, span):
             total += smoothed[components + owners.index(channel)][y, x] * band_gains[channel]
         return clamp(means[channel] + shifted(total, shift), 0, span)
 
-    levels = [[[level(c, y, x) for x in range(width)] for y in range(height)] for c in range(channels)]
+    levels = [
+        [[level(c, y, x) for x in range(width)] for y in range(height)] for c in range(channels)
+    ]
     if "R" in sections:
         fields = Fields(sections["R"])
         bound = fields.number()
         for (ys, xs), stream in zip(tiles, fields.stream_table(len(tiles)), strict=True):
             lossy = [[band[y][xs.start : xs.stop] for y in ys] for band in levels]
-            for band, corrected in zip(levels, correct(lossy, stream, span, bound, apart), strict=True):
+            for band, corrected in zip(
+                levels, correct(lossy, stream, span, bound, apart), strict=True
+            ):
                 for y, row in zip(ys, corrected, strict=True):
                     band[y][xs.start : xs.stop] = row
     return levels
@@ -79,8 +88,15 @@ def smooth(plane, place, strength, height, width):
         depth = (class_number >= 16) + (class_number >= 48)
         busy = (activity > 0) + (activity >= 40) + (activity >= 60)
         row = ((4 * depth + busy) * 7 + zone(y, 16 >> depth)) * 7 + zone(x, 16 >> depth)
-        taps = [plane.samples[clamp(y + j, 0, height - 1), clamp(x + i, 0, width - 1)] for j, i in TAPS]
+        taps = [
+            plane.samples[clamp(y + j, 0, height - 1), clamp(x + i, 0, width - 1)] for j, i in TAPS
+        ]
         found = [(dot(column, taps) + 2**31) % 2**32 - 2**31 for column in columns]
-        small = [clamp(detail >> 10, -most, most) for detail, most in zip(found, limits[row], strict=True)]
-        smoothed[y, x] = clamp(sample + shifted(dot(small, gains[row]) * strength, 13), -LIMIT, LIMIT)
+        small = [
+            clamp(detail >> 10, -most, most)
+            for detail, most in zip(found, limits[row], strict=True)
+        ]
+        smoothed[y, x] = clamp(
+            sample + shifted(dot(small, gains[row]) * strength, 13), -LIMIT, LIMIT
+        )
     return smoothed

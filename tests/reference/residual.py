@@ -46,7 +46,9 @@ class Layer:
         return levels
 
     def correct_sample(self, place, lossy, slope):
-        near, below = (dot(around(self.sizes, place, taps), taps.values()) for taps in (NEAR, BELOW))
+        near, below = (
+            dot(around(self.sizes, place, taps), taps.values()) for taps in (NEAR, BELOW)
+        )
         shift = ((near + (self.average >> 8)) >> 7).bit_length()
         neighbours = around(self.corrections, place, NEIGHBOURS)
         fine = dot(self.filter, neighbours)
@@ -88,7 +90,9 @@ class Layer:
         probability = sigmoid(sum(self.odds[key] for key in keys) >> 10)
         bit = self.bits.read(probability)
         for key in keys:
-            change = shifted(65536 * bit - probability, 1 + (3 * self.visits[key].bit_length() >> 2))
+            change = shifted(
+                65536 * bit - probability, 1 + (3 * self.visits[key].bit_length() >> 2)
+            )
             self.odds[key] = clamp(self.odds[key] + change, -704 * 1024, 704 * 1024)
             self.visits[key] = min(self.visits[key] + 1, 1023)
         return bit

@@ -98,7 +98,9 @@ def best_split(levels: Array, span: int, spectrum: Spectrum, bound: int) -> Proj
     return min(map(descend, close), key=lambda found: found[0])[1]
 
 
-def _best_split_of_each_band(levels: Array, span: int, spectrum: Spectrum, bound: int) -> Projection:
+def _best_split_of_each_band(
+    levels: Array, span: int, spectrum: Spectrum, bound: int
+) -> Projection:
     """Unrelated bands each walk to a step of their own, all in the same trials."""
     trials = Trials(levels, span, spectrum, max(_BOUND_SAMPLES, _BAND_SAMPLES * levels.shape[2]))
     sample = trials.levels.astype(np.float32)

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+from imgpca.cli import main
+from tests.samples import PHOTO
+
+
+@pytest.fixture
+def public_data():
+    """The folder of public images that some checks use; they skip without it."""
+    folder = os.environ.get("IMGPCA_TEST_DATA")
+    if not folder:
+        pytest.skip("IMGPCA_TEST_DATA is not set")
+    return (Path(__file__).parents[1] / folder).resolve(strict=True)
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def photo():
+    Image.fromarray(PHOTO).save("photo.png")
+    return Path("photo.png")
+
+
+@pytest.fixture
+def cli():
+    def run(*arguments, status=0, **options):
+        result = CliRunner().invoke(
+            main, list(map(str, arguments)), catch_exceptions=False, **options
+        )
+        assert result.exit_code == status, result.output
+        return result
+
+    return run

@@ -1,0 +1,79 @@
+import csv
+import json
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import imgpca
+from tests.samples import GREY, PHOTO, psnr, with_alpha
+
+
+def test_tables_hold_real_measurements(photo):
+    assert imgpca.gallery([photo], "site", ks=(4, 500)) == Path("site/index.html")
+    with open("site/metrics.csv", newline="") as file:
+        first, second = csv.DictReader(file)
+    [result] = json.loads(Path("site/metrics.json").read_text())["results"]
+    saved = imgpca.read(Path("site", result["output"]).with_name("k4.png"))
+    assert np.array_equal(saved, imgpca.decompose(PHOTO).reconstruct(4))
+    assert (
+        float(first["psnr"])
+        == result["reconstructions"][0]["psnr"]
+        == pytest.approx(psnr(PHOTO, saved))
+    )
+    assert int(first["bytes"]) == len(imgpca.encode(photo, k=4))
+    assert (second["k"], second["psnr"]) == ("95", "inf")
+
+
+def test_an_unreadable_file_is_listed_and_the_rest_are_made(cli, photo):
+    Path("bad.png").write_text("no")
+    cli("gallery", "bad.png", photo, "-k", 3, status=1)
+    assert "bad.png</strong>: not an image" in Path("gallery/index.html").read_text()
+    assert Path("gallery/pages/2-photo/index.html").exists()
+
+
+def test_force_replaces_only_its_own_files_and_never_reads_them(cli, photo):
+    Image.fromarray(GREY).save("extra.png")
+    cli("gallery", ".", "-r", "-k", 3)
+    Path("gallery/pages/1-extra/mine.txt").write_text("mine")
+    os.remove("extra.png")
+    cli("gallery", ".", "-r", "-k", 3, status=1)
+    cli("gallery", ".", "-r", "-k", 3, "--force")
+    [result] = json.loads(Path("gallery/metrics.json").read_text())["results"]
+    assert result["input"] == "photo.png"
+    assert os.listdir("gallery/pages/1-extra") == ["mine.txt"]
+
+
+def test_someone_elses_index_is_never_replaced(photo):
+    Path("index.html").write_text("mine")
+    with pytest.raises(imgpca.OutputError, match="not from a gallery"):
+        imgpca.gallery(photo, ".")
+    assert Path("index.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("image", "shown"),
+    [
+        (GREY * np.uint16(257), GREY),
+        (GREY * np.uint16(16), GREY),
+        (PHOTO / 255, PHOTO),
+        (GREY * 1e-9 - 5e-8, GREY),
+        (with_alpha(PHOTO), with_alpha(PHOTO)),
+    ],
+)
+def test_deep_float_and_transparent_images_look_right(image, shown):
+    imgpca.gallery(image, "site", ks=(2,))
+    assert psnr(imgpca.read("site/pages/1-image-1/original.png"), shown) > 25
+
+
+def test_codecs_are_compared_within_one_budget():
+    imgpca.gallery(PHOTO, "site", ks=(2,), codecs=True)
+    page = Path("site/pages/1-image-1/index.html").read_text()
+    found = re.findall(r"<strong>([^<]+)</strong><br>([\d.]+) (k?)B, ([\d.]+) dB", page)
+    sizes = {name: float(size) * (1000 if kilo else 1) for name, size, kilo, _ in found}
+    assert list(sizes) == [".pca, blocks", ".pca, top-k", "JPEG", "WebP", "AVIF (speed 6)"]
+    assert max(sizes.values()) == sizes["JPEG"]
+    assert max(found, key=lambda entry: float(entry[3]))[0] == ".pca, blocks"

@@ -1,0 +1,66 @@
+import io
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
+from PIL import Image
+
+import imgpca
+from imgpca import wording
+from tests.samples import CAMERA, GREY, PHOTO, cube
+
+
+def texts(figure):
+    return [text for text in figure.findobj(Text) if text.get_text() and text.get_visible()]
+
+
+def words(figure):
+    return "\n".join(text.get_text() for text in texts(figure))
+
+
+def test_captions_give_the_k_used_and_the_real_size():
+    said = words(imgpca.grid(CAMERA, ks=(50, 600, 700)))
+    assert "k = 50\n" in said
+    assert "PSNR 28.70 dB" in said
+    assert wording.size(len(imgpca.encode(CAMERA, k=50))) in said
+    assert said.count("k = 511") == 1
+    assert "600" not in said
+
+
+def test_pictures_and_error_maps_each_share_one_scale():
+    images = [i for axes in imgpca.grid(GREY, ks=(2, 9), errors=True).axes for i in axes.images]
+    assert {image.get_clim() for image in images if image.get_cmap().name == "gray"} == {(0, 255)}
+    assert len({image.get_clim() for image in images if image.get_cmap().name == "magma"}) == 1
+    assert len(images) == 6
+
+
+def test_a_crop_is_saved_pixel_for_pixel():
+    figure, saved = imgpca.grid(PHOTO, ks=(2,), crops=True), io.BytesIO()
+    figure.savefig(saved, format="png", dpi="figure")
+    sheet = np.asarray(Image.open(saved))[::-1, :, :3]
+    left, bottom, right, top = np.rint(figure.axes[1].bbox.extents).astype(int)
+    assert np.array_equal(sheet[bottom:top, left:right][::-1], PHOTO)
+
+
+@pytest.mark.parametrize(
+    "image", [GREY, np.tile(GREY[:40], 5), np.tile(GREY[:40], 5).T, GREY[:1, :1], cube()]
+)
+@pytest.mark.parametrize("ks", [(3,), range(1, 9)])
+def test_no_text_is_cut_off_or_overlaps(image, ks):
+    figure = imgpca.grid(image, ks=ks, crops=True)
+    FigureCanvasAgg(figure).draw()
+    boxes = [text.get_window_extent() for text in texts(figure)]
+    assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+def test_many_bands_are_a_labelled_composite():
+    assert "bands 34, 21 and 7 of 40 as red, green and blue" in words(imgpca.grid(cube(), ks=(2,)))
+
+
+def test_a_name_is_not_mathematics():
+    Image.fromarray(GREY).save("cost_$5_$6.png")
+    figure = imgpca.grid("cost_$5_$6.png", ks=(2,))
+    figure.savefig(io.BytesIO())
+    assert "cost_$5_$6.png" in words(figure)

@@ -1,0 +1,47 @@
+"""Images and small helpers that many tests share."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageCms
+
+ROOT = Path(__file__).parents[1]
+CAMERA = np.asarray(Image.open(ROOT / "images/camera.png"))
+ASTRONAUT = np.asarray(Image.open(ROOT / "images/astronaut.png"))
+PHOTO = ASTRONAUT[60:156, 160:288]
+GREY = CAMERA[100:196, 180:308]
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+COMMAND = [sys.executable, "-m", "imgpca"]
+
+
+def with_alpha(image):
+    alpha = np.random.default_rng(0).integers(np.iinfo(image.dtype).max, size=image.shape[:2])
+    return np.dstack([image, alpha.astype(image.dtype)])
+
+
+def cube(height=24, width=28, bands=40, noise=4):
+    """Three materials, each with a smooth spectrum, under sensor noise."""
+    spectra = 3 + 2 * np.sin(np.arange(bands) * np.array([[0.05], [0.11], [0.23]]))
+    scene = ASTRONAUT[60 : 60 + height, 160 : 160 + width] @ spectra
+    return np.random.default_rng(0).normal(scene + 200, noise).astype(np.uint16)
+
+
+def largest_error(first, second):
+    assert (first.shape, first.dtype) == (second.shape, second.dtype)
+    return np.abs(first.astype(np.float64) - second).max()
+
+
+def psnr(first, second, peak=255):
+    """Written out here, so that promises are not judged by the code that makes them."""
+    assert first.shape == second.shape
+    mse = np.mean((first.astype(np.float64) - second) ** 2)
+    return 10 * np.log10(peak**2 / mse) if mse else np.inf
+
+
+def python(code, **environment):
+    """What a new interpreter prints."""
+    env = os.environ | {"PYTHONPATH": str(ROOT)} | environment
+    return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()
