@@ -93,7 +93,7 @@ def fit_leading(data: Matrix, count: int, *, standardize: bool = False) -> PCA:
         gram = centred @ centred.T / degrees
         total = np.trace(gram, dtype=np.float64)
         variances, row_axes = principal_axes(gram, count)
-        components = _orthonormal(row_axes @ centred)
+        components = _orthonormal(row_axes @ centred, variances)
     return PCA(mean, scale, components, variances, float(total), centred)
 
 
@@ -118,8 +118,10 @@ def principal_axes(covariance: Matrix, count: int | None = None) -> tuple[Matrix
     return variances, _largest_entry_positive(vectors.T[::-1][:count])
 
 
-def _orthonormal(rows: Matrix) -> Matrix:
-    # QR, not a division by each length: past the rank the rows are zero or rounding noise.
+def _orthonormal(rows: Matrix, variances: Matrix) -> Matrix:
+    if variances[-1] > 1e6 * np.finfo(rows.dtype).eps * variances[0]:
+        return _largest_entry_positive(rows / np.linalg.norm(rows, axis=1, keepdims=True))
+    # Near or past the rank a row is rounding noise, or zero, and only the slower QR mends that.
     return _largest_entry_positive(np.linalg.qr(rows.T).Q.T)
 
 

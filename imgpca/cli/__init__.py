@@ -1,5 +1,7 @@
 """The command line: the only code that prints or exits."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -63,3 +65,4 @@ def main() -> None:
       imgpca gallery images/ -o gallery
       imgpca compress photo.png --psnr 40
     """
+    atexit.register(gc.freeze)  # A last collection of numba's objects would take 0.1 s.

@@ -1,5 +1,6 @@
 """The commands that write and restore `.pca` files."""
 
+import gc
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -168,11 +169,10 @@ def decompress(
       imgpca decompress photo.png.pca -o restored.png
       imgpca decompress small/ -r -o restored/
     """
+    gc.set_threshold(100_000)  # Or importing numba spends a tenth of the run in collections.
     pipes_in, pipes_out = _pipes(inputs, output)
-    printer, tasks = (
-        Printer(as_json=as_json, quiet=quiet, pipes_output=pipes_out),
-        _single_task(inputs, output),
-    )
+    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=pipes_out)
+    tasks = _single_task(inputs, output)
     suffix = (
         options.checked(check_suffix, tasks[0].output.suffix) if tasks and not pipes_out else None
     )

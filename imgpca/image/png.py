@@ -49,7 +49,7 @@ def encode_png(picture: Picture) -> bytes:
     import imagecodecs
 
     pixels = np.ascontiguousarray(picture.array())
-    data = bytes(imagecodecs.png_encode(pixels, level=4))
+    data = bytes(imagecodecs.png_encode(pixels, level=1))  # On photos, more gains nothing.
     metadata = picture.metadata
     extra = colour_chunks(metadata.png_colour, 0)
     if metadata.profile:

@@ -1,6 +1,7 @@
 """Encodes an image's levels at one step size: tiles of planes, then perhaps a residual layer."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -24,12 +25,16 @@ _LEAST_SMOOTHING_GAIN = 0.001
 @dataclass(frozen=True, eq=False)
 class Encoding:
     layers: Layers
-    decoded: Array
-    """The levels that the decoder will give."""
-    classes: Array
+    planes: Planes
     variance_kept: float
     band_bytes: Array
     """What each band's own plane and residual took."""
+    corrected: Array | None = None
+
+    @cached_property
+    def decoded(self) -> Array:
+        """The levels that the decoder will give. A search for a size never needs them."""
+        return render(self.layers, self.planes) if self.corrected is None else self.corrected
 
 
 def choose_tiling(height: int, width: int, channels: int) -> Tiling:
@@ -48,7 +53,7 @@ def encode(
     held: Array | None = None,
     region_steps: Array | None = None,
 ) -> Encoding:
-    """Code the lossy layer. With `held`, an earlier encoding's classes are kept, which is quick."""
+    """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free."""
     tables, tiling = load_encoder_tables(), choose_tiling(*levels.shape)
     mixing = projection.mixing
     planes = new_planes(mixing.plane_count, tiling)
@@ -78,8 +83,7 @@ def encode(
     layers = Layers(tables.dictionary, span, tiling, mixing, strengths, list(tiles), region_steps)
     band_bytes = np.zeros(len(mixing.means))
     band_bytes[mixing.band_gains != 0] = np.sum(sizes, axis=0)[len(mixing.vectors) :]
-    decoded = render(layers, planes)
-    return Encoding(layers, decoded, planes.classes, projection.variance_kept, band_bytes)
+    return Encoding(layers, planes, projection.variance_kept, band_bytes)
 
 
 def add_residual(lossy: Encoding, levels: Array, bound: int) -> Encoding:
@@ -97,7 +101,7 @@ def add_residual(lossy: Encoding, levels: Array, bound: int) -> Encoding:
     if not any(needed):
         return lossy
     layers = replace(layers, bound=bound, residuals=list(streams))
-    return replace(lossy, layers=layers, decoded=decoded, band_bytes=sum(sizes, lossy.band_bytes))
+    return replace(lossy, layers=layers, corrected=decoded, band_bytes=sum(sizes, lossy.band_bytes))
 
 
 def _read_tile(levels: Array, area: Area) -> Array:

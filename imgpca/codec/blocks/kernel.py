@@ -3,12 +3,13 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -28,13 +29,20 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _FINGERPRINT = hashlib.sha256(_SOURCES + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:8]
 
 
+class _QuickCache(caching.FunctionCache):
+    """Numba readies its whole compiler before it loads cached code: half a second, for nothing."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        return self._load_overload(sig, target_context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls: cached on disk, and free of the GIL."""
     function.__qualname__ += f"_{_FINGERPRINT}"
-    try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def compiled(function: Function) -> Function:

@@ -80,6 +80,10 @@ class Spectrum:
         """A rough size of what no component predicts."""
         return float(np.sqrt(np.median(self._pca.explained_variance)))
 
+    def decorrelate(self, levels: Array) -> Array:
+        """Each pixel's scores on all the components, unrounded."""
+        return (levels - self._means) @ self._pca.components.T
+
     def bases(self, *, with_residual: bool = False) -> list[Basis]:
         """The bases worth a trial, the usual winner first."""
         if self._is_colour:
