@@ -49,7 +49,7 @@ def encode_png(picture: Picture) -> bytes:
     import imagecodecs
 
     pixels = np.ascontiguousarray(picture.array())
-    data = bytes(imagecodecs.png_encode(pixels, level=1))  # On photos, more gains nothing.
+    data = bytes(imagecodecs.png_encode(pixels, level=2))  # Photos gain little from more.
     metadata = picture.metadata
     extra = colour_chunks(metadata.png_colour, 0)
     if metadata.profile:

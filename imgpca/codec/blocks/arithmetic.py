@@ -15,11 +15,12 @@ PROBABILITY_BITS = 16
 EVEN_ODDS = 1 << (PROBABILITY_BITS - 1)
 LONGEST_ESCAPE = 26
 
-READ, WRITE, TRACE = range(3)
-"""What a coder does. `TRACE` lists the networks' decisions for training instead of coding them."""
+READ, WRITE, TRACE, COUNT = range(4)
+"""What a coder does. `TRACE` lists decisions for training; `COUNT` only adds up their bits."""
 
 _WORD = 0xFFFFFFFF
-_REGISTERS = np.dtype([(name, np.int64) for name in ("mode", "low", "high", "window", "position")])
+_INTEGERS = ("mode", "low", "high", "window", "position")
+_REGISTERS = np.dtype([*((name, np.int64) for name in _INTEGERS), ("bits", np.float64)])
 
 
 class Coder(NamedTuple):
@@ -61,7 +62,9 @@ def put_byte(coder: Coder, byte: int) -> None:
 def code_bit(coder: Coder, probability: int, bit: int) -> int:
     """Code one decision that is 1 with `probability` in 65,536."""
     state = coder.state
-    if state.mode == TRACE:
+    if state.mode >= TRACE:
+        chance = probability / (1 << PROBABILITY_BITS)
+        state.bits -= np.log2(chance if bit else 1 - chance)
         return bit
     low, high = state.low, state.high
     middle = low + ((high - low) * probability >> PROBABILITY_BITS)

@@ -7,7 +7,7 @@ own weights on them, which start from trained values and follow the image as it 
 import numpy as np
 
 from imgpca.codec.blocks import lanes
-from imgpca.codec.blocks.arithmetic import PROBABILITY_BITS, TRACE, Coder, code_bit, put_byte
+from imgpca.codec.blocks.arithmetic import COUNT, PROBABILITY_BITS, TRACE, Coder, code_bit, put_byte
 from imgpca.codec.blocks.dictionary import CLASS_COUNT, DEPTHS, Dictionary
 from imgpca.codec.blocks.kernel import Array, Record, compiled, inlined, new_record
 
@@ -109,6 +109,8 @@ def code_decision(coder: Coder, model: Record, decision: int, bit: int) -> int:
         put_byte(coder, 2 * decision + bit)
     probability = sigmoid(model.sigmoid, logit_of(model, decision))
     bit = code_bit(coder, probability, bit)
+    if coder.state.mode == COUNT:
+        return bit
     error = (bit << PROBABILITY_BITS) - probability
     for column in range(0, FEATURES, lanes.WIDTH):
         place = (model.context[KIND], decision, column)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgpca.codec.blocks import context, network, ranking
-from imgpca.codec.blocks.arithmetic import PROBABILITY_BITS, Coder
+from imgpca.codec.blocks.arithmetic import COUNT, PROBABILITY_BITS, Coder, new_writer
 from imgpca.codec.blocks.canvas import STEP, Block, begin_plane, depth_of, first_level
 from imgpca.codec.blocks.dictionary import (
     CELL,
@@ -22,11 +22,18 @@ from imgpca.codec.blocks.dictionary import (
     load_tables,
 )
 from imgpca.codec.blocks.kernel import Array, Record, compiled, inlined, kernel, new_record
-from imgpca.codec.blocks.prediction import border_size, gather_border, rebuild_block
-from imgpca.codec.blocks.syntax import HAS_SCORES, SPLIT, code_root
+from imgpca.codec.blocks.prediction import (
+    border_size,
+    gather_border,
+    next_state,
+    rebuild_block,
+    steps_of,
+)
+from imgpca.codec.blocks.syntax import HAS_SCORES, SPLIT, code_root, code_scores
 from imgpca.codec.blocks.trellis import BIT_PRICE, TRELLIS, read_path, search_levels
 
 _NEVER = 1e30
+_CLOSE_CALL = 4 * BIT_PRICE
 _SILENT = 0.12  # As `ranking._QUIET`, but strict, for the classes that are really tried.
 
 
@@ -39,9 +46,15 @@ class Effort(NamedTuple):
     """A block with fewer levels that are not zero is not split."""
     smallest_last: float
     """A score under this many steps is not tried as the last of its block."""
+    recounts: bool = False
+    """Close calls are judged by the entropy model itself, not by the trellis's table of bits."""
 
 
-EFFORTS = {1: Effort(2, 1, 8, 1.5), 2: Effort(8, 2, 2, 1.3), 3: Effort(16, 16, 0, 0.9)}
+EFFORTS = {
+    1: Effort(2, 1, 8, 1.5),
+    2: Effort(8, 2, 2, 1.3),
+    3: Effort(16, 8, 0, 0.9, recounts=True),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +80,8 @@ _SEARCH = np.dtype(
         ("ranked", np.int64),
         ("tried", np.int64),
         ("split_from", np.int64),
+        ("recounts", np.int64),
+        ("candidate", np.int32, ROOT * ROOT),
         ("analysis", ranking.ANALYSIS),
         ("trellis", TRELLIS),
         ("target", np.float32, (ROOT, ROOT)),
@@ -93,13 +108,16 @@ class Job(NamedTuple):
     classes: tuple[Classes, ...]
     bases: tuple[ranking.Bases, ...]
     rates: Array
+    counter: Coder
 
 
 def new_job(tables: EncoderTables, canvas: Record, effort: Effort) -> Job:
     search, model = new_record(_SEARCH), network.new_model(tables.dictionary)
-    search.ranked, search.tried, search.split_from, search["trellis"]["smallest_last"] = effort
+    search.ranked, search.tried, search.split_from = effort.ranked, effort.tried, effort.split_from
+    search.recounts, search["trellis"]["smallest_last"] = effort.recounts, effort.smallest_last
     search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
-    return Job(search, model, canvas, tables.dictionary.classes, tables.bases, tables.rates)
+    classes, counter = tables.dictionary.classes, new_writer(0, COUNT)
+    return Job(search, model, canvas, classes, tables.bases, tables.rates, counter)
 
 
 @compiled
@@ -164,6 +182,22 @@ def _rank_classes(search: Record, model: Record, bases: ranking.Bases, block: Bl
 
 
 @compiled
+def _recount(job: Job, block: Block, choice: int, scores: Array) -> float:
+    """The true cost of the path that the trellis has just found."""
+    levels, count = job.search.candidate, job.search.trellis.end_count
+    read_path(job.search.trellis, scores, levels)
+    error, state = 0.0, 0
+    for position in range(len(scores)):
+        magnitude = abs(levels[position]) if position < count else 0
+        error += (abs(scores[position]) - steps_of(magnitude, state)) ** 2
+        state = next_state(state, magnitude)
+    job.counter.state.bits = 0
+    code_scores(job.counter, job.model, job.classes[block.depth], choice, levels, count)
+    context.describe_block(job.canvas, job.model, block)  # The scores overwrote its features.
+    return float(error + BIT_PRICE * job.counter.state.bits)
+
+
+@compiled
 def _choose_leaf(job: Job, block: Block) -> float:
     """Find the best way to code a block unsplit, and return its cost."""
     search, model, analysis, depth = job.search, job.model, job.search.analysis, block.depth
@@ -189,9 +223,14 @@ def _choose_leaf(job: Job, block: Block) -> float:
         scores = analysis.scores[choice, : analysis.found[choice]]
         fixed = analysis.unexplained[choice] + BIT_PRICE * (class_bits + scored_bits)
         falloff, bits = job.classes[depth].falloff[choice], rates[model.context[network.KIND]]
-        cost = fixed + search_levels(search.trellis, bits, scores, falloff, seed, least - fixed)
-        if search.trellis.end_count > 0:
-            least, search.choice[depth] = cost, choice
+        ceiling = least - fixed + _CLOSE_CALL * search.recounts
+        cost = search_levels(search.trellis, bits, scores, falloff, seed, ceiling)
+        if search.trellis.end_count == 0:
+            continue
+        if search.recounts:
+            cost = _recount(job, block, choice, scores)
+        if fixed + cost < least:
+            least, search.choice[depth] = fixed + cost, choice
             search.count[depth] = search.trellis.end_count
             read_path(search.trellis, scores, search.levels[depth])
     return least

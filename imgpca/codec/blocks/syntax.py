@@ -57,10 +57,15 @@ def _code_magnitude(coder: Coder, model: Record, ladder: int, shift: int, magnit
 
 
 @compiled
-def _code_scores(coder: Coder, model: Record, levels: Array, falloff: Array, count: int) -> int:
+def code_scores(
+    coder: Coder, model: Record, classes: Classes, choice: int, levels: Array, count: int
+) -> int:
     """Code levels up to the last that is not zero; returns how many."""
-    measures = model.context
-    expected = context.first_expectation(model, measures[network.KIND] % DEPTHS)
+    measures, falloff = model.context, classes.falloff[choice]
+    depth = measures[network.KIND] % DEPTHS
+    measures[network.OWN_CLASS] = FIRST_CLASS[depth] + choice
+    network.begin_block(model, network.SCORE_NETWORK)
+    expected = context.first_expectation(model, depth)
     state, zero_run, spread = 0, 0, 1 << 30
     for position in range(len(falloff)):
         shift, measures[context.EXPECTED] = context.scale_of(expected)
@@ -105,9 +110,7 @@ def _code_leaf(coder: Coder, model: Record, canvas: Record, classes: Classes, bl
     while count > 0 and levels[count - 1] == 0:
         count -= 1
     if code_decision(coder, model, HAS_SCORES + choice, int(count > 0)):
-        model.context[network.OWN_CLASS] = FIRST_CLASS[block.depth] + choice
-        network.begin_block(model, network.SCORE_NETWORK)
-        count = _code_scores(coder, model, levels, classes.falloff[choice], count)
+        count = code_scores(coder, model, classes, choice, levels, count)
     rebuild_block(canvas, classes, block, choice, count)
 
 
