@@ -9,7 +9,7 @@ from imgpca.codec.container import Reader, Sections, Tag, chunk, damaged, number
 from imgpca.codec.header import Header
 from imgpca.codec.packing import deflate, inflate, inflate_unsigned, to_byte_planes
 from imgpca.errors import LimitError
-from imgpca.image.picture import Metadata, Picture, TiffLayout
+from imgpca.image.picture import Metadata, Picture, TiffLayout, is_resolution
 
 METADATA_LIMIT = 1 << 26
 _BYTE_FIELDS = {Tag.PROFILE: "profile", Tag.EXIF: "exif", Tag.PNG_COLOUR: "png_colour"}
@@ -76,7 +76,7 @@ def _read_layout(data: bytes, header: Header) -> TiffLayout:
     layout = TiffLayout(shape, axes, photometric, extra, description, resolution)
     if (
         (len(axes), axes.count("Y"), axes.count("X")) != (len(shape), 1, 1)
-        or len(resolution) not in (0, 5)
+        or not (resolution == () or is_resolution(resolution))
         or layout.picture_shape != (height, width, channels + header.has_alpha)
     ):
         raise damaged("the TIFF layout does not fit the image")

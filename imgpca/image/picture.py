@@ -11,6 +11,7 @@ from imgpca.errors import SampleError
 from imgpca.pca import check_finite
 
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
+_LAST_RESOLUTION_UNIT = 5
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class TiffLayout:
     def picture_shape(self) -> tuple[int, int, int]:
         height, width, *bands = (self.shape[axis] for axis in self.order)
         return height, width, math.prod(bands)
+
+
+def is_resolution(numbers: tuple[int, ...]) -> bool:
+    return len(numbers) == 5 and min(numbers) > 0 and numbers[4] <= _LAST_RESOLUTION_UNIT
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from imgpca.errors import UnsupportedFileError, warn
 from imgpca.image.common_formats import open_with_pillow, read_common
 from imgpca.image.exif import split_exif, upright
 from imgpca.image.limits import Limits
-from imgpca.image.picture import Metadata, Picture, TiffLayout, from_array
+from imgpca.image.picture import Metadata, Picture, TiffLayout, from_array, is_resolution
 
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _AS_STORED = (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE)
@@ -104,7 +104,7 @@ def _layout_of(series: list[Any]) -> TiffLayout:
     if axes.count("Y") != 1 or axes.count("X") != 1:  # Named in the writer's own way.
         shape, axes = (math.prod(shape) // page.size, *page.shape), "I" + page.axes
     extra = tuple(map(int, page.extrasamples))
-    if len(resolution) != 5 or 0 in resolution:
+    if not is_resolution(resolution):
         resolution = ()
     layout = TiffLayout(shape, axes, int(page.photometric), extra, page.description, resolution)
     if len(series) > 1:

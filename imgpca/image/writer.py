@@ -1,6 +1,9 @@
 """A picture as the bytes of an ordinary image file, with a warning for whatever that loses."""
 
 import io
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -51,7 +54,8 @@ def check_suffix(suffix: str) -> str:
 def encode_image(picture: Picture, suffix: str) -> bytes:
     suffix, buffer, metadata = check_suffix(suffix), io.BytesIO(), picture.metadata
     if suffix in (".tif", ".tiff"):
-        return _encode_tiff(picture)
+        with _refused_by("TIFF", ".npy"):
+            return _encode_tiff(picture)
     if metadata.tiff and metadata.tiff.description[:8] not in ("", '{"shape"'):
         warn(f"the TIFF description is not kept in {suffix}; write .tif to keep it")
     if suffix == ".png":
@@ -79,11 +83,17 @@ def encode_image(picture: Picture, suffix: str) -> bytes:
         _warn_of_metadata(picture, form.name)
     if form.loss:
         warn(f"{form.name} {form.loss}")
-    try:
+    with _refused_by(form.name, ".png"):
         to_pillow(picture).save(buffer, form.name, **options)
-    except (OSError, ValueError, RuntimeError) as error:
-        raise OutputError(f"{form.name} cannot hold this image ({error}); write .png") from error
     return buffer.getvalue()
+
+
+@contextmanager
+def _refused_by(name: str, way_out: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError, SyntaxError, struct.error) as error:
+        raise OutputError(f"{name} cannot hold this image ({error}); write {way_out}") from error
 
 
 def _encode_deep(picture: Picture, name: str) -> bytes:

@@ -1,0 +1,69 @@
+import hashlib
+import json
+import re
+
+import pytest
+import tifffile
+from PIL import Image
+
+import imgpca
+from tests import reference
+from tests.codec.damage import GOLDEN
+from tests.samples import ROOT, python
+
+VALID = json.loads((GOLDEN / "valid.json").read_text())
+INVALID = json.loads((GOLDEN / "invalid.json").read_text())
+
+
+def fingerprint(array):
+    digest = hashlib.sha256(array.astype(array.dtype.newbyteorder("<")).tobytes()).hexdigest()
+    return f"{array.dtype} {'x'.join(map(str, array.shape))} {digest}"
+
+
+def test_every_file_is_listed():
+    for folder, listed in (("valid", VALID), ("invalid", INVALID)):
+        assert {path.name for path in (GOLDEN / folder).iterdir()} == set(listed)
+
+
+@pytest.mark.parametrize("decode", [imgpca.decode, reference.decode], ids=["imgpca", "reference"])
+@pytest.mark.parametrize("name", VALID)
+def test_decodes_to_its_pixels(name, decode):
+    assert fingerprint(decode((GOLDEN / "valid" / name).read_bytes())) == VALID[name]
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"IMGPCA_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+        {"IMGPCA_THREADS": "2", "OPENBLAS_NUM_THREADS": "2", "OPENBLAS_CORETYPE": "Nehalem"},
+    ],
+    ids=str,
+)
+def test_threads_and_blas_change_nothing(environment):
+    code = """
+import json, imgpca
+from tests.codec.test_golden import GOLDEN, VALID, fingerprint
+print(json.dumps({name: fingerprint(imgpca.read(GOLDEN / "valid" / name)) for name in VALID}))
+"""
+    assert json.loads(python(code, **environment)) == VALID
+
+
+def test_metadata_is_restored():
+    with Image.open(imgpca.decompress(GOLDEN / "valid/metadata-photo.pca", "a.png")) as photo:
+        assert (photo.getexif()[271], photo.info["gamma"]) == ("Maker", 0.45455)
+        assert photo.info["icc_profile"][36:40] == b"acsp"
+    with tifffile.TiffFile(imgpca.decompress(GOLDEN / "valid/metadata-stack.pca", "a.tif")) as tiff:
+        assert (tiff.series[0].axes, tiff.series[0].shape) == ("ZCYX", (3, 2, 7, 9))
+        assert tiff.pages[0].resolution == (2.5, 4)
+
+
+@pytest.mark.parametrize("name", INVALID)
+def test_is_refused(name):
+    error, words = INVALID[name].split(": ")
+    with pytest.raises(getattr(imgpca, error), match=re.escape(words)):
+        imgpca.decode((GOLDEN / "invalid" / name).read_bytes())
+
+
+def test_the_dictionary_is_the_one_in_the_specification():
+    dictionary = (ROOT / "imgpca/codec/blocks/data/dictionary1.npz").read_bytes()
+    assert hashlib.sha256(dictionary).hexdigest() in (ROOT / "docs/format.md").read_text("utf-8")
