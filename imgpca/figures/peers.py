@@ -44,7 +44,7 @@ def avif(speed: int, **options: Any) -> Codec:
 def blocks(effort: int = 2) -> Codec:
     return Codec(
         ".pca, blocks",
-        (15, 30, 45, 60, 75, 88),
+        (6, 22, 42, 62, 78, 90),
         lambda pixels, quality: files.encode(pixels, quality=quality, effort=effort),
     )
 

@@ -5,6 +5,7 @@ from PIL import Image
 
 from imgpca.codec.blocks import decoder, encoder
 from imgpca.codec.blocks.layers import read_layers
+from imgpca.codec.blocks.seams import mend_seams
 from imgpca.codec.blocks.search import EFFORTS
 from imgpca.codec.blocks.spectrum import Basis, Spectrum
 from imgpca.codec.container import Sections
@@ -24,16 +25,12 @@ def test_the_encoders_own_picture_is_the_decoders(levels, basis, monkeypatch):
         assert_array_equal(decoded, encoding.decoded)
 
 
-def test_tiles_leave_no_seam_in_a_sky():
-    sky = np.add.outer(np.linspace(90, 130, 200), np.linspace(0, 60, 1280))[:, :, None]
-    levels = np.random.default_rng(0).normal(sky, 1).astype(np.uint8)
-    encoding = encoder.encode(
-        levels, 255, Spectrum(levels, 255).project(Basis.COMPONENTS, 8), EFFORTS[2]
-    )
-    seam = encoding.layers.tiling.tile_width
-    jumps = np.abs(np.diff(encoding.decoded[:, :, 0].astype(int), axis=1)).mean(axis=0)
-    assert seam < 1280
-    assert jumps[seam - 1] < 1  # Of 255 levels.
+def test_a_faint_seam_becomes_a_ramp_and_a_real_edge_stays():
+    faint, real = planes = np.zeros((2, 32, 64), np.int32)
+    faint[:, 32:], real[:, 32:] = 50, 5000
+    mend_seams(planes, 32, 32)
+    assert np.abs(np.diff(faint)).max() <= 5
+    assert np.abs(np.diff(real)).max() == 5000
 
 
 def test_training_is_seeded_and_makes_tables_of_the_shipped_shapes(tmp_path):

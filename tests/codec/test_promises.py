@@ -59,7 +59,7 @@ def test_higher_quality_is_never_worse():
     reached = [psnr(PHOTO, imgpca.decode(imgpca.encode(PHOTO, quality=q))) for q in range(1, 101)]
     assert reached == sorted(reached)
     assert reached[0] < 28
-    assert reached[74] > 41
+    assert reached[74] > 39
 
 
 def test_more_effort_makes_smaller_files():

@@ -1,4 +1,4 @@
-"""Sections 3.2, 3.7 and 3.8: the block method's tables, smoothing and channels."""
+"""Sections 3.2, 3.7 and 3.8: the block method's tables, seams, smoothing and channels."""
 
 import zlib
 from itertools import product
@@ -44,6 +44,13 @@ def decode_blocks(sections, height, width, channels, components, span):
                     part.classes[own_cell],
                     part.activity[own_cell],
                 )
+    for plane in planes:
+        for edge in range(16 * tile_width, width, 16 * tile_width):
+            mend(plane.samples, edge, height, width)
+        turned = transposed(plane.samples)
+        for edge in range(16 * tile_height, height, 16 * tile_height):
+            mend(turned, edge, width, height)
+        plane.samples = transposed(turned)
     smoothed = [
         smooth(*each, height, width) for each in zip(planes, places, strengths, strict=True)
     ]
@@ -72,6 +79,21 @@ def decode_blocks(sections, height, width, channels, components, span):
 
 def cut(length, side):
     return [range(start, min(start + side, length)) for start in range(0, length, side)]
+
+
+def transposed(samples):
+    return {(x, y): sample for (y, x), sample in samples.items()}
+
+
+def mend(samples, edge, height, width):
+    faint, window = {}, range(-8, 9)
+    for y, x in product(range(height), range(edge - 8, min(edge + 8, width))):
+        difference = sum(samples[y, min(x + i, width - 1)] for i in window) // 17 - samples[y, x]
+        faint[y, x] = difference if abs(difference) <= 32 else 0
+    for y, x in faint:
+        lasting = sum(faint[clamp(y + i, 0, height - 1), x] for i in window)
+        fade = min(x - edge + 9, edge + 8 - x, 4)
+        samples[y, x] = clamp(samples[y, x] + (fade * lasting + 34) // 68, -LIMIT, LIMIT)
 
 
 def zone(coordinate, side):

@@ -1,4 +1,4 @@
-"""Decodes the block method: each tile's planes, then smoothing, channels and the residual."""
+"""Decodes the block method: each tile's planes, then seams, smoothing, channels and the residual."""
 
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from imgpca.codec.blocks.dictionary import CELL
 from imgpca.codec.blocks.kernel import Array, Record
 from imgpca.codec.blocks.layers import Area, Layers, Tiling, coarsen, size_of, steps_in
 from imgpca.codec.blocks.network import new_model
+from imgpca.codec.blocks.seams import mend_seams
 from imgpca.codec.blocks.syntax import decode_plane
 from imgpca.threads import parallel_map
 
@@ -29,7 +30,7 @@ class Planes(NamedTuple):
             whole[plane][place] = part[:rows, :columns]
 
     def smooth(self, tables: smoothing.Filter, plane: int, area: Area, strength: int) -> Array:
-        """The filter reads across the edges of tiles, so that they leave no seams."""
+        """The filter reads across the edges of tiles."""
         samples = self.samples[plane]
         if strength == 0:
             return samples[area]
@@ -73,6 +74,7 @@ def decode(layers: Layers) -> Array:
             planes.keep(canvas, plane, area)
 
     parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
+    mend_seams(planes.samples, layers.tiling.tile_height, layers.tiling.tile_width)
     return render(layers, planes)
 
 

@@ -11,6 +11,7 @@ from imgpca.codec.blocks.decoder import Planes, new_planes, render, write_tile
 from imgpca.codec.blocks.dictionary import CELL, ROOT
 from imgpca.codec.blocks.kernel import Array
 from imgpca.codec.blocks.layers import Area, Layers, Tiling, coarsen, size_of, steps_in
+from imgpca.codec.blocks.seams import mend_seams
 from imgpca.codec.blocks.search import Effort, encode_plane, load_encoder_tables, new_job
 from imgpca.codec.blocks.smoothing import FULL_STRENGTH, LARGEST_STRENGTH, Filter, filter_for
 from imgpca.codec.blocks.spectrum import Projection
@@ -76,6 +77,7 @@ def encode(
         return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
 
     tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas), strict=True)
+    mend_seams(planes.samples, tiling.tile_height, tiling.tile_width)
     agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
     best = agreement / np.maximum(change, 1)
     strengths = np.rint(FULL_STRENGTH * best).clip(0, LARGEST_STRENGTH).astype(np.int32)

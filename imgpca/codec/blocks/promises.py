@@ -17,7 +17,7 @@ from imgpca.errors import TargetError
 from imgpca.threads import single_threaded_blas
 
 # The step for a peak of 255. Between these points it falls geometrically.
-_QUALITY_STEPS = {1: 70.0, 25: 18.0, 50: 8.5, 75: 4.0, 90: 2.0, 100: 0.6}
+_QUALITY_STEPS = {1: 70.0, 25: 20.0, 50: 10.5, 75: 5.5, 90: 2.5, 100: 0.6}
 _NEARLY_LOSSLESS = 0.7  # Below this step, a lossless file may be the smaller one.
 
 
