@@ -20,14 +20,17 @@ VARIABLES = ("Murder", "Assault", "UrbanPop", "Rape")
 
 
 def read_table(path: Path) -> tuple[list[str], NDArray[np.float64]]:
-    """The states, from the column that is no variable, and their four numbers."""
+    """The states, from the first column that is no variable, and their four numbers."""
     with path.open(newline="", encoding="utf-8-sig") as file:
         lines = enumerate(([cell.strip() for cell in row] for row in csv.reader(file)), 1)
         rows = [(number, row) for number, row in lines if any(row)]
     header = [name.lower() for name in rows[0][1]] if rows else []
     names = [name.lower() for name in VARIABLES]
-    if len(rows) < 3 or len(header) != 5 or not set(names) < set(header):
-        raise ValueError(f"expected a header of state,{','.join(VARIABLES)}, then the states' rows")
+    if len(rows) < 3 or not set(names) < set(header):
+        raise ValueError(
+            f"expected the comma-separated header state,{','.join(VARIABLES)} and a row for each"
+            f" state; found {len(rows)} rows that start with {header}"
+        )
     label = next((column for column, name in enumerate(header) if name not in names), 0)
 
     states, table = [], []
@@ -56,7 +59,12 @@ def draw(states: list[str], table: NDArray[np.float64], pca: imgpca.PCA) -> Figu
     scores = pca.transform(table, k=2)
     plane.scatter(*scores.T, s=12)
     for state, point in zip(states, scores, strict=True):
-        plane.annotate(state, point, (3, 3), textcoords="offset points", size=7, parse_math=False)
+        across, up = ((scores - point) / np.ptp(scores, axis=0).clip(1e-9)).T
+        is_crowded = ((abs(across) < 0.07) & (up > 0) & (up < 0.025)).any()
+        offset = (0, -10 if is_crowded else 4)
+        plane.annotate(
+            state, point, offset, textcoords="offset points", size=7, ha="center", parse_math=False
+        )
     plane.set(xlabel="PC1", ylabel="PC2", title="The states on the first two components")
     plane.margins(0.08)
     return figure

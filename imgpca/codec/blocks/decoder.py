@@ -1,4 +1,4 @@
-"""Decodes the block method: each tile's planes, then seams, smoothing, channels and the residual."""
+"""Decodes the block method: tiles of planes, then seams, smoothing, channels and the residual."""
 
 from typing import NamedTuple
 
