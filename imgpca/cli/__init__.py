@@ -11,9 +11,10 @@ from typing import Any
 import click
 
 from imgpca import __version__
-from imgpca.cli import inspecting, learning, storing
+from imgpca.cli import inspecting, learning, options, storing
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.output import discard_unfinished
+from imgpca.threads import thread_count
 
 _WRONG_USAGE, _INTERRUPTED = 2, 130
 
@@ -27,6 +28,7 @@ class _Commands(click.Group):
         try:
             with warnings.catch_warnings(action="always", category=UserWarning):
                 warnings.showwarning = lambda message, *_, **__: say("warning", message)
+                options.checked(thread_count)
                 return super().invoke(ctx)
         except click.UsageError as error:
             say("error", error.format_message())

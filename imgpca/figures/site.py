@@ -141,7 +141,15 @@ class Site:
         failed = {
             o.name: str(o.error).removeprefix(f"{o.source}: ") for o in self.outcomes if o.error
         }
-        lines = [[(s["k"], s["psnr"]) for s in o.steps if s["psnr"] is not None] for o in made]
+        # With every component a float image errs only by rounding, which would dwarf the scale.
+        lines = [
+            [
+                (s["k"], s["psnr"])
+                for s in o.steps
+                if s["psnr"] is not None and s["variance_kept"] < 1
+            ]
+            for o in made
+        ]
         chart = charts.line_chart(lines, "Components kept, k", "PSNR (dB)")
         html = templates().get_template("index.html").render(made=made, failed=failed, chart=chart)
         results = [o.to_json() | {"error": failed.get(o.name)} for o in self.outcomes]

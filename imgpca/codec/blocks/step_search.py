@@ -20,7 +20,7 @@ from imgpca.codec.blocks.solver import Attempt, solve
 from imgpca.codec.blocks.subject import Subject
 
 _NUDGE = 0.125  # How much a nudged root's step differs: too little to see.
-_FEWEST_ROOTS_TO_NUDGE = 64
+_FEWEST_ROOTS_TO_NUDGE = 32
 _SCOUT_REACH = 0.25  # In the step's logarithm: from this near, the slope is trusted.
 
 
@@ -64,9 +64,11 @@ def find_step(
     full = encode(start, image.effort)
 
     def adjust(place: float) -> Attempt[Encoding]:
+        nonlocal full
         share = goal.direction * (place - full.place) / _NUDGE
         if abs(share) >= 1 or math.prod(full.payload.layers.tiling.roots) < _FEWEST_ROOTS_TO_NUDGE:
-            return encode(place, image.effort)
+            full = encode(place, image.effort)
+            return full
         return encode(full.place, image.effort, **_nudge(full.payload, share))._replace(place=place)
 
     def settle(first: Attempt[Encoding]) -> Attempt[Encoding]:
