@@ -79,7 +79,7 @@ def _fill_bytes(image: Subject, budget: int) -> Encoding:
     def margin(encoding: Encoding) -> float:
         return room - math.log(max(image.size(encoding) - fixed + 1, 1))
 
-    shortfall = 0 if image.effort == EFFORTS[1] else 0.03
+    shortfall = 0 if image.effort == EFFORTS[1] else 0.02
     goal = Goal(margin, tolerance=0.03, direction=1, usual_slope=0.95, scout_shortfall=shortfall)
     foretold = forecast(image.levels, image.spectrum)
     best, step = find_step(image, goal, foretold.steps, room - np.log1p(foretold.bytes))

@@ -14,6 +14,10 @@ class Attempt(NamedTuple, Generic[Payload]):
     payload: Payload
 
 
+def tighter(first: Attempt[Payload], second: Attempt[Payload], low: float) -> Attempt[Payload]:
+    return min(first, second, key=lambda tried: (tried.margin < low, abs(tried.margin - low)))
+
+
 def solve(
     attempt: Callable[[float], Attempt[Payload]],
     first: Attempt[Payload],
@@ -22,10 +26,10 @@ def solve(
     window: tuple[float, float],
     limits: tuple[float, float],
     tries: int,
-) -> tuple[Attempt[Payload], float]:
+) -> Attempt[Payload]:
     """Look for a margin inside `window` by the secant method, kept within a bracket.
 
-    Returns the tightest attempt that is not below the window, else the nearest; and the last slope.
+    Returns the tightest attempt that is not below the window, else the nearest.
     """
     low, high = window
     aim = low + 0.4 * (high - low)
@@ -36,7 +40,7 @@ def solve(
             under = latest
         else:
             over = latest
-        best = min(best, latest, key=lambda tried: (tried.margin < low, abs(tried.margin - low)))
+        best = tighter(best, latest, low)
         if low <= latest.margin <= high or remaining == 0:
             break
         stride = min(max((aim - latest.margin) / slope, -_LONGEST_STRIDE), _LONGEST_STRIDE)
@@ -52,4 +56,4 @@ def solve(
         previous, latest = latest, attempt(place)
         secant = (latest.margin - previous.margin) / (place - previous.place)
         slope = min(max(secant, slope / 3), slope * 3)
-    return best, slope
+    return best

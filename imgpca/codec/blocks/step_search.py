@@ -6,7 +6,8 @@ rest is made up by nudging the step of the last few roots, with the others' choi
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,12 +16,15 @@ from imgpca.codec.blocks.dictionary import CELL, ROOT
 from imgpca.codec.blocks.encoder import Encoding
 from imgpca.codec.blocks.kernel import Array
 from imgpca.codec.blocks.layers import REGION_STEP_UNIT, coarsen
-from imgpca.codec.blocks.search import EFFORTS, Effort
-from imgpca.codec.blocks.solver import Attempt, solve
+from imgpca.codec.blocks.search import Effort
+from imgpca.codec.blocks.solver import Attempt, solve, tighter
 from imgpca.codec.blocks.subject import Subject
+
+Try: TypeAlias = Attempt[Encoding]
 
 _NUDGE = 0.125  # How much a nudged root's step differs: too little to see.
 _FEWEST_ROOTS_TO_NUDGE = 32
+_SCOUT = Effort(2, 1, 12, 1.6)
 _SCOUT_REACH = 0.25  # In the step's logarithm: from this near, the slope is trusted.
 
 
@@ -33,12 +37,10 @@ class Goal(NamedTuple):
     direction: int
     usual_slope: float
     scout_shortfall: float | None
-    """How far the lowest effort's margin falls below the real one; None to trust the forecast."""
+    """How far a scout's margin falls below the real one; None to trust the forecast."""
 
 
-def find_step(
-    image: Subject, goal: Goal, steps: Array, margins: Array
-) -> tuple[Attempt[Encoding], float]:
+def find_step(image: Subject, goal: Goal, steps: Array, margins: Array) -> tuple[Try, float]:
     """The best attempt and its step, starting from the `margins` foretold at `steps`."""
     places, margins = goal.direction * np.log(steps)[:: goal.direction], margins[:: goal.direction]
     start, limits = float(np.interp(0, margins, places)), (places[0], places[-1])
@@ -48,37 +50,33 @@ def find_step(
     def step_at(place: float) -> float:
         return image.spectrum.usable(math.exp(goal.direction * place))
 
-    def encode(place: float, effort: Effort = EFFORTS[1], **held: Array) -> Attempt[Encoding]:
+    def encode(place: float, effort: Effort = image.effort, **held: Array) -> Try:
         encoding = image.encode(basis, step_at(place), effort, **held)
         return Attempt(place, goal.margin(encoding), encoding)
+
+    def approach(attempt: Callable[[float], Try], first: Try, low: float, high: float) -> Try:
+        return solve(attempt, first, slope=slope, window=(low, high), limits=limits, tries=12)
+
+    def nudged(place: float) -> Try:
+        share = float(np.clip(goal.direction * (place - full.place) / _NUDGE, -1, 1))
+        return encode(full.place, image.effort, **_nudge(full.payload, share))._replace(place=place)
 
     basis = image.basis_at(step_at(start))
     if goal.scout_shortfall is not None:
         aim, reach = goal.tolerance / 2 - goal.scout_shortfall, _SCOUT_REACH * slope
-        near = (aim - reach, aim + reach)
-        scout, slope = solve(
-            encode, encode(start), slope=slope, window=near, limits=limits, tries=8
-        )
+        quickly = partial(encode, effort=_SCOUT)
+        scout = approach(quickly, quickly(start), aim - reach, aim + reach)
         start = float(np.clip(scout.place + np.clip((aim - scout.margin) / slope, -1, 1), *limits))
         del scout
-    full = encode(start, image.effort)
 
-    def adjust(place: float) -> Attempt[Encoding]:
-        nonlocal full
-        share = goal.direction * (place - full.place) / _NUDGE
-        if abs(share) >= 1 or math.prod(full.payload.layers.tiling.roots) < _FEWEST_ROOTS_TO_NUDGE:
-            full = encode(place, image.effort)
-            return full
-        return encode(full.place, image.effort, **_nudge(full.payload, share))._replace(place=place)
-
-    def settle(first: Attempt[Encoding]) -> Attempt[Encoding]:
-        return solve(
-            adjust, first, slope=slope, window=(0, goal.tolerance), limits=limits, tries=20
-        )[0]
-
-    best = settle(full)
+    best = full = approach(encode, encode(start), -_NUDGE * slope, _NUDGE * slope)
+    can_nudge = math.prod(full.payload.layers.tiling.roots) >= _FEWEST_ROOTS_TO_NUDGE
+    if can_nudge and abs(full.margin) <= _NUDGE * slope:
+        best = approach(nudged, full, 0, goal.tolerance)
+    if not 0 <= best.margin <= goal.tolerance:
+        best = tighter(best, approach(encode, full, 0, goal.tolerance), 0)
     if best.margin < 0:  # The tries ran out, or it cannot be done: the far end settles which.
-        best = settle(adjust(limits[1]))
+        best = approach(encode, encode(limits[1]), 0, goal.tolerance)
     return best, step_at(best.place)
 
 
