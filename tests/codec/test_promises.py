@@ -14,7 +14,7 @@ IMAGES = {
     "colour": ASTRONAUT[:300, :330],
     "grey": CAMERA,
     "deep": DEEP,
-    "cube": cube(48, 48),
+    "cube": cube(96, 96),
     "float": DEEP / np.float32(7),
 }
 

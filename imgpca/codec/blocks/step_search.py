@@ -23,7 +23,7 @@ from imgpca.codec.blocks.subject import Subject
 Try: TypeAlias = Attempt[Encoding]
 
 _NUDGE = 0.125  # How much a nudged root's step differs: too little to see.
-_FEWEST_ROOTS_TO_NUDGE = 32
+_FEWEST_ROOTS_TO_NUDGE = 8
 _SCOUT = Effort(2, 1, 12, 1.6)
 _SCOUT_REACH = 0.25  # In the step's logarithm: from this near, the slope is trusted.
 
