@@ -4,9 +4,17 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from PIL import Image
+from threadpoolctl import threadpool_limits
 
 from imgpca.cli import main
 from tests.samples import PHOTO
+
+
+@pytest.fixture(autouse=True, scope="session")
+def blas_leaves_the_other_workers_their_cores():
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture

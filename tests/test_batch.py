@@ -102,4 +102,4 @@ files.encode_and_measure = watched
 list(imgpca.compress_many("in", "out", k=3))
 print(threads)
 """
-    assert python(code, IMGPCA_THREADS="2") == "{1}"
+    assert python(code, IMGPCA_THREADS="2", OPENBLAS_NUM_THREADS="2") == "{1}"
