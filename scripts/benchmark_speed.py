@@ -140,7 +140,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("large", type=Path, nargs="?")
-    parser.add_argument("--every", type=int, default=2, help="time every Nth photo")
+    parser.add_argument("--every", type=int, default=3, help="time every Nth photo")
     options = parser.parse_args()
     paths = sorted(options.photos.iterdir())[:: options.every]
     in_one_process(paths)

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.samples import ROOT
 
@@ -33,6 +34,7 @@ def run_command(line):
 def test_examples_run(page):
     for folder in ("images", "scripts"):
         shutil.copytree(ROOT / folder, folder)
+    Image.open("images/hubble.png").reduce(4).save("images/hubble.png")  # No figure rests on it.
     names, runner = {}, doctest.DocTestRunner(verbose=False)
     for language, text in examples(page):
         assert language in ("sh", "pycon")
