@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import print_table, seconds
+from measuring import in_turns, print_table, seconds
 from numpy.typing import NDArray
 
 import imgpca
@@ -40,20 +40,27 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     jpeg_2000 = peers.JPEG_2000.encode(pixels, psnr)
     # Off the quality's own point, so that the search cannot start on its answer.
     wanted_psnr, budget = psnr + 0.3, int(len(file) * 1.05)
-    times = {
-        "AVIF, speed 6": seconds(partial(peers.AVIF.encode, pixels, setting), 2),
-        "quality=": seconds(partial(encode, quality=quality), 2),
-        "psnr=": seconds(partial(encode, psnr=wanted_psnr), 1),
-        "max_bytes=": seconds(partial(encode, max_bytes=budget), 1),
-        "effort 1": seconds(partial(encode, quality=quality, effort=1), 2),
-        "decode": seconds(partial(imgpca.decode, file), 5),
-        "JPEG 2000 decode": seconds(partial(peers.JPEG_2000.decode, jpeg_2000), 5),
+    times = in_turns(
+        {
+            "AVIF, speed 6": partial(peers.AVIF.encode, pixels, setting),
+            "quality=": partial(encode, quality=quality),
+            "psnr=": partial(encode, psnr=wanted_psnr),
+            "max_bytes=": partial(encode, max_bytes=budget),
+            "effort 1": partial(encode, quality=quality, effort=1),
+        },
+        rounds=3,
+    )
+    decoders = {
+        "decode": partial(imgpca.decode, file),
+        "JPEG 2000 decode": partial(peers.JPEG_2000.decode, jpeg_2000),
     }
+    times |= in_turns(decoders, rounds=10)
     if slow:
-        times["effort 3"] = seconds(partial(encode, quality=quality, effort=3), 1)
-        times["AVIF, speed 2"] = seconds(
-            partial(peers.avif(2, **peers.FOR_PSNR).encode, pixels, setting), 1
-        )
+        thorough = {
+            "effort 3": partial(encode, quality=quality, effort=3),
+            "AVIF, speed 2": partial(peers.avif(2, **peers.FOR_PSNR).encode, pixels, setting),
+        }
+        times |= in_turns(thorough, rounds=1)
     return times
 
 

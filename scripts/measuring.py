@@ -1,7 +1,7 @@
 """What the benchmark scripts share: BD-rates, timing and tables."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
@@ -35,6 +35,12 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def in_turns(works: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The best time of each. They take turns, so that a slow spell falls on all alike."""
+    times = [[seconds(work, 1) for work in works.values()] for _ in range(rounds)]
+    return dict(zip(works, np.min(times, axis=0), strict=True))
 
 
 def percent(value: float) -> str:
