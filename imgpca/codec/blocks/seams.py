@@ -4,6 +4,8 @@ In a flat sky each tile drifts a fraction of a step in its own way, which would 
 two meet. So near an edge, whatever is faint and lasts along it is blurred away.
 """
 
+from functools import reduce
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -36,4 +38,6 @@ def _mend(planes: Array, edge: int) -> None:
 
 
 def _window_sums(values: Array, axis: int) -> Array:
-    return sliding_window_view(values, _WINDOW, axis).sum(axis=-1, dtype=np.int64)
+    """A window of samples at their limit still fits in 32 bits."""
+    shifted = np.moveaxis(sliding_window_view(values, _WINDOW, axis), -1, 0)
+    return reduce(np.add, shifted)  # Twice as quick as a sum along so short an axis.
