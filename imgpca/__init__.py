@@ -1,8 +1,5 @@
 """Image compression by principal component analysis. Only the names in `__all__` are public."""
 
-from imgpca.analysis import compare, decompose
-from imgpca.batch import FileResult, compress_many
-from imgpca.describe import Info, info
 from imgpca.errors import (
     DamagedFileError,
     ImgpcaError,
@@ -16,14 +13,16 @@ from imgpca.errors import (
     UnsupportedFileError,
 )
 from imgpca.figures import gallery, grid
-from imgpca.files import Report, compress, decode, decompress, encode
-from imgpca.loading import read
+from imgpca.files.analysis import compare, decompose
+from imgpca.files.batch import FileResult, compress_many
+from imgpca.files.describe import Info, info
+from imgpca.files.single import Report, compress, decode, decompress, encode
+from imgpca.files.sources import read
 from imgpca.metrics import Metrics
 from imgpca.pca import PCA, fit_pca
-from imgpca.pillow_plugin import register_pillow
+from imgpca.plugins.pillow import register_pillow
 from imgpca.reconstruction import Decomposition
-
-__version__ = "1.0.0"
+from imgpca.support.version import __version__ as __version__
 
 __all__ = [
     "PCA",

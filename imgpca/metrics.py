@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.threads import parallel_map
+from imgpca.support.threads import parallel_map
 
 SSIM_WINDOW = 11
 _STRIP_SAMPLES = 1 << 19
@@ -35,11 +35,6 @@ def peak_of(reference: NDArray[Any]) -> float:
     if reference.dtype == np.uint8:
         return 255.0
     return float(reference.max()) - float(reference.min()) or 1.0
-
-
-def check_data_range(peak: float | None) -> None:
-    if peak is not None and not 0 < peak < math.inf:
-        raise ValueError(f"data_range must be a finite number above 0, got {peak}")
 
 
 def psnr_of(mse: float, peak: float) -> float:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from imgpca.errors import SampleError
+from imgpca.support.checks import check_count
 
 Matrix = NDArray[np.floating]
 
@@ -43,7 +43,7 @@ class PCA:
         if rows.shape[-1:] != self.mean.shape:
             raise ValueError(f"expected rows of {self.mean.size} values, got shape {rows.shape}")
         if k is not None:
-            check_k(k)
+            check_count(k, "k")
         return (rows - self.mean) / self.scale @ self.components[:k].T
 
     def inverse_transform(self, scores: ArrayLike) -> Matrix:
@@ -129,14 +129,6 @@ def _largest_entry_positive(rows: Matrix) -> Matrix:
     """An eigenvector's sign is arbitrary; fixing it makes results comparable."""
     largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
     return np.ascontiguousarray(rows * np.sign(largest)[:, None])
-
-
-def check_k(k: object, name: str = "k") -> int:
-    if isinstance(k, bool) or not isinstance(k, Integral):
-        raise TypeError(f"{name} must be a whole number, got {k!r}")
-    if int(k) < 1:
-        raise ValueError(f"{name} must be at least 1, got {k}")
-    return int(k)
 
 
 def check_finite(values: NDArray[np.generic]) -> None:

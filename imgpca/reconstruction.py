@@ -1,7 +1,6 @@
 """An image's principal components, and the picture rebuilt from the top k of them."""
 
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 from imgpca.errors import warn
 from imgpca.image.limits import check_top_k
 from imgpca.image.picture import Picture
-from imgpca.pca import Matrix, check_k, fit_leading
+from imgpca.pca import Matrix, fit_leading
+from imgpca.support.checks import check_count, check_number
 
 # A singular value below this share of the largest is rounding, and adds nothing to the rank.
 _RANK_TOLERANCE = {np.float64: 1e-10, np.float32: 1e-5}
@@ -70,7 +70,7 @@ class Decomposition:
 
     def k_used(self, k: int) -> int:
         """`k`, lowered to the rank if it is above it."""
-        if check_k(k) > self.rank and self._is_cut_short:
+        if check_count(k, "k") > self.rank and self._is_cut_short:
             raise ValueError(f"k={k} needs more components than max_k={self.rank}; raise max_k")
         return min(int(k), self.rank)
 
@@ -79,7 +79,7 @@ class Decomposition:
 
     def k_for_variance(self, share: float) -> int:
         """The smallest k that keeps at least this share of the variance."""
-        k = int(np.searchsorted(self.cumulative_variance, check_share(share)))
+        k = int(np.searchsorted(self.cumulative_variance, check_number(share, "variance")))
         if share == 1 and not self._is_cut_short:
             k = self.rank
         if k > self.rank:
@@ -107,7 +107,7 @@ def decompose_picture(picture: Picture, max_k: int | None = None) -> Decompositi
     height, width, channels = picture.samples.shape
     check_top_k(height, width)
     full = max(min(height - 1, width), 1)  # Centring takes one degree of freedom from the rows.
-    count = full if max_k is None else min(check_k(max_k, "max_k"), full)
+    count = full if max_k is None else min(check_count(max_k, "max_k"), full)
     factors = tuple(_factorise(picture.samples[:, :, c], count) for c in range(channels))
     is_cut_short = count < full and any(len(channel.components) == count for channel in factors)
     return Decomposition(factors, picture, is_cut_short)
@@ -145,11 +145,3 @@ def _factorise_as(channel: NDArray[Any], count: int, precision: type[Any]) -> Fa
     rank = len(np.trim_zeros(lengths > _RANK_TOLERANCE[precision] * lengths[0], "b"))
     variances = pca.explained_variance[:rank].astype(np.float64)
     return Factors(pca.mean, scores[:, :rank], pca.components[:rank], variances, pca.total_variance)
-
-
-def check_share(share: object) -> float:
-    if isinstance(share, bool) or not isinstance(share, Real):
-        raise TypeError(f"variance must be a number, got {share!r}")
-    if not 0 < float(share) <= 1:
-        raise ValueError(f"variance must be a share above 0 and up to 1, like 0.95; got {share}")
-    return float(share)

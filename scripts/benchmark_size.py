@@ -18,8 +18,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 import imgpca
-from imgpca.figures import contest, peers
-from imgpca.threads import limit_threads, single_threaded_blas
+from imgpca.figures import peers
+from imgpca.figures.site import contest
+from imgpca.support.threads import limit_threads, single_threaded_blas
 
 # SSIM is taken as -10·log10(1 - SSIM): from 0.80 to 0.98.
 WINDOWS = {"PSNR": (30.0, 42.0), "SSIM": (7.0, 17.0), "SSIMULACRA 2": (30.0, 85.0)}

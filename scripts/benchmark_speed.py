@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 import imgpca
 from imgpca.figures import peers
-from imgpca.threads import limit_threads
+from imgpca.support.threads import limit_threads
 
 QUALITIES = (30, 50, 75)
 Pixels = NDArray[np.uint8]

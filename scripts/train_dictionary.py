@@ -30,7 +30,9 @@ def main() -> None:
     options.output.mkdir(parents=True, exist_ok=True)
     dictionary = tables.dictionary
     np.savez(options.output / f"dictionary{dictionary.number}.npz", **dictionary.tables)
-    np.savez_compressed(options.output / "rates.npz", bits=tables.rates.astype(np.float16))
+    np.savez_compressed(
+        options.output / f"rates{dictionary.number}.npz", bits=tables.rates.astype(np.float16)
+    )
 
 
 if __name__ == "__main__":

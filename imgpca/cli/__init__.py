@@ -10,11 +10,11 @@ from typing import Any
 
 import click
 
-from imgpca import __version__
 from imgpca.cli import inspecting, learning, options, storing
 from imgpca.cli.printing import NoticeHandler, say
-from imgpca.output import discard_unfinished
-from imgpca.threads import thread_count
+from imgpca.files.output import discard_unfinished
+from imgpca.support.threads import thread_count
+from imgpca.support.version import __version__
 
 _WRONG_USAGE, _INTERRUPTED = 2, 130
 

@@ -2,16 +2,16 @@
 
 import click
 
-from imgpca import wording
-from imgpca.analysis import compare_pictures
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
-from imgpca.codec.decoding import decode_picture
-from imgpca.describe import Info, describe, read_pca
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.methods import method_of
+from imgpca.files.analysis import compare_pictures
+from imgpca.files.describe import Info, describe, read_pca
+from imgpca.files.sources import load, naming
 from imgpca.image.limits import Limits
-from imgpca.loading import load, naming
-from imgpca.metrics import check_data_range
+from imgpca.support.checks import check_number
 
 
 @click.command(short_help="Measure one image against another.")
@@ -35,7 +35,8 @@ def compare(
     Example:
       imgpca compare photo.png photo.png.pca
     """
-    options.checked(check_data_range, data_range)
+    if data_range is not None:
+        options.checked(check_number, data_range, "data_range")
     if reference == test == PIPE:
         raise click.UsageError("only one of the images can come from standard input")
     printer = Printer(as_json=as_json, quiet=quiet)
@@ -75,14 +76,16 @@ def info(
 
 
 def _rows(facts: Info) -> list[tuple[str, str]]:
-    kept = f"k = {facts.k}" if facts.k is not None else f"{facts.components} across the bands"
     extras = {"alpha": facts.has_alpha, "ICC profile": facts.has_profile, "EXIF": facts.has_exif}
     rows = [
         ("Image", f"{facts.width}×{facts.height}, {facts.dtype}"),
         ("Bands", str(facts.bands)),
         ("Size", f"{facts.bytes:,} bytes, {facts.bits_per_pixel:.3f} bits a pixel"),
         ("Method", f"{facts.method}, format version {facts.version}"),
-        ("Components", f"{kept}, {wording.share(facts.variance_kept)} of the variance"),
+        (
+            "Components",
+            method_of(facts.method).coding.describe(facts.components, facts.variance_kept),
+        ),
         (
             "Carries",
             ", ".join(name for name, is_there in extras.items() if is_there) or "nothing else",

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
-from imgpca import wording
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.figures.study import study_of
+from imgpca.files.sources import load, naming
 from imgpca.image import png
 from imgpca.image.limits import Limits
 from imgpca.image.writer import check_suffix, encode_image
-from imgpca.loading import load, naming
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, rebuild_picture
+from imgpca.support import wording
 
 
 @click.command(short_help="Rebuild an image from its first k components.")
@@ -151,7 +151,7 @@ def gallery(
     Example:
       imgpca gallery images/ -o gallery
     """
-    from imgpca.figures.site import Options, Site
+    from imgpca.figures.site.builder import Options, Site
 
     if output == PIPE:
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")

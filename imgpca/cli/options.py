@@ -12,8 +12,8 @@ import click
 
 from imgpca.codec.target import Target
 from imgpca.figures.study import DEFAULT_KS, check_ks
-from imgpca.loading import Piped
-from imgpca.output import check_output, write_file
+from imgpca.files.output import check_output, write_file
+from imgpca.files.sources import Piped
 
 PIPE = "-"
 PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.

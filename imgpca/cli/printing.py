@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import click
 
-from imgpca import wording
 from imgpca.errors import ImgpcaError
 from imgpca.metrics import Metrics
+from imgpca.support import wording
 
 Item = TypeVar("Item")
 

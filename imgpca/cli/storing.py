@@ -8,18 +8,21 @@ from typing import Any
 
 import click
 
-from imgpca import batch, files, wording
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, say
-from imgpca.codec.decoding import decode_picture
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.methods import method_of
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY
-from imgpca.describe import read_pca
-from imgpca.folders import Entry
+from imgpca.files import batch
+from imgpca.files import single as files
+from imgpca.files.describe import read_pca
+from imgpca.files.folders import Entry
+from imgpca.files.sources import naming
 from imgpca.image.limits import Limits
 from imgpca.image.writer import check_suffix, encode_image
-from imgpca.loading import naming
-from imgpca.threads import limit_threads, thread_count
+from imgpca.support import wording
+from imgpca.support.threads import limit_threads, thread_count
 
 
 @click.command(short_help="Write .pca files at a promised quality or size.")
@@ -132,13 +135,15 @@ def _show(printer: Printer, title: str, report: files.Report, *, in_full: bool) 
     if not in_full:
         sizes = f"{wording.size(report.input_bytes)} to {wording.size(report.bytes)}"
         return printer.line(f"{title}: {sizes}, {wording.decibels(report.metrics.psnr)}")
-    kept = f"k = {report.k}" if report.k is not None else f"{report.components} across the bands"
     rows = [
         ("Size", f"{report.bytes:,} bytes, {report.bits_per_pixel:.3f} bits a pixel"),
         ("Ratio", f"{report.ratio:.2f} to 1, from {report.input_bytes:,} bytes"),
         ("Method", report.method),
         ("Bands", str(report.bands)),
-        ("Components", f"{kept}, {wording.share(report.variance_kept)} of the variance"),
+        (
+            "Components",
+            method_of(report.method).coding.describe(report.components, report.variance_kept),
+        ),
     ]
     return printer.table(title, rows + metric_rows(report.metrics))
 

@@ -1,1 +1,1 @@
-"""The `.pca` file: its container and its two methods."""
+"""The `.pca` file: its container, its methods, and what they share."""

@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.codec.container import Reader, chunk, damaged, numbers
-from imgpca.codec.levels import Grid
-from imgpca.codec.packing import deflate, inflate_unsigned, to_byte_planes
-from imgpca.reconstruction import Decomposition, Factors
+from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
+from imgpca.codec.container.grid import Grid
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
+from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.request import Coded, Request
+from imgpca.image.limits import check_top_k
+from imgpca.reconstruction import Decomposition, Factors, decompose_for
+from imgpca.support import wording
 
 _ADDED_ERROR = 0.046  # Of the error that dropping components causes: 0.2 dB.
 _LEAST_NOISE = 0.004  # In levels squared: so little that rounding removes it.
@@ -37,8 +42,23 @@ class _Terms(NamedTuple):
         return sum(map(math.prod, zip(self.weights, *largest, strict=True))) < _EXACT_LIMIT
 
 
-def encode(decomposition: Decomposition, k: int, grid: Grid) -> bytes:
-    return b"".join(_pack(_quantise(channel, k, grid)) for channel in decomposition.channels)
+def suits(request: Request) -> bool:
+    return request.target.is_top_k
+
+
+def describe(components: int, variance_kept: float) -> str:
+    return f"k = {components}, {wording.share(variance_kept)} of the variance"
+
+
+def encode(request: Request) -> Coded:
+    target = request.target
+    return store(*decompose_for(request.picture, target.k, target.variance), request.grid)
+
+
+def store(decomposition: Decomposition, k: int, grid: Grid) -> Coded:
+    used = decomposition.k_used(k)
+    factors = (_pack(_quantise(channel, used, grid)) for channel in decomposition.channels)
+    return Coded({Tag.FACTORS: b"".join(factors)}, used, decomposition.variance_kept(k))
 
 
 def _quantise(channel: Factors, k: int, grid: Grid) -> _Terms:
@@ -87,9 +107,10 @@ def _pack_vectors(vectors: NDArray[np.int64]) -> bytes:
     return numbers(smooth, folded.itemsize) + chunk(min(tried, key=len))
 
 
-def decode(section: bytes, shape: tuple[int, int, int], k: int, span: int) -> NDArray[Any]:
-    height, width, channels = shape
-    reader, levels = Reader(section), np.empty(shape, np.min_scalar_type(span))
+def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
+    (height, width, channels), k = header.shape, header.components
+    check_top_k(height, width)
+    reader, levels = Reader(sections[Tag.FACTORS]), np.empty(header.shape, np.min_scalar_type(span))
     rows = max(_STRIP // width, 1)
     for channel in range(channels):
         terms = _read_terms(reader, height, width, min(k, height, width))

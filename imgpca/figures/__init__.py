@@ -10,8 +10,8 @@ from PIL import Image
 
 from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
+from imgpca.files.sources import ImageLike, PathLike, load, naming, path_of
 from imgpca.image.limits import Limits
-from imgpca.loading import ImageLike, PathLike, load, naming, path_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +55,7 @@ def gallery(
     unless `force` is false; other files there never are. An unreadable image is listed on the index
     with the reason, and warned of.
     """
-    from imgpca.figures.site import Options, Site
+    from imgpca.figures.site.builder import Options, Site
 
     is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
     options = Options(check_ks(ks), gray, codecs, max_pixels)

@@ -14,9 +14,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
-from imgpca import wording
 from imgpca.figures.study import Pixels, Step, Study
 from imgpca.image.display import flatten
+from imgpca.support import wording
 
 ERROR_COLOURS = "magma"
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
@@ -84,7 +84,9 @@ class _Sheet:
             if pixels.shape[1] * 2 <= place[2] or pixels.shape[1] == place[2]
             else "lanczos"
         )
-        axes.imshow(pixels, cmap=colours, vmin=0, vmax=limit, aspect="auto", interpolation=how)
+        axes.imshow(
+            pixels, colours, vmin=0, vmax=limit, aspect="auto", interpolation=how, origin="upper"
+        )
         axes.set(xticks=[], yticks=[])
         for spine in axes.spines.values():
             spine.set_visible(False)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca import files
+from imgpca.files import single as files
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca import metrics
-from imgpca.codec.decoding import decode_picture
-from imgpca.codec.encoding import encode_top_k
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.encoder import encode_top_k
 from imgpca.image.display import View, opacity, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
-from imgpca.pca import check_k
 from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
+from imgpca.support.checks import check_count
 
 DEFAULT_KS = (10, 30, 50, 100, 500)
 PREVIEW_SIDE = 1024
@@ -78,7 +78,7 @@ class Study:
 
 
 def check_ks(ks: Iterable[int]) -> list[int]:
-    checked = sorted({check_k(k) for k in ks})
+    checked = sorted({check_count(k, "k") for k in ks})
     if not checked:
         raise ValueError("ks must hold at least one k")
     return checked

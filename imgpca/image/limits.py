@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from imgpca.errors import LimitError
-from imgpca.pca import check_k
+from imgpca.support.checks import check_count
 
 MAX_PIXELS = 178_956_970  # Where Pillow refuses.
 MAX_SAMPLES = 1_000_000_000
@@ -18,7 +18,7 @@ class Limits:
 
     def __post_init__(self) -> None:
         if self.max_pixels is not None:
-            check_k(self.max_pixels, "max_pixels")
+            check_count(self.max_pixels, "max_pixels")
 
     def check(self, height: int, width: int, channels: int) -> None:
         pixels = self.max_pixels or MAX_PIXELS

@@ -12,6 +12,7 @@ import imgpca
 from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, cube, psnr
 
 TABLE = Path(__file__).with_name("compression.json")
+EXACT = 999  # JSON has no infinity.
 DEEP = np.random.default_rng(0).normal(PHOTO * 15.0 + 300, 8).astype(np.uint16)
 CASES = {
     "colour, no target": (ASTRONAUT[:256, 100:356], {}),
@@ -34,7 +35,7 @@ def measure(name):
     file = imgpca.encode(image, **target)
     peak = 255 if image.dtype == np.uint8 else float(np.ptp(image))
     reached = psnr(image, imgpca.decode(file), peak)
-    return {"bytes": len(file), "psnr": round(reached, 2) if np.isfinite(reached) else None}
+    return {"bytes": len(file), "psnr": round(min(reached, EXACT), 2)}
 
 
 if __name__ == "__main__":

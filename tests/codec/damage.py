@@ -14,10 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import imgpca
-from imgpca.codec.container import MAGIC, Tag, numbers, pack, unpack
-from imgpca.codec.decoding import decode_picture
-from imgpca.codec.packing import deflate, inflate
-from imgpca.files import natural_suffix
+from imgpca.codec.container.fields import numbers
+from imgpca.codec.container.packing import deflate, inflate
+from imgpca.codec.container.sections import MAGIC, Tag, pack, unpack
+from imgpca.codec.decoder import decode_picture
+from imgpca.files.single import natural_suffix
 from imgpca.image.limits import Limits
 from imgpca.image.writer import encode_image
 
@@ -78,6 +79,8 @@ def outcome_of(file):
 
 
 if __name__ == "__main__":
+    for file in _SEEDS:  # Compile first, so that all the time goes to fuzzing.
+        outcome_of(file)
     outcomes, slowest, end = Counter(), 0, time.monotonic() + float(sys.argv[1])
     for seed in count(int(sys.argv[2]) if sys.argv[2:] else 0):
         if (start := time.monotonic()) > end:
@@ -87,6 +90,6 @@ if __name__ == "__main__":
         except Exception as error:
             outcomes["faults"] += 1
             print(f"seed {seed}: {error!r}")
-        slowest = max(slowest, time.monotonic() - start) if outcomes["decoded"] > 100 else 0
+        slowest = max(slowest, time.monotonic() - start)
     print(dict(outcomes), f"slowest {slowest:.2f} s")
     sys.exit(outcomes["faults"] > 0)

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 import imgpca
-from imgpca.codec.container import Tag, chunk, numbers, pack, unpack
-from imgpca.codec.packing import deflate
+from imgpca.codec.container.fields import chunk, numbers
+from imgpca.codec.container.packing import deflate
+from imgpca.codec.container.sections import Tag, pack, unpack
 from tests.codec.damage import GOLDEN, damaged_file, outcome_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")

@@ -7,7 +7,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 import imgpca
-from imgpca import wording
+from imgpca.support import wording
 from tests.samples import CAMERA, GREY, PHOTO, cube
 
 

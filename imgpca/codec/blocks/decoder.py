@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks import arithmetic, smoothing
-from imgpca.codec.blocks.canvas import new_canvas
-from imgpca.codec.blocks.dictionary import CELL
-from imgpca.codec.blocks.kernel import Array, Record
-from imgpca.codec.blocks.layers import Area, Layers, Tiling, coarsen, size_of, steps_in
-from imgpca.codec.blocks.network import new_model
-from imgpca.codec.blocks.seams import mend_seams
-from imgpca.codec.blocks.syntax import decode_plane
-from imgpca.threads import parallel_map
+from imgpca.codec.blocks.common import smoothing
+from imgpca.codec.blocks.common.canvas import new_canvas
+from imgpca.codec.blocks.common.dictionary import CELL
+from imgpca.codec.blocks.common.layers import Layers
+from imgpca.codec.blocks.common.network import new_model
+from imgpca.codec.blocks.common.seams import mend_seams
+from imgpca.codec.blocks.common.syntax import decode_plane
+from imgpca.codec.container.tiling import Area, Tiling, coarsen, size_of
+from imgpca.codec.entropy import arithmetic
+from imgpca.codec.jit.kernel import Array, Record
+from imgpca.support.threads import parallel_map
 
 
 class Planes(NamedTuple):
@@ -55,7 +57,7 @@ class Planes(NamedTuple):
 
 
 def new_planes(count: int, tiling: Tiling) -> Planes:
-    cells = (count, -(-tiling.height // CELL), -(-tiling.width // CELL))
+    cells = (count, *tiling.squares(CELL))
     samples = np.empty((count, tiling.height, tiling.width), np.int32)
     return Planes(samples, np.empty(cells, np.int16), np.empty(cells, np.int16))
 
@@ -68,7 +70,7 @@ def decode(layers: Layers) -> Array:
     def decode_tile(tile: tuple[Area, bytes]) -> None:
         area, stream = tile
         coder, model = arithmetic.new_reader(stream), new_model(layers.dictionary)
-        canvas, steps = new_canvas(*size_of(area)), steps_in(layers.region_steps, area)
+        canvas, steps = new_canvas(*size_of(area)), layers.region_steps.within(area)
         for plane in range(len(planes.samples)):
             decode_plane(coder, model, canvas, classes, layers.mixing.place_of(plane), steps)
             planes.keep(canvas, plane, area)

@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks.dictionary import COMPONENT_BITS, FALLOFF_BITS, PREDICTOR_BITS, Classes
-from imgpca.codec.blocks.kernel import Array
-from imgpca.codec.blocks.prediction import border_size
+from imgpca.codec.blocks.common.dictionary import (
+    COMPONENT_BITS,
+    FALLOFF_BITS,
+    PREDICTOR_BITS,
+    Classes,
+)
+from imgpca.codec.blocks.common.prediction import border_size
+from imgpca.codec.jit.kernel import Array
 from imgpca.pca import principal_axes
 
 _NOISE = 0.3  # What quantisation leaves, in steps squared: no class gains by fitting below it.

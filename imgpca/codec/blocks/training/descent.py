@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy.sparse import csc_array
 
-from imgpca.codec.blocks.kernel import Array
+from imgpca.codec.jit.kernel import Array
 
 
 def descend(

@@ -4,13 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks import arithmetic, smoothing
-from imgpca.codec.blocks.canvas import STEP, Block, new_canvas
-from imgpca.codec.blocks.dictionary import CELL, CLASS_BITS, FIRST_CLASS, ROOT
-from imgpca.codec.blocks.kernel import Array, Record, kernel
-from imgpca.codec.blocks.prediction import BORDER_GAIN, border_size, gather_border
-from imgpca.codec.blocks.search import Effort, EncoderTables, encode_plane, new_job
+from imgpca.codec.blocks.common import smoothing
+from imgpca.codec.blocks.common.canvas import STEP, Block, new_canvas
+from imgpca.codec.blocks.common.dictionary import CELL, CLASS_BITS, FIRST_CLASS, ROOT
+from imgpca.codec.blocks.common.prediction import BORDER_GAIN, border_size, gather_border
+from imgpca.codec.blocks.encoder.effort import Effort
+from imgpca.codec.blocks.encoder.search import encode_plane, new_job
+from imgpca.codec.blocks.encoder.tables import EncoderTables
 from imgpca.codec.blocks.training.probabilities import TRACE_WIDTH
+from imgpca.codec.entropy import arithmetic
+from imgpca.codec.jit.kernel import Array, Record, kernel
 
 _EFFORT = Effort(16, 3, 1, 1.25)  # Every class is ranked, so that none withers unseen.
 _TRACE_STRIDE = 3  # All the decisions of the last round would fill 4 GB.

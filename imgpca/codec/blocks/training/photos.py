@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgpca.codec.blocks.kernel import Array
+from imgpca.codec.jit.kernel import Array
 from imgpca.pca import fit_pca
 
 CROP = 384

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import expit
 
-from imgpca.codec.blocks import context, network, syntax, trellis
-from imgpca.codec.blocks.arithmetic import PROBABILITY_BITS
-from imgpca.codec.blocks.kernel import Array
+from imgpca.codec.blocks.common import context, network, syntax
+from imgpca.codec.blocks.encoder import trellis
 from imgpca.codec.blocks.training.descent import descend, selector
+from imgpca.codec.entropy.logistic import SIGMOID
+from imgpca.codec.jit.kernel import Array
 
 TRACE_WIDTH = network.CONTEXT_SIZE + 1
 """A traced decision is its context, then 2 × its number + its outcome."""
@@ -66,19 +67,18 @@ class Networks:
         layers[:, kinds, 0] = 1
         weights = np.rint(self.weights * 2**network.WEIGHT_BITS)
         weights = weights.clip(-network.WEIGHT_LIMIT, network.WEIGHT_LIMIT)
-        logits = np.arange(-network.LOGIT_LIMIT, network.LOGIT_LIMIT + 1) / 2**network.LOGIT_BITS
         return {
             "layer": np.rint(layers * 2**network.LAYER_BITS).clip(-32767, 32767).astype(np.int16),
             "weights": weights.astype(np.int32).reshape(network.KINDS, -1, network.FEATURES),
-            "sigmoid": np.rint(expit(logits) * 2**PROBABILITY_BITS).astype(np.int32),
+            "sigmoid": SIGMOID,
         }
 
 
 def fit_rates(trace: Array) -> Array:
     """The trellis's table, from how often each decision went each way; a guess where unseen."""
     trace = trace[trace[:, -1] // 2 >= syntax.MAGNITUDE]
-    rungs = syntax.LADDERS * syntax.RUNGS
-    shape = (network.KINDS, trellis.POSITION_BINS, trellis.SIZE_BINS, rungs + syntax.LAST_SIZES, 2)
+    unary = syntax.CONTEXT_SETS * syntax.BINS
+    shape = (network.KINDS, trellis.POSITION_BINS, trellis.SIZE_BINS, unary + syntax.LAST_SIZES, 2)
     cells = (
         trace[:, network.KIND],
         np.minimum(trace[:, context.POSITION] >> 2, trellis.POSITION_BINS - 1),
@@ -90,14 +90,14 @@ def fit_rates(trace: Array) -> Array:
     counts = gaussian_filter(counts.reshape(shape).astype(float), (0, 0.4, 0.7, 0, 0))
 
     mean_magnitude = 2.0 ** (np.arange(trellis.SIZE_BINS)[:, None] / 4 - 9) + 0.05
-    guess = np.where(np.arange(shape[3]) < rungs, mean_magnitude / (1 + mean_magnitude), 0.15)
+    guess = np.where(np.arange(shape[3]) < unary, mean_magnitude / (1 + mean_magnitude), 0.15)
     for pooled in (counts.sum(axis=(0, 1), keepdims=True), counts):
         guess = (pooled[..., 1] + 4 * guess) / (pooled.sum(axis=-1) + 4)
     guess = guess.clip(1e-3, 1 - 1e-3)
     yes, no = -np.log2(guess), -np.log2(1 - guess)
 
-    ladders = (*shape[:3], syntax.LADDERS, syntax.RUNGS)
-    climb = np.pad(yes[..., :rungs].reshape(ladders).cumsum(axis=-1), [(0, 0)] * 4 + [(1, 0)])
-    stop = np.pad(no[..., :rungs].reshape(ladders), [(0, 0)] * 4 + [(0, 1)])
+    by_set = (*shape[:3], syntax.CONTEXT_SETS, syntax.BINS)
+    climb = np.pad(yes[..., :unary].reshape(by_set).cumsum(axis=-1), [(0, 0)] * 4 + [(1, 0)])
+    stop = np.pad(no[..., :unary].reshape(by_set), [(0, 0)] * 4 + [(0, 1)])
     magnitudes = (climb + stop).reshape(*shape[:3], -1)
-    return np.concatenate([magnitudes, yes[..., rungs:], no[..., rungs:]], -1).astype(np.float32)
+    return np.concatenate([magnitudes, yes[..., unary:], no[..., unary:]], -1).astype(np.float32)

@@ -7,16 +7,22 @@ from pathlib import Path
 
 import numpy as np
 
-from imgpca.codec.blocks.canvas import STEP
-from imgpca.codec.blocks.dictionary import CLASS_BITS, CURRENT_DICTIONARY, DEPTHS, ROOT, Dictionary
-from imgpca.codec.blocks.kernel import Array
-from imgpca.codec.blocks.search import EncoderTables
-from imgpca.codec.blocks.smoothing import Filter
+from imgpca.codec.blocks.common.canvas import STEP
+from imgpca.codec.blocks.common.dictionary import (
+    CLASS_BITS,
+    CURRENT_DICTIONARY,
+    DEPTHS,
+    ROOT,
+    Dictionary,
+)
+from imgpca.codec.blocks.common.smoothing import Filter
+from imgpca.codec.blocks.encoder.tables import EncoderTables
 from imgpca.codec.blocks.training import classes, examples
 from imgpca.codec.blocks.training.filters import fit_filter
 from imgpca.codec.blocks.training.photos import CROP, Photos
 from imgpca.codec.blocks.training.probabilities import TRACE_WIDTH, Networks, fit_rates
-from imgpca.threads import parallel_map, single_threaded_blas
+from imgpca.codec.jit.kernel import Array
+from imgpca.support.threads import parallel_map, single_threaded_blas
 
 _log = logging.getLogger("imgpca")
 _TYPICAL_CONTRAST = (1.3, 2.0, 3.5)  # In steps, of the blocks that end up at each depth.

@@ -1,0 +1,1 @@
+"""What the encoder and the decoder both run, in exact integers."""

@@ -1,0 +1,90 @@
+"""The block method's part of a file: its sections as bytes, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from imgpca.codec.blocks.common.canvas import LARGEST_TILE
+from imgpca.codec.blocks.common.channels import MOST_COMPONENTS, VECTOR_LIMIT, WEIGHT_LIMIT, Mixing
+from imgpca.codec.blocks.common.dictionary import ROOT, Dictionary, load_dictionary
+from imgpca.codec.blocks.common.region_steps import RegionSteps, read_region_steps
+from imgpca.codec.blocks.common.smoothing import LARGEST_STRENGTH
+from imgpca.codec.container.fields import Reader, damaged, numbers, stream_table
+from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.tiling import Tiling
+from imgpca.codec.jit.kernel import Array
+from imgpca.codec.residual.layer import Residual
+from imgpca.codec.residual.tables import pack_table, read_table
+
+_LARGEST_SHIFT = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Layers:
+    dictionary: Dictionary
+    span: int
+    tiling: Tiling
+    mixing: Mixing
+    strengths: Array
+    """Of each plane's smoothing."""
+    tiles: list[bytes]
+    region_steps: RegionSteps
+    bound: int = 0
+    residuals: list[bytes] | None = None
+
+    @property
+    def channel_section(self) -> bytes:
+        mixing, tiling = self.mixing, self.tiling
+        tile_roots = (tiling.tile_height // ROOT, tiling.tile_width // ROOT)
+        tables = (mixing.means, mixing.vectors, mixing.gains, mixing.band_gains, self.strengths)
+        limits = _table_limits(self.span)
+        packed = (pack_table(table, *ends) for table, ends in zip(tables, limits, strict=True))
+        head = numbers(self.dictionary.number, *tile_roots, mixing.shift, mixing.is_apart)
+        return head + b"".join(packed)
+
+    def residual(self, bound: int) -> Residual:
+        return Residual(self.span, bound, self.mixing.is_apart)
+
+    def sections(self) -> dict[int, bytes]:
+        sections: dict[int, bytes] = {Tag.CHANNELS: self.channel_section}
+        sections |= self.region_steps.sections()
+        sections[Tag.TILES] = stream_table(self.tiles)
+        if self.residuals is not None:
+            sections[Tag.RESIDUAL] = numbers(self.bound) + stream_table(self.residuals)
+        return sections
+
+
+def _table_limits(span: int) -> list[tuple[int, int]]:
+    gains = (0, WEIGHT_LIMIT)
+    return [(0, span), (-VECTOR_LIMIT, VECTOR_LIMIT), gains, gains, (0, LARGEST_STRENGTH)]
+
+
+def read_layers(
+    sections: Sections, shape: tuple[int, int, int], components: int, span: int
+) -> Layers:
+    height, width, channels = shape
+    if components > min(MOST_COMPONENTS, channels, max(height * width, 4)):
+        raise damaged(f"{components} components are too many for this image")
+    reader = Reader(sections[Tag.CHANNELS])
+    dictionary = load_dictionary(reader.number("the dictionary"))
+    tile = (ROOT * reader.number("a tile's side", 1, LARGEST_TILE // ROOT) for _ in range(2))
+    tiling = Tiling(height, width, *tile)
+    shift = reader.number("the gains' shift", 0, _LARGEST_SHIFT)
+    is_apart = bool(reader.number("the flag for unrelated bands", 0, 1))
+    tiles = Reader(sections[Tag.TILES]).stream_table(tiling.count)
+    limits = iter(_table_limits(span))
+
+    def table(rows: int, columns: int) -> Array:
+        return read_table(reader, (rows, columns), *next(limits))
+
+    means, vectors = table(1, channels)[0], table(components, channels)
+    mixing = Mixing(means, vectors, table(1, components)[0], table(1, channels)[0], shift, is_apart)
+    if np.abs(mixing.weights).max(initial=0) > WEIGHT_LIMIT:
+        raise damaged("a component's gain is too large")
+    strengths = table(1, mixing.plane_count)[0]
+
+    steps, bound, residuals = read_region_steps(sections, tiling), 0, None
+    if Tag.RESIDUAL in sections:
+        reader = Reader(sections[Tag.RESIDUAL])
+        bound, residuals = reader.number("the bound", 0, span), reader.stream_table(tiling.count)
+    return Layers(dictionary, span, tiling, mixing, strengths, tiles, steps, bound, residuals)

@@ -1,0 +1,1 @@
+"""The encoder's choices at one step size."""

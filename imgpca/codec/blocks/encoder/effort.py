@@ -1,0 +1,23 @@
+"""How hard the search tries."""
+
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    ranked: int
+    """How many in 16 of the classes are ranked, the likeliest in their context first."""
+    tried: int
+    """How many of the best ranked are quantised."""
+    split_from: int
+    """A block with fewer indices that are not zero is not split."""
+    smallest_last: float
+    """A score under this many steps is not tried as the last of its block."""
+    recounts: bool = False
+    """Close calls are judged by the entropy model itself, not by the trellis's table of bits."""
+
+
+EFFORTS = {
+    1: Effort(2, 1, 8, 1.5),
+    2: Effort(8, 2, 2, 1.3),
+    3: Effort(16, 8, 0, 0.9, recounts=True),
+}

@@ -1,0 +1,266 @@
+"""The encoder's choices for one plane: where to split, which class, which quantiser indices."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.codec.blocks.common import context, network
+from imgpca.codec.blocks.common.canvas import STEP, Block, begin_plane, depth_of, first_index
+from imgpca.codec.blocks.common.dictionary import (
+    CELL,
+    CLASS_BITS,
+    DEPTHS,
+    FIRST_CLASS,
+    ROOT,
+    Classes,
+)
+from imgpca.codec.blocks.common.prediction import (
+    border_size,
+    gather_border,
+    next_state,
+    rebuild_block,
+    steps_of,
+)
+from imgpca.codec.blocks.common.syntax import HAS_SCORES, SPLIT, code_root, code_scores
+from imgpca.codec.blocks.encoder import ranking
+from imgpca.codec.blocks.encoder.effort import Effort
+from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.blocks.encoder.trellis import BIT_PRICE, TRELLIS, read_path, search_indices
+from imgpca.codec.entropy.arithmetic import COUNT, PROBABILITY_BITS, Coder, new_writer
+from imgpca.codec.entropy.logistic import LOGIT_LIMIT
+from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel, new_record
+
+_NEVER = 1e30
+_CLOSE_CALL = 4 * BIT_PRICE
+_SILENT = 0.12  # As `ranking._QUIET`, but strict, for the classes that are really tried.
+
+
+_SEARCH = np.dtype(
+    [
+        ("ranked", np.int64),
+        ("tried", np.int64),
+        ("split_from", np.int64),
+        ("recounts", np.int64),
+        ("candidate", np.int32, ROOT * ROOT),
+        ("analysis", ranking.ANALYSIS),
+        ("trellis", TRELLIS),
+        ("target", np.float32, (ROOT, ROOT)),
+        ("held", np.int16, (ROOT // CELL, ROOT // CELL)),  # Negative where the choice is free.
+        ("bits_of_logit", np.float32, 2 * LOGIT_LIMIT + 1),
+        ("node_bits", np.float64, 2 * ranking.MOST_CLASSES),
+        ("likeliest", np.float64, ranking.MOST_CLASSES),
+        ("estimates", np.float64, ranking.MOST_CLASSES),
+        # The best unsplit block at each depth, kept while its quarters are tried.
+        ("choice", np.int64, DEPTHS),
+        ("count", np.int64, DEPTHS),
+        ("indices", np.int32, (DEPTHS, ROOT * ROOT)),
+        ("split_cost", np.float64, DEPTHS),
+    ]
+)
+
+
+class Job(NamedTuple):
+    """All that the search reads and writes for one tile."""
+
+    search: Record
+    model: Record
+    canvas: Record
+    classes: tuple[Classes, ...]
+    bases: tuple[ranking.Bases, ...]
+    rates: Array
+    counter: Coder
+
+
+def new_job(tables: EncoderTables, canvas: Record, effort: Effort) -> Job:
+    search, model = new_record(_SEARCH), network.new_model(tables.dictionary)
+    search.ranked, search.tried, search.split_from = effort.ranked, effort.tried, effort.split_from
+    search.recounts, search["trellis"]["smallest_last"] = effort.recounts, effort.smallest_last
+    search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
+    classes, counter = tables.dictionary.classes, new_writer(0, COUNT)
+    return Job(search, model, canvas, classes, tables.bases, tables.rates, counter)
+
+
+@compiled
+def _bits(search: Record, model: Record, decision: int) -> tuple[float, float]:
+    """What a 0 and a 1 would cost."""
+    limit = LOGIT_LIMIT
+    logit = min(max(network.logit_of(model, decision), -limit), limit)
+    return search.bits_of_logit[limit - logit], search.bits_of_logit[limit + logit]
+
+
+@compiled
+def _take_least(values: Array, count: int) -> int:
+    least = 0
+    for index in range(1, count):
+        if values[index] < values[least]:
+            least = index
+    values[least] = _NEVER
+    return least
+
+
+@inlined
+def _held_class(search: Record, block: Block) -> int:
+    return int(search.held[block.y % ROOT // CELL, block.x % ROOT // CELL])
+
+
+@compiled
+def _load_block(search: Record, canvas: Record, block: Block) -> None:
+    """Copy the wanted block and its gathered border into the analysis, in steps."""
+    side, analysis, per_step = ROOT >> block.depth, search.analysis, 1 / canvas.step
+    for y in range(side):
+        row = search.target[block.y % ROOT + y, block.x % ROOT :]
+        for x in range(side):
+            analysis.block[y * side + x] = (row[x] - canvas.border_mean) * per_step
+    for i in range(border_size(side)):
+        analysis.border[i] = canvas.term_weights[i] * per_step
+
+
+@compiled
+def _rank_classes(search: Record, model: Record, bases: ranking.Bases, block: Block) -> int:
+    """Fill `search.estimates` for the classes worth a look; returns how many to try."""
+    count, node_bits = 1 << CLASS_BITS[block.depth], search.node_bits
+    node_bits[1] = 0
+    for node in range(1, count):
+        zero, one = _bits(search, model, node)
+        node_bits[2 * node], node_bits[2 * node + 1] = node_bits[node] + zero, node_bits[node] + one
+    for choice in range(count):
+        search.likeliest[choice], search.estimates[choice] = node_bits[count + choice], _NEVER
+
+    if _held_class(search, block) >= 0:
+        choice = _held_class(search, block) - FIRST_CLASS[block.depth]
+        ranking.predict(search.analysis, bases, choice)
+        search.estimates[choice] = 0
+        return 1
+    ranked, least = count * search.ranked // 16, _NEVER
+    for done in range(ranked):
+        choice = _take_least(search.likeliest, count)
+        if node_bits[count + choice] > least:  # Naming it costs more than the best does in all.
+            return min(done, search.tried)
+        bits = node_bits[count + choice] + ranking.estimate_bits(search.analysis, bases, choice)
+        search.estimates[choice], least = bits, min(least, bits)
+    return min(ranked, search.tried)
+
+
+@compiled
+def _recount(job: Job, block: Block, choice: int, scores: Array) -> float:
+    """The true cost of the path that the trellis has just found."""
+    indices, count = job.search.candidate, job.search.trellis.end_count
+    read_path(job.search.trellis, scores, indices)
+    error, state = 0.0, 0
+    for position in range(len(scores)):
+        magnitude = abs(indices[position]) if position < count else 0
+        error += (abs(scores[position]) - steps_of(magnitude, state)) ** 2
+        state = next_state(state, magnitude)
+    job.counter.state.bits = 0
+    code_scores(job.counter, job.model, job.classes[block.depth], choice, indices, count)
+    context.describe_block(job.canvas, job.model, block)  # The scores overwrote its features.
+    return float(error + BIT_PRICE * job.counter.state.bits)
+
+
+@compiled
+def _choose_leaf(job: Job, block: Block) -> float:
+    """Find the best way to code a block unsplit, and return its cost."""
+    search, model, analysis, depth = job.search, job.model, job.search.analysis, block.depth
+    bases, count, rates = job.bases[depth], 1 << CLASS_BITS[depth], job.rates
+    gather_border(job.canvas, block)
+    context.describe_block(job.canvas, model, block)
+    whole_bits, split_bits = _bits(search, model, SPLIT) if depth < DEPTHS - 1 else (0.0, 0.0)
+    search.split_cost[depth] = BIT_PRICE * split_bits
+    if _held_class(search, block) >= 0 and depth_of(_held_class(search, block)) > depth:
+        return _NEVER
+
+    _load_block(search, job.canvas, block)
+    seed, least = context.first_expectation(model, depth), _NEVER
+    for _ in range(_rank_classes(search, model, bases, block)):
+        choice = _take_least(search.estimates, count)
+        class_bits = whole_bits + search.node_bits[count + choice]
+        empty_bits, scored_bits = _bits(search, model, HAS_SCORES + choice)
+        cost = analysis.energy[choice] + BIT_PRICE * (class_bits + empty_bits)
+        if cost < least:
+            least, search.choice[depth], search.count[depth] = cost, choice, 0
+
+        ranking.project(analysis, bases, choice, _SILENT)
+        scores = analysis.scores[choice, : analysis.found[choice]]
+        fixed = analysis.unexplained[choice] + BIT_PRICE * (class_bits + scored_bits)
+        falloff, bits = job.classes[depth].falloff[choice], rates[model.context[network.KIND]]
+        ceiling = least - fixed + _CLOSE_CALL * search.recounts
+        cost = search_indices(search.trellis, bits, scores, falloff, seed, ceiling)
+        if search.trellis.end_count == 0:
+            continue
+        if search.recounts:
+            cost = _recount(job, block, choice, scores)
+        if fixed + cost < least:
+            least, search.choice[depth] = fixed + cost, choice
+            search.count[depth] = search.trellis.end_count
+            read_path(search.trellis, scores, search.indices[depth])
+    return least
+
+
+@compiled
+def _keep_leaf(search: Record, canvas: Record, classes: Classes, block: Block) -> None:
+    """Put a block's best unsplit coding on the canvas, where its neighbours will see it."""
+    depth, side, start = block.depth, ROOT >> block.depth, first_index(block)
+    for i in range(side * side):
+        canvas.indices[start + i] = search.indices[depth, i] if i < search.count[depth] else 0
+    gather_border(canvas, block)
+    rebuild_block(canvas, classes, block, search.choice[depth], search.count[depth])
+
+
+@compiled
+def _may_split(search: Record, block: Block) -> bool:
+    if _held_class(search, block) >= 0:
+        return depth_of(_held_class(search, block)) > block.depth
+    coded = 0
+    for position in range(search.count[block.depth]):
+        coded += search.indices[block.depth, position] != 0
+    return bool(coded >= search.split_from)
+
+
+@inlined
+def _quarter(block: Block, index: int) -> Block:
+    half = ROOT >> (block.depth + 1)
+    return Block(block.y + half * (index >> 1), block.x + half * (index & 1), block.depth + 1)
+
+
+@compiled
+def _choose_root(job: Job, root: Block) -> None:
+    """Compare each block with its four quarters. Numba cannot cache recursion, hence the loops."""
+    search = job.search
+    root_cost = _choose_leaf(job, root)
+    root_split = search.split_cost[0] if _may_split(search, root) else _NEVER
+    for index in range(4):
+        if root_split >= root_cost:
+            break
+        block = _quarter(root, index)
+        block_cost = _choose_leaf(job, block)
+        block_split = search.split_cost[1] if _may_split(search, block) else _NEVER
+        for cell in range(4):
+            if block_split >= block_cost:
+                break
+            block_split += _choose_leaf(job, _quarter(block, cell))
+            _keep_leaf(search, job.canvas, job.classes[2], _quarter(block, cell))
+        if block_cost <= block_split:
+            _keep_leaf(search, job.canvas, job.classes[1], block)
+        root_split += min(block_cost, block_split)
+    if root_cost <= root_split:
+        _keep_leaf(search, job.canvas, job.classes[0], root)
+
+
+@kernel
+def encode_plane(
+    coder: Coder, job: Job, plane: int, target: Array, held: Array, region_steps: Array
+) -> None:
+    """Choose and code every root of `target`, which is in steps and padded to whole roots."""
+    search, canvas = job.search, job.canvas
+    begin_plane(canvas, plane)
+    for top in range(0, canvas.height, ROOT):
+        for left in range(0, canvas.width, ROOT):
+            canvas.step = region_steps[top // ROOT, left // ROOT]
+            for y in range(ROOT):
+                for x in range(ROOT):
+                    search.target[y, x] = target[top + y, left + x] * STEP
+            for y in range(ROOT // CELL):
+                for x in range(ROOT // CELL):
+                    search.held[y, x] = held[top // CELL + y, left // CELL + x]
+            _choose_root(job, Block(top, left, 0))
+            code_root(coder, job.model, canvas, job.classes, Block(top, left, 0))

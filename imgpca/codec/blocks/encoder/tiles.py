@@ -1,0 +1,143 @@
+"""Encodes an image's levels at one step size: tiles of planes, then perhaps a residual layer."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from imgpca.codec.blocks.common.canvas import STEP, new_canvas
+from imgpca.codec.blocks.common.dictionary import CELL, ROOT
+from imgpca.codec.blocks.common.layers import Layers
+from imgpca.codec.blocks.common.region_steps import RegionSteps, uniform_steps
+from imgpca.codec.blocks.common.seams import mend_seams
+from imgpca.codec.blocks.common.smoothing import FULL_STRENGTH, LARGEST_STRENGTH, Filter, filter_for
+from imgpca.codec.blocks.decoder import Planes, new_planes, render, write_tile
+from imgpca.codec.blocks.encoder.effort import Effort
+from imgpca.codec.blocks.encoder.search import encode_plane, new_job
+from imgpca.codec.blocks.encoder.spectrum import Projection
+from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, size_of
+from imgpca.codec.entropy import arithmetic
+from imgpca.codec.jit.kernel import Array
+from imgpca.codec.request import Coded
+from imgpca.support.threads import parallel_map
+
+_TILE_SIDE = 640  # Smaller tiles share out better among cores; larger ones compress better.
+_TILE_SAMPLES = 1 << 23
+_PROBE_SPACING = 128
+_LEAST_SMOOTHING_GAIN = 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    layers: Layers
+    planes: Planes
+    variance_kept: float
+    band_bytes: Array
+    """What each band's own plane and residual took."""
+    corrected: Array | None = None
+
+    @cached_property
+    def coded(self) -> Coded:
+        return Coded(self.layers.sections(), len(self.layers.mixing.vectors), self.variance_kept)
+
+    @cached_property
+    def decoded(self) -> Array:
+        """The levels that the decoder will give. A search for a size never needs them."""
+        return render(self.layers, self.planes) if self.corrected is None else self.corrected
+
+
+def choose_tiling(height: int, width: int, channels: int) -> Tiling:
+    """Tiles of nearly equal size. They depend on the image alone, never on the machine."""
+    largest = min(_TILE_SIDE, max(int((_TILE_SAMPLES / channels) ** 0.5), 4 * ROOT))
+    return even_tiling(height, width, largest, ROOT)
+
+
+def encode(
+    tables: EncoderTables,
+    levels: Array,
+    span: int,
+    projection: Projection,
+    effort: Effort,
+    *,
+    held: Array | None = None,
+    region_steps: RegionSteps | None = None,
+) -> Encoding:
+    """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free."""
+    tiling, mixing = choose_tiling(*levels.shape), projection.mixing
+    regions = region_steps or uniform_steps(tiling)
+    planes = new_planes(mixing.plane_count, tiling)
+
+    def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
+        targets = projection.planes(_read_tile(levels, area))
+        canvas, steps = new_canvas(*size_of(area)), regions.within(area)
+        job = new_job(tables, canvas, effort)
+        coder = arithmetic.new_writer(8 * len(targets) * steps.size * ROOT * ROOT + 64)
+        probes, ends = np.zeros((len(targets), 3)), np.zeros(len(targets))
+        for plane, target in enumerate(targets):
+            classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
+            if held is not None and plane < len(held):
+                classes = _pad(held[plane][coarsen(area, CELL)], ROOT // CELL)
+            encode_plane(coder, job, mixing.place_of(plane), _pad(target, ROOT), classes, steps)
+            planes.keep(canvas, plane, area)
+            smoother = filter_for(tables.dictionary, mixing.place_of(plane))
+            probes[plane] = _probe_smoothing(smoother, planes, plane, area, target)
+            ends[plane] = coder.state.position
+        return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
+
+    tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas), strict=True)
+    mend_seams(planes.samples, tiling.tile_height, tiling.tile_width)
+    agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
+    best = agreement / np.maximum(change, 1)
+    strengths = np.rint(FULL_STRENGTH * best).clip(0, LARGEST_STRENGTH).astype(np.int32)
+    strengths[best * agreement <= _LEAST_SMOOTHING_GAIN * error] = 0
+    layers = Layers(tables.dictionary, span, tiling, mixing, strengths, list(tiles), regions)
+    band_bytes = np.zeros(len(mixing.means))
+    band_bytes[mixing.band_gains != 0] = np.sum(sizes, axis=0)[len(mixing.vectors) :]
+    return Encoding(layers, planes, projection.variance_kept, band_bytes)
+
+
+def add_residual(lossy: Encoding, levels: Array, bound: int) -> Encoding:
+    """Correct every sample to within `bound` levels."""
+    layers, decoded = lossy.layers, np.empty_like(lossy.decoded)
+
+    def correct_tile(area: Area) -> tuple[bytes, Array, bool]:
+        tile, wanted = (_read_tile(image, area) for image in (lossy.decoded, levels))
+        was_needed = bool(np.abs(tile - wanted).max() > bound)
+        stream, sizes = layers.residual(bound).encode(tile, wanted)
+        write_tile(decoded, area, tile)
+        return stream, sizes, was_needed
+
+    streams, sizes, needed = zip(*parallel_map(correct_tile, layers.tiling.areas), strict=True)
+    if not any(needed):
+        return lossy
+    layers = replace(layers, bound=bound, residuals=list(streams))
+    return replace(lossy, layers=layers, corrected=decoded, band_bytes=sum(sizes, lossy.band_bytes))
+
+
+def _read_tile(levels: Array, area: Area) -> Array:
+    return levels[area].transpose(2, 0, 1).astype(np.int32, order="C")
+
+
+def _pad(plane: Array, unit: int) -> Array:
+    missing = [(0, -side % unit) for side in plane.shape]
+    return np.ascontiguousarray(np.pad(plane, missing, "edge") if np.any(missing) else plane)
+
+
+def _probe_smoothing(
+    smoother: Filter, planes: Planes, plane: int, area: Area, target: Array
+) -> Array:
+    """Sums, over a few strips, for fitting the filter's strength to this plane by least squares."""
+    cells = coarsen(area, CELL)
+    # Only this tile, because other threads are still writing its neighbours.
+    parts = zip(planes, (area, cells, cells), strict=True)
+    tile = Planes(*(whole[(slice(None), *place)] for whole, place in parts))
+    height, width = target.shape
+    sums = np.zeros(3)
+    for top in range(min(height // 2, _PROBE_SPACING // 2) // ROOT * ROOT, height, _PROBE_SPACING):
+        strip = np.s_[top : min(top + ROOT, height), 0:width]
+        decoded = tile.samples[plane][strip]
+        change = (tile.smooth(smoother, plane, strip, FULL_STRENGTH) - decoded).ravel() * 1.0
+        error = (target[strip] * STEP - decoded).ravel()
+        sums += change @ error, change @ change, error @ error
+    return sums

@@ -1,0 +1,33 @@
+"""The block method's entry in the table. Numba is slow to import, so the rest loads when used."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.sections import Sections
+from imgpca.codec.request import Coded, Request
+from imgpca.support import wording
+
+
+def suits(request: Request) -> bool:
+    return not request.target.is_top_k
+
+
+def describe(components: int, variance_kept: float) -> str:
+    return f"{components} across the bands, {wording.share(variance_kept)} of the variance"
+
+
+def encode(request: Request) -> Coded:
+    from imgpca.codec.blocks.common.dictionary import CURRENT_DICTIONARY
+    from imgpca.codec.blocks.encoder.tables import load_encoder_tables
+    from imgpca.codec.blocks.rate_control.promises import keep_promise
+
+    return keep_promise(request, load_encoder_tables(CURRENT_DICTIONARY))
+
+
+def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
+    from imgpca.codec.blocks import decoder
+    from imgpca.codec.blocks.common.layers import read_layers
+
+    return decoder.decode(read_layers(sections, header.shape, header.components, span))

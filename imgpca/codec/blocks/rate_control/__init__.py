@@ -1,0 +1,1 @@
+"""Finding the step size that keeps a promise."""

@@ -1,0 +1,66 @@
+"""One image, analysed once and then encoded as often as rate control needs."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from imgpca.codec.blocks.common.region_steps import RegionSteps
+from imgpca.codec.blocks.encoder.effort import EFFORTS, Effort
+from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
+from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.blocks.encoder.tiles import Encoding, add_residual, encode
+from imgpca.codec.jit.kernel import Array
+
+_PATCH = 32
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Passes:
+    tables: EncoderTables
+    levels: Array
+    span: int
+    spectrum: Spectrum
+    effort: Effort
+    scale: float = 1.0
+    """How many samples of the whole image each of `levels` stands for."""
+
+    def sampled(self, samples: int) -> "Passes":
+        """For quick trials: the least effort, on about so many samples."""
+        levels = mosaic(self.levels, samples)
+        return replace(self, levels=levels, effort=EFFORTS[1], scale=self.levels.size / levels.size)
+
+    def at_step(
+        self,
+        basis: Basis,
+        step: float,
+        held: Array | None = None,
+        region_steps: RegionSteps | None = None,
+    ) -> Encoding:
+        projection = self.spectrum.project(basis, self.spectrum.usable(step))
+        image = (self.tables, self.levels, self.span)
+        return encode(*image, projection, self.effort, held=held, region_steps=region_steps)
+
+    def within(self, projection: Projection, bound: int) -> Encoding:
+        lossy = encode(self.tables, self.levels, self.span, projection, self.effort)
+        return add_residual(lossy, self.levels, bound)
+
+    def whole_bytes(self, encoding: Encoding) -> float:
+        """For the whole image, which stores its basis only once."""
+        streams = encoding.layers.tiles + (encoding.layers.residuals or [])
+        return len(encoding.layers.channel_section) + self.scale * sum(map(len, streams))
+
+
+def mosaic(levels: Array, samples: int) -> Array:
+    """Evenly spread patches that hold about so many samples; a small image comes back whole."""
+    height, width, channels = levels.shape
+    if levels.size <= 2 * samples:
+        return levels
+    rows, columns = min(_PATCH, height), min(_PATCH, width)
+    side = max(round(math.sqrt(samples / (rows * columns * channels))), 1)
+    places = np.arange(side * side) + 0.5
+    tops = (places / len(places) * (height - rows)).astype(int)
+    lefts = (places * _GOLDEN_RATIO % 1 * (width - columns)).astype(int)
+    patches = [levels[y : y + rows, x : x + columns] for y, x in zip(tops, lefts, strict=True)]
+    return np.vstack([np.hstack(patches[row * side : (row + 1) * side]) for row in range(side)])

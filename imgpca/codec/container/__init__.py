@@ -1,0 +1,1 @@
+"""The parts of a file that do not depend on its method."""

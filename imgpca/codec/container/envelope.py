@@ -1,0 +1,27 @@
+"""Puts a method's sections into a whole file."""
+
+import struct
+
+from imgpca.codec.container import attachments
+from imgpca.codec.container.grid import Grid
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.sections import Tag, pack
+from imgpca.image.picture import Picture
+
+
+class Envelope:
+    """The sections that are the same for every attempt at one picture."""
+
+    def __init__(self, picture: Picture, grid: Grid, max_error: float | None = None) -> None:
+        self._picture = picture
+        self._shared = {Tag.GRID: grid.to_bytes(), **attachments.attach(picture)}
+        if max_error is not None:
+            self._shared[Tag.BOUND] = struct.pack("<d", max_error)
+
+    def seal(self, method: int, sections: dict[int, bytes], components: int, kept: float) -> bytes:
+        picture = self._picture
+        height, width, channels = picture.samples.shape
+        flags = (picture.has_channel_axis, picture.alpha is not None, picture.is_rgb)
+        dtype, shape = picture.samples.dtype, (height, width, channels)
+        header = Header(method, dtype, shape, *flags, components, kept)
+        return pack({Tag.HEADER: header.to_bytes(), **self._shared, **sections})

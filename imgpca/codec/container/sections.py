@@ -1,0 +1,68 @@
+"""The outside of a `.pca` file: magic number, version, tagged sections and a checksum."""
+
+import zlib
+from collections.abc import Mapping
+from enum import IntEnum
+
+from imgpca.codec.container.fields import Reader, chunk, damaged
+from imgpca.errors import UnreadableFileError, UnsupportedFileError
+
+MAGIC = b"\x89PCA"
+VERSION = 1
+_CHECKSUM_SIZE = 4
+
+
+class Tag(IntEnum):
+    """A reader may skip an unknown lower-case section, but no other."""
+
+    HEADER = ord("H")
+    GRID = ord("G")
+    ALPHA = ord("A")
+    FACTORS = ord("K")
+    CHANNELS = ord("C")
+    REGION_STEPS = ord("S")
+    TILES = ord("T")
+    RESIDUAL = ord("R")
+    BOUND = ord("b")
+    PROFILE = ord("p")
+    EXIF = ord("e")
+    TIFF_LAYOUT = ord("t")
+    PNG_COLOUR = ord("c")
+
+
+class Sections(dict[int, bytes]):
+    version = VERSION
+    """Of the file that they came from."""
+
+    def __missing__(self, tag: int) -> bytes:
+        raise damaged(f"section {chr(tag)!r} is missing")
+
+
+def pack(sections: Mapping[int, bytes]) -> bytes:
+    parts = (bytes([tag]) + chunk(payload) for tag, payload in sections.items())
+    body = MAGIC + bytes([VERSION]) + b"".join(parts)
+    return body + zlib.crc32(body).to_bytes(_CHECKSUM_SIZE, "little")
+
+
+def unpack(data: bytes) -> Sections:
+    if not data.startswith(MAGIC):
+        raise UnreadableFileError("not a .pca file")
+    body, checksum = data[:-_CHECKSUM_SIZE], data[-_CHECKSUM_SIZE:]
+    if len(body) <= len(MAGIC) or zlib.crc32(body) != int.from_bytes(checksum, "little"):
+        raise damaged("the checksum is wrong, so it was cut short or altered")
+    reader = Reader(body)
+    version = reader.take(len(MAGIC) + 1)[-1]
+    if version != VERSION:
+        raise UnsupportedFileError(f"the file is format version {version}; upgrade imgpca")
+
+    sections, known = Sections(), set(Tag)
+    sections.version = version
+    while not reader.at_end:
+        tag, payload = reader.take(1), reader.chunk()
+        if tag[0] in sections:
+            raise damaged(f"section {chr(tag[0])!r} appears twice")
+        if tag[0] in known:
+            sections[tag[0]] = payload
+        elif not tag.islower():
+            raise UnsupportedFileError(f"the file needs section {chr(tag[0])!r}; upgrade imgpca")
+    return sections

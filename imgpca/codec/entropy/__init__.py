@@ -1,0 +1,1 @@
+"""The arithmetic coder, and the pieces of probability models that the methods share."""

@@ -1,0 +1,1 @@
+"""How inner loops are compiled, and the vectors that they compute with."""

@@ -1,0 +1,84 @@
+"""Keeps compiled kernels on disk. Whatever goes wrong here costs a recompile and no more."""
+
+import hashlib
+import pickle
+import re
+import zlib
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_ROOT = Path(__file__).parents[3]
+_IMPORT = re.compile(rb"^from (imgpca[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+
+
+@cache
+def _read(path: Path) -> tuple[bytes, set[Path]]:
+    """A source file, and those that it imports. Parsing it would slow every start."""
+    source, imported = path.read_bytes(), set()
+    for module, names in _IMPORT.findall(source):
+        base = _ROOT.joinpath(*module.decode().split("."))
+        parts = re.findall(r"\w+", names.decode()) if base.is_dir() else []
+        imported |= {file.with_suffix(".py") for file in (base, *(base / name for name in parts))}
+    return source, {file for file in imported if file.is_file()}
+
+
+def sources_of(module: str) -> list[Path]:
+    """A module's file, and every one of the package that it imports, directly or not."""
+    found: set[Path] = set()
+    pending = {_ROOT.joinpath(*module.split(".")).with_suffix(".py")}
+    while pending:
+        found |= pending
+        pending = {imported for path in pending for imported in _read(path)[1]} - found
+    return sorted(found)
+
+
+@cache
+def fingerprint(module: str) -> str:
+    sources = b"".join(_read(path)[0] for path in sources_of(module))
+    return hashlib.sha256(sources + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:8]
+
+
+def enable_cache(dispatcher: Any) -> None:
+    try:
+        dispatcher._cache = _cache_class()(dispatcher.py_func)
+    except Exception:  # Numba's private classes have changed, or no folder is writable.
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+
+
+@cache
+def _cache_class() -> Any:
+    from numba.core import caching, serialize
+
+    class Checksummed(caching.CompileResultCacheImpl):
+        """Damaged machine code would crash the process, so it is stored with zlib's checksum."""
+
+        def reduce(self, compiled: Any) -> bytes:
+            return zlib.compress(serialize.dumps(super().reduce(compiled)), 0)
+
+        def rebuild(self, target_context: Any, payload: bytes) -> Any:
+            return super().rebuild(target_context, pickle.loads(zlib.decompress(payload)))
+
+    class QuickCache(caching.FunctionCache):
+        _impl_class = Checksummed
+        # Before it loads code, numba's own method readies the compiler: half a second, for nothing.
+        _load_at_once = caching.FunctionCache._load_overload
+
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            with suppress(Exception):
+                return self._load_at_once(sig, target_context)
+            with suppress(Exception):
+                return super().load_overload(sig, target_context)
+            with suppress(Exception):
+                self.flush()  # A damaged index would keep the new code from being saved.
+            return None
+
+        def save_overload(self, sig: Any, data: Any) -> None:
+            with suppress(Exception):
+                super().save_overload(sig, data)
+
+    return QuickCache

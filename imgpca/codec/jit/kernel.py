@@ -1,0 +1,73 @@
+"""How inner loops are compiled."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+from imgpca.codec.jit.cache import enable_cache, fingerprint
+from imgpca.errors import ImgpcaError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+"""One element of a structured array: kernels get it as a single pointer, with fixed shapes."""
+
+unsigned: Any = np.uint64
+"""For an index in an inner loop: it spares numba's test for counting from the end."""
+
+# Kernels never allocate, so numba's reference counting is off: it would cost more than the work.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls: cached on disk, and free of the GIL."""
+    if numba.config.DISABLE_JIT:
+        return cast(Function, _refuse)
+    # Numba checks only a kernel's own file for changes. Its cached name covers the others.
+    function.__qualname__ += f"_{fingerprint(function.__module__)}"
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    enable_cache(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def _refuse(*_: object) -> None:
+    raise ImgpcaError("the codec must be compiled, so it cannot run with NUMBA_DISABLE_JIT set")
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that kernels call."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """As `compiled`, for a function so short that calling it would be most of its cost."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def new_record(fields: np.dtype[np.void]) -> Record:
+    return np.zeros(1, fields).view(np.recarray)[0]
+
+
+class _CompileNotice(event.Listener):
+    """Logs the first compilation, so that the command line can explain the wait."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        # It sees the host program's functions too, which may belong to no module.
+        module = str(getattr(started.data["dispatcher"].py_func, "__module__", None))
+        if not self.said and module.startswith("imgpca."):
+            self.said = True
+            logging.getLogger("imgpca").info("compiling the codec; later runs start at once")
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

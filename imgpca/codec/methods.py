@@ -1,0 +1,47 @@
+"""The one table of coding methods. Each is a module with the four functions of `Coding`."""
+
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from imgpca.codec import top_k
+from imgpca.codec.blocks import method as blocks
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.sections import Sections
+from imgpca.codec.request import Coded, Request
+from imgpca.errors import UnsupportedFileError
+
+
+class Coding(Protocol):
+    def suits(self, request: Request) -> bool:
+        """Whether it is worth trying."""
+
+    def encode(self, request: Request) -> Coded: ...
+
+    def decode(self, sections: Sections, header: Header, span: int) -> NDArray[Any]:
+        """Levels from 0 to `span`, in the header's shape."""
+
+    def describe(self, components: int, variance_kept: float) -> str:
+        """What the header's two figures mean for this method."""
+
+
+class Method(NamedTuple):
+    name: str
+    number: int
+    """In a file's header, so it never changes."""
+    coding: Coding
+
+
+TOP_K = Method("top-k", 0, top_k)
+METHODS = (
+    TOP_K,
+    Method("blocks", 1, blocks),
+)
+
+
+def method_of(key: int | str) -> Method:
+    """By its number or its name."""
+    for method in METHODS:
+        if key in (method.number, method.name):
+            return method
+    raise UnsupportedFileError(f"the file needs method {key}; upgrade imgpca")

@@ -1,0 +1,48 @@
+"""What a method is given to encode, and what it gives back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from imgpca import metrics
+from imgpca.codec.container.envelope import Envelope
+from imgpca.codec.container.grid import Grid
+from imgpca.codec.target import Target
+from imgpca.image.picture import Picture
+
+
+class Coded(NamedTuple):
+    sections: dict[int, bytes]
+    components: int = 0
+    variance_kept: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    picture: Picture
+    target: Target
+    grid: Grid
+    bound: int
+    """For `max_error`: by how many levels a decoded sample may be off."""
+    envelope: Envelope
+
+    @cached_property
+    def levels(self) -> NDArray[Any]:
+        return self.grid.levels(self.picture.samples)
+
+    @cached_property
+    def peak(self) -> float:
+        return metrics.peak_of(self.picture.samples)
+
+    def file_size(self, coded: Coded) -> int:
+        """Of the whole file, which is the same whatever the method's number."""
+        return len(self.envelope.seal(0, *coded))
+
+    def errors(self, levels: NDArray[Any]) -> tuple[float, float]:
+        """The mean squared and the largest error, in the samples' units, of decoded levels."""
+        return metrics.errors(self.picture.samples, self.grid.samples(levels))
+
+    def psnr(self, levels: NDArray[Any]) -> float:
+        return metrics.psnr_of(self.errors(levels)[0], self.peak)

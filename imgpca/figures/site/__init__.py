@@ -1,0 +1,1 @@
+"""The gallery: a static site, its templates and its scripts."""

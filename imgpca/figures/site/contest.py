@@ -1,0 +1,66 @@
+"""Both `.pca` methods against JPEG, WebP and AVIF on one image."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from imgpca import metrics
+from imgpca.codec.encoder import encode_top_k
+from imgpca.figures import peers
+from imgpca.figures.study import Pixels, busiest_area
+from imgpca.files import single as files
+from imgpca.image.picture import from_array
+from imgpca.reconstruction import decompose_picture
+
+LARGEST_SIDE = 1536
+_JPEG_QUALITY = 15  # Its size is the common budget: low enough for the differences to show.
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    codec: peers.Codec
+    curve: list[tuple[int, float]]
+    """Bytes and PSNR."""
+    bytes: int
+    """Of its best file within the common budget, or its smallest."""
+    psnr: float
+    crop: Pixels
+
+
+def top_k_codec(pixels: Pixels) -> peers.Codec:
+    picture = from_array(pixels)
+    decomposition = decompose_picture(picture)
+    ks = np.unique(np.geomspace(2, max(decomposition.rank * 0.6, 2), 8).round().astype(int))
+    return peers.Codec(
+        ".pca, top-k", ks.tolist(), lambda _, k: encode_top_k(picture, decomposition, k)
+    )
+
+
+def hold_contest(pixels: Pixels) -> list[Entrant]:
+    """`pixels` is 8-bit grey, shape (height, width), or RGB."""
+    area, budget = busiest_area(pixels), len(peers.JPEG.encode(pixels, _JPEG_QUALITY))
+
+    def judge(codec: peers.Codec, file: bytes) -> tuple[float, Pixels]:
+        decoded = codec.decode(file)
+        decoded = decoded[:, :, 1] if decoded.ndim > pixels.ndim else decoded  # WebP has no grey.
+        return metrics.psnr_of(metrics.errors(pixels, decoded)[0], 255), decoded
+
+    def enter(codec: peers.Codec, settings: Sequence[int] = ()) -> Entrant:
+        encode = cache(partial(codec.encode, pixels))
+        curve = [(len(file), judge(codec, file)[0]) for file in map(encode, codec.settings)]
+        if settings:
+            fitting = bisect_right(settings, budget, key=lambda setting: len(encode(setting)))
+            file = encode(settings[max(fitting - 1, 0)])
+        else:
+            file = files.encode(pixels, max_bytes=budget)
+        psnr, decoded = judge(codec, file)
+        return Entrant(codec, curve, len(file), psnr, decoded[area])
+
+    return [
+        enter(peers.blocks()),
+        enter(top_k_codec(pixels), range(1, min(pixels.shape[:2]) + 1)),
+        *(enter(codec, range(1, 101)) for codec in (peers.JPEG, peers.WEBP, peers.AVIF)),
+    ]

@@ -1,0 +1,141 @@
+"""One image's page in a gallery, with its pictures."""
+
+import io
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import jinja2
+import matplotlib
+import numpy as np
+from PIL import Image
+
+from imgpca.figures.comparison import ERROR_COLOURS, draw_grid, figure_bytes
+from imgpca.figures.site import charts, contest
+from imgpca.figures.site.live import live_script
+from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
+from imgpca.image.display import flatten, opacity, to_bytes
+from imgpca.support import wording
+
+Save = Callable[[str, bytes], None]
+_THUMBNAIL_SIDE = 480
+_LAYERS = 6
+_ERROR_SHADES = 64
+_MARKED_SHARES = (0.9, 0.95, 0.99)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    filters = (wording.printable, wording.size, wording.decibels, wording.similarity, wording.share)
+    environment.filters |= {function.__name__: function for function in filters}
+    environment.globals["colours"] = charts.COLOURS
+    return environment
+
+
+def write_page(study: Study, name: str, save: Save, *, codecs: bool) -> None:
+    def save_shown(stem: str, shown: Shown) -> None:
+        save(f"{stem}.png", _png(shown.preview, shown.preview_alpha))
+        save(f"{stem}-crop.png", _png(shown.crop, shown.crop_alpha))
+
+    save_shown("original", study.original)
+    parts = (study.original.preview, study.original.preview_alpha)
+    small = [shrink(part, _THUMBNAIL_SIDE) for part in parts if part is not None]
+    save("thumbnail.png", _png(*small))
+    for step in study.steps:
+        save_shown(f"k{step.k}", step.shown)
+        save(f"k{step.k}-error.png", _heat_map(step.error / study.error_limit))
+    save("scale.png", _heat_map(np.linspace(0, 1, 256)[None]))
+    save("grid.png", figure_bytes(draw_grid(study, name), ".png"))
+    save("factors.js", live_script(study))
+    html = (
+        templates()
+        .get_template("page.html")
+        .render(
+            name=name,
+            study=study,
+            is_shrunk=study.original.preview.shape[:2] != study.picture.samples.shape[:2],
+            layers=_save_layers(study, save),
+            contest=_save_contest(study, save) if codecs else None,
+            **_spectrum(study),
+        )
+    )
+    save("index.html", html.encode())
+
+
+def _png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:
+    array = np.atleast_3d(pixels) if alpha is None else np.dstack([pixels, alpha])
+    return _saved(Image.fromarray(array[:, :, 0] if array.shape[2] == 1 else array))
+
+
+def _heat_map(shares: Any) -> bytes:
+    image = Image.fromarray(np.rint(shares.clip(0, 1) * (_ERROR_SHADES - 1)).astype(np.uint8))
+    colours = matplotlib.colormaps[ERROR_COLOURS](np.linspace(0, 1, _ERROR_SHADES), bytes=True)
+    image.putpalette(colours[:, :3].tobytes())
+    return _saved(image)
+
+
+def _saved(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def _spectrum(study: Study) -> dict[str, Any]:
+    decomposition = study.decomposition
+    kept = 100 * decomposition.cumulative_variance
+    ks = [decomposition.k_used(decomposition.k_for_variance(share)) for share in _MARKED_SHARES]
+    marks = [
+        charts.Mark(max(k, 1), 100 * share, f"{share:.0%} at k = {k}")
+        for k, share in zip(ks, _MARKED_SHARES, strict=True)
+    ]
+    eigenvalues = list(enumerate(decomposition.explained_variance, 1))
+    return {
+        "marks": marks,
+        "spectrum": charts.line_chart([eigenvalues], "Component", "Eigenvalue", log_y=True),
+        "cumulative": charts.line_chart(
+            [list(enumerate(kept))], "k", "Variance kept (%)", marks=marks
+        ),
+    }
+
+
+def _save_layers(study: Study, save: Save) -> list[float]:
+    """The first components as the pictures that they add; returns their shares of the variance."""
+    height, width = shrink(study.original.preview, _THUMBNAIL_SIDE).shape[:2]
+    decomposition = study.decomposition
+    count = min(_LAYERS, decomposition.rank)
+    for index in range(count):
+        layer = np.zeros((height, width, len(study.view.channels)))
+        for place, channel in enumerate(decomposition.channels[c] for c in study.view.channels):
+            if index < len(channel.components):
+                scores = channel.scores[:, index] / (study.view.white - study.view.black)
+                left = resize(scores[:, None].astype(np.float32), height, 1)
+                right = resize(channel.components[index][None].astype(np.float32), 1, width)
+                layer[:, :, place] = left * right
+        save(f"layer{index + 1}.png", _png(to_bytes(0.5 + layer / (2 * np.abs(layer).max() or 1))))
+    return list(np.diff(decomposition.cumulative_variance)[:count])
+
+
+def _save_contest(study: Study, save: Save) -> dict[str, Any]:
+    picture = study.picture
+    alpha = None if picture.alpha is None else opacity(picture.alpha)
+    whole = flatten(study.view.show(picture.samples), alpha, checks=False)
+    whole = whole if whole.shape[2] == 3 else whole[:, :, 0]
+    pixels = np.ascontiguousarray(whole[busiest_area(whole, contest.LARGEST_SIDE)])
+    entrants = contest.hold_contest(pixels)
+    save("codec0.png", _png(pixels[busiest_area(pixels)]))
+    for number, entrant in enumerate(entrants, 1):
+        save(f"codec{number}.png", _png(entrant.crop))
+    curves = [[(size / 1000, psnr) for size, psnr in entrant.curve] for entrant in entrants]
+    return {
+        "entrants": entrants,
+        "chart": charts.line_chart(curves, "File size (kB)", "PSNR (dB)"),
+        "part": pixels.shape[:2] if pixels.shape != whole.shape else None,
+        "is_converted": picture.samples.dtype != np.uint8 or picture.is_bands or alpha is not None,
+    }

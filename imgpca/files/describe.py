@@ -1,0 +1,78 @@
+"""What a `.pca` file says of itself, without decoding it."""
+
+from dataclasses import dataclass
+
+from imgpca.codec.container.fields import Reader
+from imgpca.codec.container.header import read_header
+from imgpca.codec.container.sections import MAGIC, Tag, unpack
+from imgpca.codec.methods import TOP_K, method_of
+from imgpca.errors import UnreadableFileError
+from imgpca.files.sources import PathLike, Piped, naming, open_source
+
+
+@dataclass(frozen=True)
+class Info:
+    version: int
+    method: str
+    """"top-k" or "blocks"."""
+    width: int
+    height: int
+    bands: int
+    """Channels, alpha aside."""
+    shape: tuple[int, ...]
+    """Of the decoded array."""
+    dtype: str
+    has_alpha: bool
+    k: int | None
+    """The k really used; None for the block method."""
+    components: int
+    """k, or how many components across the bands the block method kept."""
+    variance_kept: float
+    """Those components' share of the variance."""
+    max_error: float | None
+    """The bound that was promised, if one was."""
+    has_profile: bool
+    has_exif: bool
+    bytes: int
+    bits_per_pixel: float
+
+
+def info(file: PathLike | bytes) -> Info:
+    """Describe a `.pca` file, given as a path or as its bytes. The checksum is verified."""
+    if isinstance(file, bytes | bytearray | memoryview):
+        return describe(bytes(file))
+    with naming(file):
+        return describe(read_pca(file))
+
+
+def read_pca(source: PathLike | Piped) -> bytes:
+    with open_source(source) as file:
+        head = file.read(len(MAGIC))
+        if head != MAGIC:
+            raise UnreadableFileError("not a .pca file" if head else "the file is empty")
+        return head + file.read()
+
+
+def describe(data: bytes) -> Info:
+    sections = unpack(data)
+    header = read_header(sections[Tag.HEADER])
+    (height, width, bands), method = header.shape, method_of(header.method)
+    has_axis = header.has_channel_axis or header.has_alpha
+    return Info(
+        version=sections.version,
+        method=method.name,
+        width=width,
+        height=height,
+        bands=bands,
+        shape=(height, width, bands + header.has_alpha) if has_axis else (height, width),
+        dtype=header.dtype.name,
+        has_alpha=header.has_alpha,
+        k=header.components if method is TOP_K else None,
+        components=header.components,
+        variance_kept=header.variance_kept,
+        max_error=Reader(sections[Tag.BOUND]).real("<d") if Tag.BOUND in sections else None,
+        has_profile=Tag.PROFILE in sections,
+        has_exif=Tag.EXIF in sections,
+        bytes=len(data),
+        bits_per_pixel=8 * len(data) / (height * width),
+    )

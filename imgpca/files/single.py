@@ -1,0 +1,214 @@
+"""Compressing and decompressing one image, in memory or as a file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container.header import read_header
+from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.encoder import encode_picture
+from imgpca.codec.target import DEFAULT_EFFORT, Target
+from imgpca.errors import warn
+from imgpca.files.describe import describe, read_pca
+from imgpca.files.output import check_output, write_file
+from imgpca.files.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
+from imgpca.image.limits import Limits
+from imgpca.image.picture import Picture
+from imgpca.image.writer import check_suffix, encode_image
+from imgpca.metrics import Metrics, measure
+
+SUFFIX = ".pca"
+
+
+@dataclass(frozen=True)
+class Report:
+    """A compressed file's real size, and the error of what it decodes to."""
+
+    output: Path | None
+    bytes: int
+    input_bytes: int
+    """Of the input file; for an image in memory, of its raw samples."""
+    ratio: float
+    """`input_bytes` over `bytes`: below 1, the file grew."""
+    bits_per_pixel: float
+    method: str
+    metrics: Metrics
+    k: int | None
+    bands: int
+    components: int
+    variance_kept: float
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything about a compression but its image and its output."""
+
+    target: Target
+    gray: bool = False
+    strip: bool = False
+    max_pixels: int | None = None
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_pixels, self.target.is_top_k)
+
+    def load(self, source: Source) -> Picture:
+        picture = load(source, self.limits, gray=self.gray)
+        return (
+            replace(picture, metadata=replace(picture.metadata, exif=b""))
+            if self.strip
+            else picture
+        )
+
+
+def encode(
+    image: ImageLike,
+    *,
+    k: int | None = None,
+    variance: float | None = None,
+    quality: float | None = None,
+    psnr: float | None = None,
+    max_bytes: int | None = None,
+    max_error: float | None = None,
+    effort: int = DEFAULT_EFFORT,
+    gray: bool = False,
+    strip: bool = False,
+    max_pixels: int | None = None,
+) -> bytes:
+    """The bytes of a `.pca` file. Give at most one target; with none, `quality` is 75.
+
+    k: keep the image's own first k eigenvectors.
+    variance: keep the fewest that hold this share of the variance.
+    quality: from 1 to 100.
+    psnr: the decoded image reaches this many decibels.
+    max_bytes: the whole file is no larger.
+    max_error: no sample differs by more; 0 is lossless.
+
+    `effort`, 1 to 3, trades time for size. `strip` drops EXIF. A promise that cannot be kept raises
+    `TargetError`, which names the nearest one that can.
+    """
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
+    with naming(image):
+        return encode_picture(Settings(target, gray, strip, max_pixels).load(image), target)
+
+
+def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
+    """The image in the bytes of a `.pca` file, in its original shape and sample type."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
+    return np.ascontiguousarray(decode_picture(bytes(data), Limits(max_pixels)).array())
+
+
+def compress(
+    image: ImageLike,
+    output: PathLike | None = None,
+    *,
+    k: int | None = None,
+    variance: float | None = None,
+    quality: float | None = None,
+    psnr: float | None = None,
+    max_bytes: int | None = None,
+    max_error: float | None = None,
+    effort: int = DEFAULT_EFFORT,
+    gray: bool = False,
+    strip: bool = False,
+    max_pixels: int | None = None,
+    force: bool | None = None,
+) -> Report:
+    """Write a `.pca` file, by default beside the input, and measure it. Targets are `encode`'s.
+
+    An `output` that you name is replaced if it exists, and a default one is not; `force` overrides
+    either way. The input is never replaced.
+    """
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
+    source = path_of(image)
+    if output is not None:
+        path = Path(output)
+    elif source is not None:
+        path = Path(f"{source}{SUFFIX}")
+    else:
+        raise ValueError("name an output for an image in memory, or call encode() for its bytes")
+    check_output(path, [source], force=output is not None if force is None else force)
+    data, report = encode_and_measure(image, Settings(target, gray, strip, max_pixels))
+    write_file(path, data)
+    if source is not None:
+        warn_if_larger(image, report)
+    return replace(report, output=path)
+
+
+def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Report]:
+    with naming(source):
+        picture = settings.load(source)
+        data = encode_picture(picture, settings.target)
+    decoded, facts = decode_picture(data, settings.limits), describe(data)
+    if isinstance(source, Piped):
+        input_bytes = len(source.data)
+    else:
+        path = path_of(source)
+        input_bytes = (path and path.stat().st_size) or picture.array().nbytes
+    return data, Report(
+        output=None,
+        bytes=len(data),
+        input_bytes=input_bytes,
+        ratio=input_bytes / len(data),
+        bits_per_pixel=facts.bits_per_pixel,
+        method=facts.method,
+        metrics=measure(picture.samples, decoded.samples),
+        k=facts.k,
+        bands=facts.bands,
+        components=facts.components,
+        variance_kept=facts.variance_kept,
+    )
+
+
+def warn_if_larger(source: Source, report: Report) -> None:
+    if report.ratio < 1:
+        with naming(source):
+            warn(f"the .pca file is larger than its input: {_sizes(report)}")
+
+
+def skipped_as_larger(source: object, report: Report) -> str:
+    return f"{source}: not written, as it would be larger: {_sizes(report)}"
+
+
+def _sizes(report: Report) -> str:
+    return f"{report.bytes:,} bytes against {report.input_bytes:,}"
+
+
+def decompress(
+    file: PathLike,
+    output: PathLike | None = None,
+    *,
+    max_pixels: int | None = None,
+    force: bool | None = None,
+) -> Path:
+    """Restore a `.pca` file as the format that `output`'s suffix names, and return its path.
+
+    By default that is a PNG beside the input, or a TIFF where PNG cannot hold the samples. `force`
+    is as in `compress`.
+    """
+    with naming(file):
+        data = read_pca(file)
+        path = restored_path(Path(file), data) if output is None else Path(output)
+        check_suffix(path.suffix)
+        check_output(path, [Path(file)], force=output is not None if force is None else force)
+        write_file(path, encode_image(decode_picture(data, Limits(max_pixels)), path.suffix))
+    return path
+
+
+def natural_suffix(data: bytes) -> str:
+    header = read_header(unpack(data)[Tag.HEADER])
+    is_picture = header.is_rgb or header.shape[2] == 1
+    return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"
+
+
+def restored_path(file: Path, data: bytes) -> Path:
+    """`a.png.pca` gives `a.png`, and `a.jpg.pca` gives `a.jpg.png`, so the two cannot collide."""
+    suffix = natural_suffix(data)
+    base = file.with_suffix("") if file.suffix.lower() == SUFFIX else file
+    fits = base != file and base.suffix.lower().replace(".tiff", ".tif") == suffix
+    return base if fits else Path(f"{base}{suffix}")

@@ -1,0 +1,1 @@
+"""The format inside other libraries."""

@@ -1,0 +1,92 @@
+"""Lets Pillow open and save `.pca` files."""
+
+from dataclasses import replace
+from typing import IO
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from imgpca.codec.container.attachments import read_metadata
+from imgpca.codec.container.header import Header, read_header
+from imgpca.codec.container.sections import MAGIC, Tag, unpack
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.encoder import encode_picture
+from imgpca.codec.target import Target
+from imgpca.errors import ImgpcaError
+from imgpca.image.common_formats import from_pillow
+from imgpca.image.exif import PREFIX
+from imgpca.image.limits import Limits
+from imgpca.image.writer import to_8_bits
+
+_FORMAT = "PCA"
+_DEEP_GREY = {"u": ("I;16", "<u2"), "i": ("I", "=i4"), "f": ("F", "=f4")}
+
+
+class _PcaError(ImgpcaError, OSError):
+    """Pillow's callers expect an `OSError`."""
+
+
+def register_pillow() -> None:
+    """Teach `Image.open` and `Image.save` about `.pca`. `save` takes the targets of `encode`."""
+    Image.register_open(_FORMAT, _PcaFile, lambda head: head.startswith(MAGIC))
+    Image.register_decoder(_FORMAT, _PcaDecoder)
+    Image.register_save(_FORMAT, _save)
+    Image.register_extension(_FORMAT, ".pca")
+    Image.register_mime(_FORMAT, "image/x-pca")
+
+
+def _mode_of(header: Header) -> str:
+    if header.shape[2] > 1 and not header.is_rgb:
+        raise ImgpcaError(f"Pillow cannot hold {header.shape[2]} bands; use imgpca.read")
+    if header.is_rgb or header.has_alpha or header.dtype.name in ("uint8", "bool"):
+        return ("RGB" if header.is_rgb else "L") + "A" * header.has_alpha
+    return _DEEP_GREY[header.dtype.kind][0]
+
+
+class _PcaFile(ImageFile.ImageFile):
+    format = _FORMAT
+    format_description = "imgpca principal components"
+
+    def _open(self) -> None:
+        assert self.fp is not None
+        try:
+            sections = unpack(self.fp.read())
+            header = read_header(sections[Tag.HEADER])
+            metadata, self._mode = read_metadata(sections, header), _mode_of(header)
+        except ImgpcaError as error:
+            raise _PcaError(str(error)) from error
+        self._size = header.shape[1], header.shape[0]
+        if metadata.profile:
+            self.info["icc_profile"] = metadata.profile
+        if metadata.exif:
+            self.info["exif"] = PREFIX + metadata.exif
+        self.tile = [ImageFile._Tile(_FORMAT, (0, 0, *self.size), 0)]
+
+
+class _PcaDecoder(ImageFile.PyDecoder):
+    _pulls_fd = True
+
+    def decode(self, buffer: object) -> tuple[int, int]:
+        assert self.fd is not None
+        try:  # `Image.open` has applied Pillow's own limit to these pixels.
+            picture = decode_picture(self.fd.read(), Limits(self.state.xsize * self.state.ysize))
+        except ImgpcaError as error:
+            raise _PcaError(str(error)) from error
+        deep_type = dict(_DEEP_GREY.values()).get(self.mode)
+        array = picture.array() if deep_type else to_8_bits(picture, "Pillow").array()
+        self.set_as_raw(np.asarray(array, deep_type).tobytes())
+        return -1, 0
+
+
+def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
+    options = image.encoderinfo
+    target = Target(**{name: options[name] for name in vars(Target()) if name in options})
+    Limits(options.get("max_pixels"), target.is_top_k).check(image.height, image.width, 1)
+    source = image.copy()
+    source.info |= {name: options[name] for name in ("icc_profile", "exif") if name in options}
+    if isinstance(source.info.get("exif"), Image.Exif):
+        source.info["exif"] = source.info["exif"].tobytes()
+    picture = from_pillow(source)
+    if options.get("strip"):
+        picture = replace(picture, metadata=replace(picture.metadata, exif=b""))
+    file.write(encode_picture(picture, target))

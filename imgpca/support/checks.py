@@ -1,0 +1,34 @@
+"""The one copy of each check on a number that a user gives."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+
+_Range = tuple[str, Callable[[float], bool]]
+_POSITIVE: _Range = ("a finite number above 0", lambda number: 0 < number < math.inf)
+_FROM_ZERO: _Range = ("a finite number from 0 up", lambda number: 0 <= number < math.inf)
+_RANGES: dict[str, _Range] = {
+    "variance": ("a share above 0 and up to 1, like 0.95", lambda number: 0 < number <= 1),
+    "quality": ("from 1 to 100", lambda number: 1 <= number <= 100),
+    "psnr": _POSITIVE,
+    "data_range": _POSITIVE,
+    "max_error": _FROM_ZERO,
+}
+
+
+def check_count(value: object, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be a whole number, got {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, got {value}")
+    return int(value)
+
+
+def check_number(value: object, name: str) -> float:
+    """`name` is the keyword that `value` was given for."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, got {value!r}")
+    allowed, is_allowed = _RANGES[name]
+    if not is_allowed(float(value)):
+        raise ValueError(f"{name} must be {allowed}, got {value}")
+    return float(value)

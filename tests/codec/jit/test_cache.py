@@ -1,0 +1,60 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from imgpca.codec.jit.cache import sources_of
+from tests.samples import ROOT, python
+
+# The smallest kernel. It prints its result, and whether that came from the cache.
+MIX = """
+import numpy as np
+from imgpca.codec.blocks.common import channels
+one = np.ones(1, np.int32)
+mixing = channels.Mixing(one, one[None], 3 * one, 0 * one, 0)
+print(mixing.mix(2 * one[None, None], 255).item(), bool(channels._mix.stats.cache_hits))
+"""
+
+
+def run(before="", **environment):
+    return python(before + MIX, NUMBA_CACHE_DIR="cache", **environment)
+
+
+def test_a_kernel_depends_on_files_in_other_folders():
+    found = {path.name for path in sources_of("imgpca.codec.blocks.encoder.search")}
+    assert {"lanes.py", "arithmetic.py", "magnitudes.py", "network.py", "trellis.py"} <= found
+    assert "promises.py" not in found
+
+
+def test_editing_an_imported_file_recompiles():
+    shutil.copytree(ROOT / "imgpca", "imgpca", ignore=shutil.ignore_patterns("__pycache__"))
+    assert [run(), run()] == ["7 False", "7 True"]
+    with Path("imgpca/codec/jit/kernel.py").open("a") as file:
+        file.write("# Edited.\n")
+    assert run() == "7 False"
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_damaged_cache_costs_one_recompile(pattern):
+    run()
+    [path] = Path("cache").rglob(pattern)
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 3] + bytes(40) + data[len(data) // 3 + 40 :])
+    assert [run(), run()] == ["7 False", "7 True"]
+
+
+def test_an_unwritable_cache_costs_a_recompile():
+    run()
+    [path] = Path("cache").rglob("*.nbc")
+    path.unlink()
+    path.mkdir()
+    assert run() == "7 False"
+
+
+def test_numbas_public_cache_stands_in_for_its_private_one():
+    changed = """
+from numba.core.caching import Cache
+Cache.load_overload = Cache._load_overload
+del Cache._load_overload
+"""
+    assert [run(changed), run(changed)] == ["7 False", "7 True"]
