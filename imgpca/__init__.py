@@ -14,10 +14,12 @@ from imgpca.errors import (
 )
 from imgpca.figures import gallery, grid
 from imgpca.files.analysis import compare, decompose
-from imgpca.files.batch import FileResult, compress_many
+from imgpca.files.batch import compress_many
+from imgpca.files.compressing import Report, compress, encode
 from imgpca.files.describe import Info, info
-from imgpca.files.single import Report, compress, decode, decompress, encode
+from imgpca.files.restoring import decode, decompress
 from imgpca.files.sources import read
+from imgpca.files.tasks import FileResult
 from imgpca.metrics import Metrics
 from imgpca.pca import PCA, fit_pca
 from imgpca.plugins.pillow import register_pillow

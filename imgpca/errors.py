@@ -47,14 +47,38 @@ class ImgpcaWarning(UserWarning):
 
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+_subject: ContextVar[str | None] = ContextVar("subject", default=None)
+
+
+def prefixed(name: str, message: str) -> str:
+    return message if message.startswith(f"{name}: ") else f"{name}: {message}"
+
+
+@contextmanager
+def warning_about(name: str) -> Iterator[None]:
+    token = _subject.set(name)
+    try:
+        yield
+    finally:
+        _subject.reset(token)
 
 
 def warn(message: str) -> None:
-    collected = _collected.get()
+    collected, subject = _collected.get(), _subject.get()
+    message = prefixed(subject, message) if subject else message
     if collected is None:
         warnings.warn(message, ImgpcaWarning, stacklevel=3)
     else:
         collected.append(message)
+
+
+@contextmanager
+def noting_warnings() -> Iterator[list[str]]:
+    """As `collect_warnings`, and they are still given when the work has succeeded."""
+    with collect_warnings() as messages:
+        yield messages
+    for message in messages:
+        warn(message)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class Metrics:
 
     def to_json(self) -> dict[str, Any]:
         """Strict JSON has no infinity, so an exact image's PSNR is None."""
-        return vars(self) | {"psnr": self.psnr if math.isfinite(self.psnr) else None}
+        return {name: None if value == math.inf else value for name, value in vars(self).items()}
 
 
 def peak_of(reference: NDArray[Any]) -> float:
@@ -44,18 +44,34 @@ def psnr_of(mse: float, peak: float) -> float:
 def measure(reference: NDArray[Any], test: NDArray[Any], peak: float | None = None) -> Metrics:
     """Compare two arrays of one shape, (height, width, channels)."""
     peak = peak_of(reference) if peak is None else peak
-    mse, max_error = errors(reference, test)
-    return Metrics(mse, math.sqrt(mse), psnr_of(mse, peak), ssim(reference, test, peak), max_error)
+    unit = _unit_for(peak)
+    mse, largest = errors(reference, test, unit)
+    figures = (mse * unit * unit, math.sqrt(mse) * unit, psnr_of(mse, peak / unit))
+    return Metrics(*figures, ssim(reference, test, peak), largest * unit)
 
 
-def errors(reference: NDArray[Any], test: NDArray[Any]) -> tuple[float, float]:
-    """The mean squared error and the largest error."""
+def psnr(reference: NDArray[Any], test: NDArray[Any], peak: float) -> float:
+    unit = _unit_for(peak)
+    return psnr_of(errors(reference, test, unit)[0], peak / unit)
+
+
+def largest_error(reference: NDArray[Any], test: NDArray[Any], peak: float) -> float:
+    return errors(reference, test, _unit_for(peak))[1] * _unit_for(peak)
+
+
+def _unit_for(peak: float) -> float:
+    """Squares of very small or large samples would leave float64's range. A power of 2 is exact."""
+    return 1.0 if 1e-100 < peak < 1e100 else 2.0 ** (math.frexp(peak)[1] - 1)
+
+
+def errors(reference: NDArray[Any], test: NDArray[Any], unit: float = 1) -> tuple[float, float]:
+    """The mean squared error and the largest error, counted in `unit`s."""
     rows = max(_STRIP_SAMPLES // reference[0].size, 1)
 
     def of_strip(top: int) -> tuple[float, float]:
         # Float first: unsigned integers would wrap around.
         error = np.subtract(reference[top : top + rows], test[top : top + rows], dtype=np.float64)
-        error = error.ravel()
+        error = error.ravel() if unit == 1 else error.ravel() / unit
         return float(np.einsum("i,i", error, error)), float(max(error.max(), -error.min()))
 
     squares, largest = zip(*parallel_map(of_strip, range(0, len(reference), rows)), strict=True)

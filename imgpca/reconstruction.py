@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.errors import warn
+from imgpca.errors import SampleError, warn
 from imgpca.image.limits import check_top_k
 from imgpca.image.picture import Picture
+from imgpca.metrics import peak_of
 from imgpca.pca import Matrix, fit_leading
 from imgpca.support.checks import check_count, check_number
 
@@ -106,6 +107,13 @@ def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
 def decompose_picture(picture: Picture, max_k: int | None = None) -> Decomposition:
     height, width, channels = picture.samples.shape
     check_top_k(height, width)
+    if (
+        picture.samples.dtype == np.float64
+        and not 1e-100 < (peak := peak_of(picture.samples)) < 1e100
+    ):
+        raise SampleError(
+            f"a range of {peak:g} is past what a covariance can hold; scale the image"
+        )
     full = max(min(height - 1, width), 1)  # Centring takes one degree of freedom from the rows.
     count = full if max_k is None else min(check_count(max_k, "max_k"), full)
     factors = tuple(_factorise(picture.samples[:, :, c], count) for c in range(channels))

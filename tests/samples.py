@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageCms
 
+import imgpca
+
 ROOT = Path(__file__).parents[1]
 CAMERA = np.asarray(Image.open(ROOT / "images/camera.png"))
 ASTRONAUT = np.asarray(Image.open(ROOT / "images/astronaut.png"))
@@ -45,3 +47,11 @@ def python(code, **environment):
     """What a new interpreter prints."""
     env = os.environ | {"PYTHONPATH": str(ROOT)} | environment
     return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).strip()
+
+
+def through(source, output, **options):
+    """Compress losslessly unless told otherwise, and restore as `output`."""
+    Path("through.pca").write_bytes(
+        imgpca.encode(source, **(options or {"max_error": 0, "effort": 1}))
+    )
+    return imgpca.decompress("through.pca", output)

@@ -43,7 +43,7 @@ def python_interface():
 
 
 def keys(value, path):
-    if isinstance(value, list):
+    if isinstance(value, list) and value and isinstance(value[0], dict):
         yield from keys(value[0], path)
     elif isinstance(value, dict):
         for key, inner in value.items():

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from imgpca.cli import inspecting, learning, options, storing
+from imgpca.cli import inspecting, learning, options, storing, streams
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.files.output import discard_unfinished
 from imgpca.support.threads import thread_count
@@ -20,6 +20,15 @@ _WRONG_USAGE, _INTERRUPTED = 2, 130
 
 
 class _Commands(click.Group):
+    def main(self, *arguments: Any, **keywords: Any) -> Any:
+        streams.accept_any_text()
+        try:
+            return super().main(*arguments, **keywords)
+        except OSError as error:  # From printing the help or the version.
+            streams.abandon_stdout()
+            say("error", f"standard output: cannot be written: {error.strerror}")
+            sys.exit(1)
+
     def invoke(self, ctx: click.Context) -> Any:
         # One handler at the root also keeps other libraries' log lines off the terminal.
         handler = NoticeHandler()
@@ -35,7 +44,6 @@ class _Commands(click.Group):
             ctx.exit(_WRONG_USAGE)
         except KeyboardInterrupt:
             say("error", "interrupted")
-            sys.stdout.flush()
             discard_unfinished()
             os._exit(_INTERRUPTED)  # An ordinary exit would wait for the threads' current work.
         finally:

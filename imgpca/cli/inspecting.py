@@ -1,5 +1,8 @@
 """The commands that only look: compare and info."""
 
+import os
+from pathlib import Path
+
 import click
 
 from imgpca.cli import options
@@ -9,8 +12,10 @@ from imgpca.codec.decoder import decode_picture
 from imgpca.codec.methods import method_of
 from imgpca.files.analysis import compare_pictures
 from imgpca.files.describe import Info, describe, read_pca
+from imgpca.files.folders import find_files, is_pca, pair_files
 from imgpca.files.sources import load, naming
 from imgpca.image.limits import Limits
+from imgpca.support import wording
 from imgpca.support.checks import check_number
 
 
@@ -19,43 +24,67 @@ from imgpca.support.checks import check_number
 @click.argument("test", type=PATH)
 @click.option("--data-range", type=float, metavar="N", help="The peak for PSNR and SSIM.")
 @options.gray
+@options.recursive
 @options.common
 def compare(
     reference: str,
     test: str,
     data_range: float | None,
     gray: bool,
+    recursive: bool,
     max_pixels: int | None,
     as_json: bool,
     quiet: bool,
 ) -> None:
     """Measure TEST against REFERENCE. Either may be a .pca file.
 
+    Two folders are compared file by file, paired by their mirrored names.
+
     \b
-    Example:
+    Examples:
       imgpca compare photo.png photo.png.pca
+      imgpca compare photos/ small/ -r
     """
     if data_range is not None:
         options.checked(check_number, data_range, "data_range")
     if reference == test == PIPE:
         raise click.UsageError("only one of the images can come from standard input")
     printer = Printer(as_json=as_json, quiet=quiet)
-    with printer.attempt(test):
-        first, second = (
-            load(options.source_of(n), Limits(max_pixels), gray=gray) for n in (reference, test)
-        )
-        metrics = compare_pictures(first, second, data_range)
-        printer.record(test, None, reference=reference, **metrics.to_json())
-        printer.table(f"{test} against {reference}", metric_rows(metrics))
+    pairs: list[tuple[object, object]] = [(reference, test)]
+    if are_folders := os.path.isdir(reference) and os.path.isdir(test):
+        pairs = list(pair_files(Path(reference), Path(test), recursive=recursive))
+    if not pairs:
+        printer.fail("the folders hold no images; -r looks in their subfolders")
+    for first, second in pairs:
+        if first is None or second is None:
+            cause = f"{first or second}: it has no partner in {test if first else reference}"
+            printer.record(first or second, None, "failed", cause, reference=first and str(first))
+            continue
+        with printer.attempt(second):
+            sources = (options.source_of(str(name)) for name in (first, second))
+            one, other = (load(source, Limits(max_pixels), gray=gray) for source in sources)
+            metrics = compare_pictures(one, other, data_range)
+            printer.record(second, None, reference=str(first), **metrics.to_json())
+            if are_folders:
+                figures = f"{wording.decibels(metrics.psnr)}, largest error {metrics.max_error:.6g}"
+                printer.line(f"{second} against {first}: {figures}")
+            else:
+                printer.table(f"{second} against {first}", metric_rows(metrics))
     printer.finish()
 
 
 @click.command(short_help="Describe .pca files.")
-@click.argument("inputs", metavar="FILE...", type=PATH, nargs=-1, required=True)
+@click.argument("inputs", metavar="FILE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Decode each file in full, too.")
+@options.recursive
 @options.common
 def info(
-    inputs: tuple[str, ...], check: bool, max_pixels: int | None, as_json: bool, quiet: bool
+    inputs: tuple[str, ...],
+    check: bool,
+    recursive: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
 ) -> None:
     """Describe .pca files from their headers, and verify their checksums.
 
@@ -64,7 +93,11 @@ def info(
       imgpca info photo.png.pca --check
     """
     printer = Printer(as_json=as_json, quiet=quiet)
-    for name in inputs:
+    entries = find_files(inputs, recursive=recursive)
+    names = [str(entry.path) for entry in entries if entry.is_named or is_pca(entry.path)]
+    if not names:
+        printer.fail(f"{inputs[0]}: it is a folder with no .pca files; -r looks in its subfolders")
+    for name in names:
         with printer.attempt(name), naming(source := options.source_of(name)):
             data = read_pca(source)
             facts = describe(data)
@@ -76,7 +109,6 @@ def info(
 
 
 def _rows(facts: Info) -> list[tuple[str, str]]:
-    extras = {"alpha": facts.has_alpha, "ICC profile": facts.has_profile, "EXIF": facts.has_exif}
     rows = [
         ("Image", f"{facts.width}×{facts.height}, {facts.dtype}"),
         ("Bands", str(facts.bands)),
@@ -88,7 +120,7 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ),
         (
             "Carries",
-            ", ".join(name for name, is_there in extras.items() if is_there) or "nothing else",
+            ", ".join(["alpha"] * facts.has_alpha + list(facts.metadata)) or "nothing else",
         ),
     ]
     return rows if facts.max_error is None else [*rows, ("Error bound", f"{facts.max_error:g}")]

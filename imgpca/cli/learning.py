@@ -9,9 +9,8 @@ from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.figures.study import study_of
 from imgpca.files.sources import load, naming
-from imgpca.image import png
 from imgpca.image.limits import Limits
-from imgpca.image.writer import check_suffix, encode_image
+from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, rebuild_picture
 from imgpca.support import wording
@@ -54,7 +53,7 @@ def reconstruct(
         picture = load(source, Limits(max_pixels, for_top_k=True), gray=gray)
         decomposition, k = decompose_for(picture, k, variance)
         rebuilt, kept = rebuild_picture(decomposition, k), decomposition.variance_kept(k)
-        used, suffix = decomposition.k_used(k), ".png" if png.holds(rebuilt) else ".tif"
+        used, suffix = decomposition.k_used(k), ".png" if rebuilt.is_plain else ".tif"
         if not output:
             output = f"{Path(image).stem}-k{used}{suffix}"
             options.check_destination(output, image, force=force)

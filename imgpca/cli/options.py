@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from imgpca.cli import streams
 from imgpca.codec.target import Target
 from imgpca.figures.study import DEFAULT_KS, check_ks
 from imgpca.files.output import check_output, write_file
@@ -51,6 +52,12 @@ ks = click.option(
     help="How many components each picture keeps.",
 )
 gray = click.option("--gray", is_flag=True, help="Convert to grey first.")
+strip = click.option("--strip", is_flag=True, help="Drop all metadata that may be personal.")
+copy_rest = click.option(
+    "--copy-rest",
+    is_flag=True,
+    help="Copy all that is not converted, so that the mirror is complete.",
+)
 force = click.option("-f", "--force", is_flag=True, help="Replace an output that exists.")
 recursive = click.option("-r", "--recursive", is_flag=True, help="Look in subfolders too.")
 jobs = click.option(
@@ -99,13 +106,12 @@ def names_folder(name: str | None) -> bool:
 def check_destination(name: str, source: str, *, force: bool) -> None:
     if name != PIPE:
         check_output(Path(name), [None if source == PIPE else Path(source)], force=force)
-    elif sys.stdout.isatty():
+    elif sys.stdout and sys.stdout.isatty():
         raise click.UsageError("standard output is a terminal; redirect it, or name a file with -o")
 
 
 def deliver(name: str, data: bytes) -> None:
     if name == PIPE:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        streams.send(data)
     else:
         write_file(Path(name), data)

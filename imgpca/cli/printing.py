@@ -5,12 +5,13 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import click
 
-from imgpca.errors import ImgpcaError
+from imgpca.cli import streams
+from imgpca.errors import ImgpcaError, OutputError, collect_warnings
 from imgpca.metrics import Metrics
 from imgpca.support import wording
 
@@ -18,7 +19,8 @@ Item = TypeVar("Item")
 
 
 def say(kind: str, message: object) -> None:
-    print(f"imgpca: {kind}: {wording.printable(message)}", file=sys.stderr, flush=True)
+    with suppress(OSError):  # There is nowhere left to say it.
+        print(f"imgpca: {kind}: {wording.printable(message)}", file=sys.stderr, flush=True)
 
 
 class NoticeHandler(logging.Handler):
@@ -50,7 +52,8 @@ class Printer:
         self._to_stderr = pipes_output
         self._results: list[dict[str, Any]] = []
         self.counts = Counter[str]()
-        self.has_failed = False
+        self.has_failed = self._is_cut_off = False
+        self._pending: list[str] = []
 
     def record(
         self,
@@ -58,15 +61,21 @@ class Printer:
         output: object,
         status: str = "ok",
         error: object = None,
+        warnings: Sequence[str] = (),
         **figures: Any,
     ) -> None:
+        warnings = [*self._pending, *warnings] * (status != "failed")  # One error says it all.
+        self._pending.clear()
+        for message in warnings:
+            say("warning", message)
         self.counts[status] += 1
+        self.counts["warned"] += bool(warnings)
         if status == "failed":
             self.fail(error)
         if self._as_json:
             names = {"input": source, "output": output, "status": status, "error": error}
             texts = {key: None if value is None else str(value) for key, value in names.items()}
-            self._results.append(texts | figures)
+            self._results.append(texts | {"warnings": warnings} | figures)
 
     def fail(self, error: object) -> None:
         self.has_failed = True
@@ -74,35 +83,41 @@ class Printer:
 
     @contextmanager
     def attempt(self, source: object) -> Iterator[None]:
-        """Record an error from within as this input's failure."""
+        """Record an error from within as this input's failure, and warnings with its result."""
         try:
-            yield
+            with collect_warnings() as self._pending:
+                yield
         except ImgpcaError as error:
             self.record(source, None, "failed", error)
-        except BrokenPipeError:
-            raise  # The reader has gone, and click ends quietly.
         except (OSError, ValueError, MemoryError) as error:
             self.record(source, None, "failed", f"{source}: {error or 'out of memory'}")
 
+    def _print(self, text: str) -> None:
+        """The work goes on if nobody can read of it, and the exit status tells."""
+        if self._to_stderr:
+            return print(text, end="", file=sys.stderr)
+        try:
+            if not self._is_cut_off:
+                streams.send(text)
+        except OutputError as error:
+            self.has_failed = self._is_cut_off = True
+            if not isinstance(error.__cause__, BrokenPipeError):
+                say("error", error)
+
     def line(self, text: str) -> None:
         if not self._is_silent:
-            print(wording.printable(text), file=sys.stderr if self._to_stderr else sys.stdout)
+            self._print(wording.printable(text) + "\n")
 
     def table(
         self, title: str, rows: Iterable[Sequence[str]], headings: Sequence[str] = ()
     ) -> None:
-        if self._is_silent:
-            return
-        from rich.console import Console
-        from rich.table import Table
-
+        """With headings it holds figures, which are aligned to the right."""
+        lines = [headings, *rows] if headings else list(rows)
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        align = str.rjust if headings else str.ljust
         self.line(title)
-        table = Table(*headings, box=None, show_header=bool(headings), padding=(0, 0, 0, 2))
-        for row in rows:
-            table.add_row(*row)
-        for column in table.columns if headings else ():
-            column.justify = "right"
-        Console(stderr=self._to_stderr, markup=False, emoji=False, highlight=False).print(table)
+        for cells in lines:
+            self.line("  " + "  ".join(map(align, cells, widths)).rstrip())
 
     def progress(self, items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
         if self.is_quiet or not sys.stderr.isatty():
@@ -122,6 +137,6 @@ class Printer:
 
     def finish(self) -> None:
         if self._as_json:
-            print(json.dumps({"results": self._results}, indent=1, allow_nan=False))
+            self._print(json.dumps({"results": self._results}, indent=1, allow_nan=False) + "\n")
         if self.has_failed:
             raise click.exceptions.Exit(1)

@@ -2,27 +2,24 @@
 
 import gc
 from collections.abc import Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from imgpca.cli import options
+from imgpca.cli import options, streams
 from imgpca.cli.options import PATH, PIPE
-from imgpca.cli.printing import Printer, metric_rows, say
-from imgpca.codec.decoder import decode_picture
+from imgpca.cli.printing import Printer, metric_rows
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY
 from imgpca.files import batch
-from imgpca.files import single as files
-from imgpca.files.describe import read_pca
+from imgpca.files.compressing import SUFFIX, Report, Settings
 from imgpca.files.folders import Entry
-from imgpca.files.sources import naming
-from imgpca.image.limits import Limits
-from imgpca.image.writer import check_suffix, encode_image
+from imgpca.files.restoring import FORMAT_NAMES, ORIGINAL, Restoring
+from imgpca.files.sources import Piped
+from imgpca.files.tasks import Compression, Decompression, FileResult, Task, Work
+from imgpca.image.writing import check_suffix
 from imgpca.support import wording
-from imgpca.support.threads import limit_threads, thread_count
 
 
 @click.command(short_help="Write .pca files at a promised quality or size.")
@@ -43,7 +40,9 @@ from imgpca.support.threads import limit_threads, thread_count
     "--effort", type=int, metavar="1..3", default=DEFAULT_EFFORT, help="1 is fast; 3 is small."
 )
 @click.option("--skip-if-larger", is_flag=True, help="Write nothing for a file that would grow.")
-@click.option("--strip", is_flag=True, help="Drop EXIF.")
+@click.option("--update", is_flag=True, help="Redo an output whose input has changed.")
+@options.copy_rest
+@options.strip
 @options.jobs
 @options.gray
 @options.recursive
@@ -54,6 +53,8 @@ def compress(
     output: str | None,
     lossless: bool,
     skip_if_larger: bool,
+    update: bool,
+    copy_rest: bool,
     strip: bool,
     jobs: int | None,
     gray: bool,
@@ -79,59 +80,34 @@ def compress(
         if target["max_error"] is not None:
             raise click.UsageError("give one target at a time, not --lossless and --max-error")
         target["max_error"] = 0
-    settings = files.Settings(options.target_of(**target), gray, strip, max_pixels)
-    pipes_in, pipes_out = _pipes(inputs, output)
-    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=pipes_out)
-    if pipes_in or pipes_out:
-        with printer.attempt(inputs[0]), limit_threads(jobs or thread_count()):
-            _compress_piped(printer, inputs[0], output or PIPE, settings, force, skip_if_larger)
-        return printer.finish()
-
-    tasks = _single_task(inputs, output) or batch.plan(
-        inputs, Path(output) if output else None, files.SUFFIX, recursive=recursive
-    )
-    work = partial(
-        batch.compress_one, settings=settings, force=force, skip_if_larger=skip_if_larger
-    )
+    settings = Settings(options.target_of(**target), gray, strip, max_pixels)
+    work = Compression(settings, skip_if_larger, force=force, update=update)
+    planned = _plan(work, inputs, output, recursive=recursive, copy_rest=copy_rest)
+    printer, is_one = _printer_for(planned, as_json, quiet), _is_one_file(planned)
     before = after = 0
-    for result in _run(printer, work, tasks, jobs, "Compressing"):
+    for result in _run(printer, work, planned, jobs, "Compressing"):
         if report := result.report:
             before, after = before + report.input_bytes, after + report.bytes
-            _show(printer, f"{result.input} → {result.output}", report, in_full=_is_one_file(tasks))
-    if not _is_one_file(tasks):
-        printer.line(f"{_summary(printer)}; {before:,} bytes before, {after:,} after")
-    return printer.finish()
+            _show(printer, f"{result.input} → {result.output}", report, in_full=is_one)
+    if not is_one:
+        printer.line(
+            f"{_summary(printer)}; {before:,} bytes before, {after:,} after{_rest(printer)}"
+        )
+    printer.finish()
 
 
-def _compress_piped(
-    printer: Printer,
-    name: str,
-    output: str,
-    settings: files.Settings,
-    force: bool,
-    skip_if_larger: bool,
-) -> None:
-    options.check_destination(output, name, force=force)
-    data, report = files.encode_and_measure(source := options.source_of(name), settings)
-    if skip_if_larger and report.ratio < 1:
-        cause = files.skipped_as_larger(name, report)
-        say("note", cause)
-        printer.record(name, None, "skipped", cause, **_figures(report))
-        return
-    options.deliver(output, data)
-    files.warn_if_larger(source, report)
-    printer.record(name, output, **_figures(report))
-    _show(printer, f"{name} → {output}", report, in_full=True)
-
-
-def _figures(report: files.Report | None) -> dict[str, Any]:
+def _figures(report: Report | None) -> dict[str, Any]:
     if report is None:
         return {}
-    plain = {key: value for key, value in vars(report).items() if key not in ("output", "metrics")}
+    plain = {
+        key: value
+        for key, value in vars(report).items()
+        if key not in ("output", "metrics", "warnings")
+    }
     return plain | report.metrics.to_json()
 
 
-def _show(printer: Printer, title: str, report: files.Report, *, in_full: bool) -> None:
+def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> None:
     if not in_full:
         sizes = f"{wording.size(report.input_bytes)} to {wording.size(report.bytes)}"
         return printer.line(f"{title}: {sizes}, {wording.decibels(report.metrics.psnr)}")
@@ -153,6 +129,15 @@ def _show(printer: Printer, title: str, report: files.Report, *, in_full: bool) 
 @options.output(
     "FILE_OR_FOLDER", "A file's suffix picks its format.  [default: PNG or TIFF, beside each input]"
 )
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(FORMAT_NAMES),
+    help="original is the one that each file came from.",
+)
+@click.option("-q", "--quality", type=float, metavar="N", help="1 to 100, for JPEG, WebP and AVIF.")
+@options.copy_rest
+@options.strip
 @options.jobs
 @options.recursive
 @options.force
@@ -160,6 +145,10 @@ def _show(printer: Printer, title: str, report: files.Report, *, in_full: bool) 
 def decompress(
     inputs: tuple[str, ...],
     output: str | None,
+    form: str | None,
+    quality: float | None,
+    copy_rest: bool,
+    strip: bool,
     jobs: int | None,
     recursive: bool,
     force: bool,
@@ -172,88 +161,89 @@ def decompress(
     \b
     Examples:
       imgpca decompress photo.png.pca -o restored.png
-      imgpca decompress small/ -r -o restored/
+      imgpca decompress small/ -r -o restored/ --format original --copy-rest
     """
     gc.set_threshold(100_000)  # Or importing numba spends a tenth of the run in collections.
-    pipes_in, pipes_out = _pipes(inputs, output)
-    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=pipes_out)
-    tasks = _single_task(inputs, output)
-    suffix = (
-        options.checked(check_suffix, tasks[0].output.suffix) if tasks and not pipes_out else None
-    )
-    if pipes_in or pipes_out:
-        with printer.attempt(inputs[0]), naming(source := options.source_of(inputs[0])):
-            options.check_destination(output or PIPE, inputs[0], force=force)
-            data = read_pca(source)
-            picture = decode_picture(data, Limits(max_pixels))
-            options.deliver(
-                output or PIPE, encode_image(picture, suffix or files.natural_suffix(data))
-            )
-            printer.record(inputs[0], output or PIPE)
-        return printer.finish()
-
-    tasks = tasks or batch.plan_restoring(
-        inputs, Path(output) if output else None, recursive=recursive
-    )
-    work = partial(batch.decompress_one, max_pixels=max_pixels, force=force)
-    for result in _run(printer, work, tasks, jobs, "Decompressing"):
+    work = Decompression(options.checked(Restoring, form, quality, strip, max_pixels), force=force)
+    planned = _plan(work, inputs, output, recursive=recursive, copy_rest=copy_rest)
+    for task in planned.tasks:
+        if task.is_named_output and task.output:
+            named = options.checked(check_suffix, task.output.suffix)
+            if form not in (None, ORIGINAL) and check_suffix(f".{form}") is not named:
+                raise click.UsageError(f"--format {form} does not suit the name {task.output}")
+    printer = _printer_for(planned, as_json, quiet)
+    for result in _run(printer, work, planned, jobs, "Decompressing"):
         printer.line(f"{result.input} → {result.output}")
-    if not _is_one_file(tasks):
-        printer.line(_summary(printer))
-    return printer.finish()
+    if not _is_one_file(planned):
+        printer.line(_summary(printer) + _rest(printer))
+    printer.finish()
 
 
-def _pipes(inputs: Sequence[str], output: str | None) -> tuple[bool, bool]:
-    """Whether the input and the output are pipes. Piped in, an image is piped out by default."""
-    pipes_in = PIPE in inputs
-    pipes_out = output == PIPE or (pipes_in and output is None)
-    if (pipes_in or pipes_out) and (
-        len(inputs) > 1 or any(map(options.names_folder, (*inputs, output)))
-    ):
+def _plan(
+    work: Work, inputs: Sequence[str], output: str | None, *, recursive: bool, copy_rest: bool
+) -> batch.Plan:
+    """Piped in, an image is piped out by default."""
+    name, output = inputs[0], output or (PIPE if PIPE in inputs else None)
+    has_folder = len(inputs) > 1 or options.names_folder(output)
+    if PIPE in (*inputs, output) and (has_folder or options.names_folder(name)):
         raise click.UsageError("a pipe carries one file, so - goes with one input and no folder")
-    return pipes_in, pipes_out
-
-
-def _single_task(inputs: Sequence[str], output: str | None) -> list[batch.Task]:
-    """The one task if `-o` names a file; none if it names a folder, or is absent."""
-    if output is None or len(inputs) > 1 or options.names_folder(output):
-        return []
-    if options.names_folder(inputs[0]) and Path(output).suffix.lower() not in (
-        files.SUFFIX,
-        ".png",
+    if (
+        output is None
+        or has_folder
+        or (options.names_folder(name) and Path(output).suffix.lower() not in (SUFFIX, ".png"))
     ):
-        return []
-    path = Path(inputs[0])
-    return [
-        batch.Task(Entry(path, Path(path.name), is_named=True), Path(output), makes_folders=False)
-    ]
+        folder = Path(output) if output else None
+        return options.checked(
+            batch.plan, work, inputs, folder, recursive=recursive, copy_rest=copy_rest
+        )
+    if copy_rest:
+        raise click.UsageError("--copy-rest needs an output folder; end its name with /")
+    if output == PIPE:
+        options.check_destination(PIPE, name, force=True)
+    source = options.source_of(name)
+    task = Task(
+        Entry(Path(name), Path(Path(name).name), is_named=True),
+        Path(output),
+        is_named_output=output != PIPE,
+        piped=source if isinstance(source, Piped) else None,
+        send=streams.send if output == PIPE else None,
+    )
+    return batch.Plan([task])
 
 
-def _is_one_file(tasks: Sequence[batch.Task]) -> bool:
-    return len(tasks) == 1 and tasks[0].entry.is_named
+def _printer_for(planned: batch.Plan, as_json: bool, quiet: bool) -> Printer:
+    return Printer(as_json=as_json, quiet=quiet, pipes_output=any(t.send for t in planned.tasks))
+
+
+def _is_one_file(planned: batch.Plan) -> bool:
+    return len(planned.tasks) == 1 and planned.tasks[0].entry.is_named
 
 
 def _run(
-    printer: Printer, work: batch.Work, tasks: list[batch.Task], jobs: int | None, label: str
-) -> Iterator[batch.FileResult]:
-    """Record every result, and yield those that were written."""
-    if not tasks:
+    printer: Printer, work: Work, planned: batch.Plan, jobs: int | None, label: str
+) -> Iterator[FileResult]:
+    """Record every result, and yield those that were converted."""
+    if not planned.tasks and not planned.folders:
         printer.fail("the folder holds no files; -r looks in its subfolders")
-    results = printer.progress(batch.run(work, tasks, jobs=jobs), len(tasks), label)
-    for result, task in zip(results, tasks, strict=True):
-        for message in result.warnings:
-            say("warning", message)
-        printer.record(
-            result.input, result.output, result.status, result.error, **_figures(result.report)
-        )
+    results = printer.progress(batch.run(work, planned, jobs=jobs), len(planned.tasks), label)
+    for result, task in zip(results, planned.tasks, strict=True):
+        outcome = (result.input, result.output, result.status, result.error, result.warnings)
+        printer.record(*outcome, **_figures(result.report))
         if result.status == "ok":
             yield result
-        elif result.status == "exists" and task.entry.is_named:
+        elif result.status == "exists" and task.entry.is_named and not work.update:
             printer.fail(result.error)  # In a folder it is work already done; by name, a refusal.
-        elif result.status == "skipped" and result.report:
+        elif result.status == "copied":
+            printer.line(f"{result.input} → {result.output}: copied")
+        elif result.status == "skipped" and (result.report or "not supported" in str(result.error)):
             printer.line(str(result.error))
 
 
 def _summary(printer: Printer) -> str:
     words = {"ok": "done", "exists": "already existing", "skipped": "skipped", "failed": "failed"}
     return ", ".join(f"{printer.counts[status]} {word}" for status, word in words.items())
+
+
+def _rest(printer: Printer) -> str:
+    copied = printer.counts["copied"]
+    return f"; {copied} copied" * bool(copied) + f"; {printer.counts['warned']} with warnings"

@@ -1,12 +1,18 @@
 """From the bytes of a `.pca` file to a picture."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from imgpca.codec.container import attachments
+from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import read_header
+from imgpca.codec.container.palette import read_palette
 from imgpca.codec.container.sections import Tag, unpack
 from imgpca.codec.methods import method_of
 from imgpca.image.limits import Limits
-from imgpca.image.picture import Picture
+from imgpca.image.picture import Palette, Picture
 
 
 def decode_picture(data: bytes, limits: Limits) -> Picture:
@@ -14,8 +20,25 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
     header = read_header(sections[Tag.HEADER])
     method = method_of(header.method)
     limits.check(*header.shape)
-    grid = read_grid(sections[Tag.GRID], header.dtype)
     metadata = attachments.read_metadata(sections, header)
-    alpha = attachments.read_alpha(sections, header)
-    levels = method.coding.decode(sections, header, grid.span)
-    return Picture(grid.samples(levels), alpha, header.has_channel_axis, header.is_rgb, metadata)
+    if Tag.PALETTE not in sections:
+        grid, alpha = (
+            read_grid(sections[Tag.GRID], header.dtype),
+            attachments.read_alpha(sections, header),
+        )
+        samples = grid.samples(method.coding.decode(sections, header, grid.span))
+        return Picture(samples, alpha, header.has_channel_axis, header.is_rgb, metadata)
+
+    colours, (height, width, channels) = read_palette(sections[Tag.PALETTE], header), header.shape
+    grid = read_grid(sections[Tag.GRID], np.min_scalar_type(len(colours) - 1))
+    if grid.origin + grid.span >= len(colours):
+        raise damaged("an index is past the palette's end")
+    coded = replace(
+        header, shape=(height, width, (channels + header.has_alpha) // colours.shape[1])
+    )
+    palette = Palette(grid.samples(method.coding.decode(sections, coded, grid.span)), colours)
+    bands = palette.expand()
+    alpha = bands[:, :, -1] if header.has_alpha else None
+    return Picture(
+        bands[:, :, :channels], alpha, header.has_channel_axis, header.is_rgb, metadata, palette
+    )

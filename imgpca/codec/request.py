@@ -40,9 +40,9 @@ class Request:
         """Of the whole file, which is the same whatever the method's number."""
         return len(self.envelope.seal(0, *coded))
 
-    def errors(self, levels: NDArray[Any]) -> tuple[float, float]:
-        """The mean squared and the largest error, in the samples' units, of decoded levels."""
-        return metrics.errors(self.picture.samples, self.grid.samples(levels))
+    def largest_error(self, levels: NDArray[Any]) -> float:
+        """Of decoded levels, in the samples' own units."""
+        return metrics.largest_error(self.picture.samples, self.grid.samples(levels), self.peak)
 
     def psnr(self, levels: NDArray[Any]) -> float:
-        return metrics.psnr_of(self.errors(levels)[0], self.peak)
+        return metrics.psnr(self.picture.samples, self.grid.samples(levels), self.peak)

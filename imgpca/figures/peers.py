@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.files import single as files
+from imgpca.files import compressing, restoring
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Codec:
     settings: Sequence[float]
     """Those that a rate-distortion curve is measured at."""
     encode: Callable[[NDArray[np.uint8], Any], bytes]
-    decode: Callable[[bytes], NDArray[Any]] = field(default=files.decode)
+    decode: Callable[[bytes], NDArray[Any]] = field(default=restoring.decode)
     note: str = ""
 
 
@@ -45,7 +45,7 @@ def blocks(effort: int = 2) -> Codec:
     return Codec(
         ".pca, blocks",
         (6, 22, 42, 62, 78, 90),
-        lambda pixels, quality: files.encode(pixels, quality=quality, effort=effort),
+        lambda pixels, quality: compressing.encode(pixels, quality=quality, effort=effort),
     )
 
 

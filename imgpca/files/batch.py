@@ -1,50 +1,26 @@
 """Many files at once. One that fails is reported, and the rest go on."""
 
 import os
+import stat
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
-from functools import partial
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import ImgpcaError, OutputExistsError, collect_warnings
-from imgpca.files import single as files
-from imgpca.files.describe import read_pca
-from imgpca.files.folders import Entry, find_files, is_image, is_pca
-from imgpca.files.output import check_output, make_folder, write_file
-from imgpca.files.sources import PathLike, naming
+from imgpca.files.compressing import Settings
+from imgpca.files.folders import find_files
+from imgpca.files.sources import PathLike
+from imgpca.files.tasks import Compression, FileResult, Task, Work
 from imgpca.support import threads
 from imgpca.support.checks import check_count
 
 _AHEAD = 256  # Files handed to an executor at a time, so memory does not grow with their number.
-
-
-@dataclass(frozen=True)
-class FileResult:
-    input: Path
-    output: Path | None
-    status: str
-    """"ok", "skipped", "exists" (its output was already there) or "failed"."""
-    error: str | None = None
-    """The reason, for any status but "ok"."""
-    report: files.Report | None = None
-    warnings: tuple[str, ...] = ()
-
-
-class Task(NamedTuple):
-    """One file's work. It is plain data, so that it can be sent to another process."""
-
-    entry: Entry
-    output: Path
-    makes_folders: bool
-
-
-Work: TypeAlias = Callable[[Task], FileResult]
 
 
 def compress_many(
@@ -65,89 +41,110 @@ def compress_many(
     recursive: bool = False,
     skip_if_larger: bool = False,
     force: bool = False,
+    update: bool = False,
+    copy_rest: bool = False,
 ) -> Iterator[FileResult]:
     """Compress files and folders into `folder` (None: beside each), yielding results in order.
 
     The work happens as you iterate: on this machine's cores, or on `executor`, one core to a file.
-    Targets are `encode`'s. An output that exists is left alone unless `force` is set.
+    Targets are `encode`'s. An output that exists is left alone unless `force` is set, or `update`
+    is and its input has changed. With `copy_rest`, all that is not compressed is copied unchanged.
     """
     target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
-    settings = files.Settings(target, gray, strip, max_pixels)
+    settings = Settings(target, gray, strip, max_pixels)
+    work = Compression(settings, skip_if_larger, force=force, update=update)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    tasks = plan(paths, None if folder is None else Path(folder), files.SUFFIX, recursive=recursive)
-    work = partial(compress_one, settings=settings, force=force, skip_if_larger=skip_if_larger)
-    return run(work, tasks, executor=executor)
-
-
-def plan(
-    inputs: Iterable[PathLike], folder: Path | None, suffix: str, *, recursive: bool
-) -> list[Task]:
-    """A task for each file, whose output mirrors it under `folder` with `suffix` added."""
-    avoided = folder and folder.resolve()
-    entries = find_files(inputs, recursive=recursive, avoid=lambda path: path.resolve() == avoided)
-    return [
-        Task(
-            entry,
-            Path(f"{folder / entry.relative if folder else entry.path}{suffix}"),
-            bool(folder),
-        )
-        for entry in entries
-    ]
-
-
-def compress_one(
-    task: Task, *, settings: files.Settings, force: bool, skip_if_larger: bool
-) -> FileResult:
-    source, output = task.entry.path, task.output
-    if not task.entry.is_named and not is_image(source):
-        cause = "already a .pca file" if is_pca(source) else "not an image"
-        return FileResult(source, None, "skipped", f"{source}: {cause}")
-    if os.path.lexists(output) or not task.makes_folders:
-        check_output(output, [source], force=force)
-    data, report = files.encode_and_measure(source, settings)
-    if skip_if_larger and report.ratio < 1:
-        return FileResult(source, None, "skipped", files.skipped_as_larger(source, report), report)
-    make_folder(output.parent)
-    write_file(output, data)
-    files.warn_if_larger(source, report)
-    return FileResult(source, output, "ok", report=replace(report, output=output))
-
-
-def plan_restoring(
-    inputs: Iterable[PathLike], folder: Path | None, *, recursive: bool
-) -> list[Task]:
-    """As `plan`. Names are settled here, so that two files which want the same one are caught."""
-    tasks = plan(inputs, folder, "", recursive=recursive)
-    for index, task in enumerate(tasks):
-        if task.entry.is_named or is_pca(task.entry.path):
-            try:
-                output = files.restored_path(task.output, read_pca(task.entry.path))
-            except ImgpcaError:
-                continue  # Reported when its turn comes.
-            tasks[index] = task._replace(output=output)
-    return tasks
-
-
-def decompress_one(task: Task, *, max_pixels: int | None, force: bool) -> FileResult:
-    source = task.entry.path
-    if not task.entry.is_named and not is_pca(source):
-        return FileResult(source, None, "skipped", f"{source}: not a .pca file")
-    with naming(source):
-        files.natural_suffix(read_pca(source))  # A damaged file fails before a folder is made.
-    if task.makes_folders:
-        make_folder(task.output.parent)
-    return FileResult(
-        source, files.decompress(source, task.output, max_pixels=max_pixels, force=force), "ok"
+    output = None if folder is None else Path(folder)
+    return run(
+        work, plan(work, paths, output, recursive=recursive, copy_rest=copy_rest), executor=executor
     )
 
 
+class Plan(NamedTuple):
+    tasks: list[Task]
+    folders: Sequence[tuple[Path, Path]] = ()
+    """Each input folder whose mirror must exist even if it is empty, and that mirror."""
+
+
+def plan(
+    work: Work, inputs: Iterable[PathLike], folder: Path | None, *, recursive: bool, copy_rest: bool
+) -> Plan:
+    """A task for each file, whose output mirrors it under `folder`.
+
+    Names are settled here, so that two files which want the same one are caught.
+    """
+    if copy_rest and folder is None:
+        raise ValueError("copying the rest needs an output folder")
+    avoided, tasks, folders = folder and folder.resolve(), [], []
+    for entry in find_files(
+        inputs,
+        recursive=recursive,
+        avoid=lambda path: path.resolve() == avoided,
+        everything=copy_rest,
+    ):
+        mirrored = folder / entry.relative if folder else entry.path
+        is_folder = not entry.is_named and os.path.isdir(entry.path)
+        if is_folder and not entry.path.is_symlink():
+            folders.append((entry.path, mirrored))
+            continue
+        is_taken = entry.is_named or (
+            not entry.is_hidden and not is_folder and work.takes(entry.path)
+        )
+        output = work.output_for(entry.path, mirrored) if is_taken else None
+        tasks.append(
+            Task(entry, output, mirrored if copy_rest else None, makes_folders=bool(folder))
+        )
+    return Plan(tasks, folders)
+
+
+def _clashes(tasks: Sequence[Task]) -> dict[int, str]:
+    """Why a task must not run: its output is another's, or is a file that this run reads."""
+
+    def identity(path: Path) -> tuple[int, int] | None:
+        try:
+            status = path.stat()
+        except OSError:
+            return None
+        return status.st_dev, status.st_ino
+
+    inputs = {key: task for task in tasks if not task.piped and (key := identity(task.entry.path))}
+    claimed: dict[Path, Task] = {}
+    causes = {}
+    for number, task in enumerate(tasks):
+        source = task.entry.path
+        for path in filter(None, () if task.send else (task.output, task.copy)):
+            other = inputs.get(identity(path))  # type: ignore[arg-type]
+            # Beside its inputs, a run finds its own earlier outputs, and may replace them.
+            if (
+                other
+                and other is not task
+                and (other.output or other.copy or other.entry.path != path)
+            ):
+                causes[number] = (
+                    f"{source}: its output {path} is the input {other.entry.path},"
+                    " which is never overwritten"
+                )
+            elif (first := claimed.setdefault(Path(os.path.realpath(path)), task)) is not task:
+                causes[number] = f"{source}: its output {path} is also that of {first.entry.path}"
+    return causes
+
+
+def _finish_folders(folders: Sequence[tuple[Path, Path]]) -> None:
+    for source, mirror in folders:
+        with suppress(OSError):  # The files in it have been reported one by one.
+            mirror.mkdir(parents=True, exist_ok=True)
+            status = source.stat()
+            mirror.chmod(stat.S_IMODE(mirror.stat().st_mode) & (status.st_mode | 0o7700))
+            os.utime(mirror, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
 def run(
-    work: Work, tasks: Sequence[Task], *, executor: Executor | None = None, jobs: int | None = None
+    work: Work, planned: Plan, *, executor: Executor | None = None, jobs: int | None = None
 ) -> Iterator[FileResult]:
-    cores = threads.thread_count()
+    tasks, cores = planned.tasks, threads.thread_count()
     workers = max(min(cores if jobs is None else check_count(jobs, "jobs"), len(tasks)), 1)
     stop, pending = threading.Event(), deque[tuple[Task, Future[FileResult]]]()
-    claimed: dict[Path, Path] = {}
+    clashes = _clashes(tasks)
     with ExitStack() as cleanup:
         if executor is None:
             # Threads suffice: the kernels release the GIL, and they are compiled only once.
@@ -160,19 +157,18 @@ def run(
             share = 1
         cleanup.callback(lambda: [future.cancel() for _, future in pending])
         cleanup.callback(stop.set)
-        for task in tasks:
-            source = task.entry.path
-            if (first := claimed.setdefault(task.output, source)) is source:
+        for number, task in enumerate(tasks):
+            if number not in clashes:
                 pending.append((task, executor.submit(_attempt, work, task, share)))
             else:
                 clash = Future[FileResult]()
-                cause = f"{source}: its output {task.output} is also that of {first}"
-                clash.set_result(FileResult(source, None, "failed", cause))
+                clash.set_result(FileResult(task.entry.path, None, "failed", clashes[number]))
                 pending.append((task, clash))
             if len(pending) >= _AHEAD:
                 yield _collect(*pending.popleft())
         while pending:
             yield _collect(*pending.popleft())
+    _finish_folders(planned.folders)
 
 
 def _attempt(work: Work, task: Task, share: int) -> FileResult:
@@ -184,7 +180,8 @@ def _attempt(work: Work, task: Task, share: int) -> FileResult:
         try:
             return replace(work(task), warnings=tuple(messages))
         except OutputExistsError as error:
-            return FileResult(task.entry.path, task.output, "exists", str(error))
+            output = task.output if task.output and os.path.lexists(task.output) else task.copy
+            return FileResult(task.entry.path, output, "exists", str(error))
         except ImgpcaError as error:
             return FileResult(task.entry.path, None, "failed", str(error))
 

@@ -9,6 +9,19 @@ from imgpca.codec.methods import TOP_K, method_of
 from imgpca.errors import UnreadableFileError
 from imgpca.files.sources import PathLike, Piped, naming, open_source
 
+_CARRIED = {
+    Tag.PALETTE: "palette",
+    Tag.PROFILE: "ICC profile",
+    Tag.PNG_COLOUR: "colour chunks",
+    Tag.EXIF: "EXIF",
+    Tag.XMP: "XMP",
+    Tag.IPTC: "IPTC",
+    Tag.DPI: "DPI",
+    Tag.PNG_CHUNKS: "text",
+    Tag.TIFF_LAYOUT: "TIFF layout",
+    Tag.TIFF_TAGS: "TIFF tags",
+}
+
 
 @dataclass(frozen=True)
 class Info:
@@ -35,6 +48,8 @@ class Info:
     has_exif: bool
     bytes: int
     bits_per_pixel: float
+    metadata: tuple[str, ...] = ()
+    """The names of all that it carries beside its samples."""
 
 
 def info(file: PathLike | bytes) -> Info:
@@ -75,4 +90,5 @@ def describe(data: bytes) -> Info:
         has_exif=Tag.EXIF in sections,
         bytes=len(data),
         bits_per_pixel=8 * len(data) / (height * width),
+        metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),
     )

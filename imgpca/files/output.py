@@ -1,13 +1,16 @@
 """Writes files whole or not at all."""
 
 import os
-import secrets
-from collections.abc import Iterable
-from contextlib import suppress
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 from imgpca.errors import OutputError, OutputExistsError
 
+_CLOCK_TICKS = (1, 100, 1000, 10**7, 10**9, 2 * 10**9)  # In nanoseconds.
 _unfinished: set[Path] = set()
 
 
@@ -31,21 +34,46 @@ def make_folder(folder: Path) -> None:
         raise OutputError(f"{folder}: cannot be made a folder: {error.strerror}") from error
 
 
-def write_file(path: Path, data: bytes) -> None:
-    """Write under a temporary name, then rename, so that a failure harms nothing."""
+def write_file(path: Path, data: bytes, *, like: Path | None = None) -> None:
+    """Write under a temporary name, then rename, so that a failure harms nothing.
+
+    The file takes the modification time of the one that it is `like`, and is no more open.
+    """
+    with _replacing(path, like, 0o666) as file:
+        file.write(data)
+
+
+def copy_file(source: Path, path: Path) -> None:
+    with _replacing(path, source, 0o777) as file, source.open("rb") as original:
+        shutil.copyfileobj(original, file)
+
+
+@contextmanager
+def _replacing(path: Path, like: Path | None, mode: int) -> Iterator[IO[bytes]]:
     final = Path(os.path.realpath(path))
-    temporary = final.with_name(f".imgpca-{secrets.token_hex(6)}.tmp")
+    temporary = final.with_name(f".imgpca-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)
     try:
-        with temporary.open("xb") as file:
-            file.write(data)
+        model = like.stat() if like and os.path.isfile(like) else None
+        mode &= model.st_mode if model else mode
+        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
+            yield file
             file.flush()
             os.fsync(file.fileno())
+        if model:
+            with suppress(OSError):  # Some network shares let nobody set a time.
+                os.utime(temporary, ns=(model.st_atime_ns, model.st_mtime_ns))
         temporary.replace(final)
     except OSError as error:
         raise OutputError(f"{path}: cannot be written: {error.strerror}") from error
     finally:
         _discard(temporary)
+
+
+def is_up_to_date(output: Path, source: Path) -> bool:
+    """Whether `output` has the time of `source`, as nearly as its file system keeps times."""
+    kept, wanted = output.stat().st_mtime_ns, source.stat().st_mtime_ns
+    return any(kept % tick == 0 and abs(kept - wanted) < tick for tick in _CLOCK_TICKS)
 
 
 def discard_unfinished() -> None:

@@ -14,11 +14,20 @@ from PIL import Image
 
 from imgpca.codec.container.sections import MAGIC
 from imgpca.codec.decoder import decode_picture
-from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError, collect_warnings, warn
-from imgpca.image.common_formats import from_pillow
+from imgpca.errors import (
+    ImgpcaError,
+    OutputError,
+    UnreadableFileError,
+    prefixed,
+    warn,
+    warning_about,
+)
+from imgpca.image.formats import HEAD_SIZE
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.loader import read_image_file
 from imgpca.image.picture import Picture, check_array, from_array
+from imgpca.image.pillow import from_pillow
+from imgpca.image.reading import read_image_file
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageLike: TypeAlias = PathLike | Image.Image | NDArray[Any]
@@ -31,6 +40,9 @@ class Piped:
 
     data: bytes
 
+    def __str__(self) -> str:
+        return "-"
+
 
 Source: TypeAlias = ImageLike | Piped
 
@@ -40,41 +52,61 @@ def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None
     return np.array(load(source, Limits(max_pixels), gray=gray).array(), order="C")
 
 
-def load(source: Source, limits: Limits, *, gray: bool = False) -> Picture:
+def load(source: Source, purpose: Limits | Intake, *, gray: bool = False) -> Picture:
+    """With bare `Limits`, only the pixels matter."""
+    intake = purpose if isinstance(purpose, Intake) else Intake(purpose)
     if isinstance(source, np.ndarray):
-        limits.check(*check_array(source.shape, source.dtype))
+        intake.limits.check(*check_array(source.shape, source.dtype))
         if np.ma.is_masked(source):
             raise ValueError("the array has masked samples; fill them first")
         picture = from_array(np.asarray(source))
     elif isinstance(source, Image.Image):
-        picture = _load_pillow(source, limits)
+        picture = _load_pillow(source, intake)
     elif isinstance(source, str | os.PathLike | Piped):
         with naming(source), open_source(source) as file:
-            picture = _load_file(file, limits)
+            picture = _load_file(file, intake)
     else:
         raise TypeError(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
-    return picture.to_gray() if gray else picture
+    if gray and picture.samples.shape[2] > 1:
+        before, picture = picture.metadata, picture.to_gray()
+        if intake.is_stored and (lost := before.names_without(picture.metadata)):
+            warn(f"not kept in grey: {lost}")
+    return picture
 
 
-def _load_file(file: IO[bytes], limits: Limits) -> Picture:
+def _load_file(file: IO[bytes], intake: Intake) -> Picture:
     is_pca = file.read(len(MAGIC)) == MAGIC
     file.seek(0)
-    return decode_picture(file.read(), limits) if is_pca else read_image_file(file, limits)
+    return decode_picture(file.read(), intake.limits) if is_pca else read_image_file(file, intake)
 
 
-def _load_pillow(image: Image.Image, limits: Limits) -> Picture:
-    limits.check(image.height, image.width, len(image.getbands()))
+def _load_pillow(image: Image.Image, intake: Intake) -> Picture:
+    intake.limits.check(image.height, image.width, len(image.getbands()))
     file = getattr(image, "fp", None)
     is_undecoded = file is not None and not file.closed and getattr(image, "tile", None)
     if is_undecoded and image.format in _DEEP_FORMATS and image.tell() == 0:
         # It is still just its file, which our own readers give whole and at full depth.
         assert file is not None
         file.seek(0)
-        return _load_file(io.BytesIO(file.read()), limits)
+        return _load_file(io.BytesIO(file.read()), intake)
+    if (
+        image.tell() == 0
+        and image.format != "MPO"
+        and (frames := getattr(image, "n_frames", 1)) > 1
+    ):
+        warn(f"only the present one of its {frames} frames is read")
     try:
-        return from_pillow(image)
+        return from_pillow(image, intake)
     except OSError as error:
         raise UnreadableFileError(f"the PIL image cannot be decoded: {error}") from error
+
+
+def head_of(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(HEAD_SIZE)
+    except OSError:
+        return b""
 
 
 @contextmanager
@@ -103,15 +135,10 @@ def naming(source: object) -> Iterator[None]:
         yield
         return
 
-    def named(message: str) -> str:
-        return message if message.startswith(f"{name}: ") else f"{name}: {message}"
-
     try:
-        with collect_warnings() as messages:
+        with warning_about(str(name)):
             yield
     except ImgpcaError as error:
         if not isinstance(error, OutputError):  # Those name the output.
-            error.args = (named(str(error)),)
+            error.args = (prefixed(str(name), str(error)),)
         raise
-    for message in messages:
-        warn(named(message))

@@ -1,57 +1,28 @@
 """The one image type that the rest of the package works on."""
 
-import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import SampleError
+from imgpca.image.metadata import NO_METADATA, Metadata
 from imgpca.pca import check_finite
 
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
-_LAST_RESOLUTION_UNIT = 5
 
 
-@dataclass(frozen=True)
-class TiffLayout:
-    """How a TIFF arranged its samples, so that it can be written the same way."""
+class Palette(NamedTuple):
+    """The numbers that a file stored, which may mean more than their colours do."""
 
-    shape: tuple[int, ...]
-    axes: str
-    """A letter for each axis: Y rows, X columns, S a pixel's samples, any other pages."""
-    photometric: int
-    extra_samples: tuple[int, ...]
-    description: str
-    resolution: tuple[int, ...]
-    """Empty, or x and y as numerator and denominator, then the unit."""
+    indices: NDArray[Any]
+    """Shape (height, width, pages)."""
+    colours: NDArray[Any]
+    """Shape (entries, channels), alpha included."""
 
-    @property
-    def order(self) -> list[int]:
-        """The axes as a picture has them: rows, columns, then those that make up the bands."""
-        plane = [self.axes.index("Y"), self.axes.index("X")]
-        return plane + [axis for axis in range(len(self.axes)) if axis not in plane]
-
-    @property
-    def picture_shape(self) -> tuple[int, int, int]:
-        height, width, *bands = (self.shape[axis] for axis in self.order)
-        return height, width, math.prod(bands)
-
-
-def is_resolution(numbers: tuple[int, ...]) -> bool:
-    return len(numbers) == 5 and min(numbers) > 0 and numbers[4] <= _LAST_RESOLUTION_UNIT
-
-
-@dataclass(frozen=True)
-class Metadata:
-    profile: bytes = b""
-    """ICC."""
-    exif: bytes = b""
-    """From its TIFF header on. It never asks for a rotation: the samples are upright."""
-    png_colour: bytes = b""
-    """A PNG's gAMA, cHRM, sRGB and cICP chunks, which can stand in for a profile."""
-    tiff: TiffLayout | None = None
+    def expand(self) -> NDArray[Any]:
+        return self.colours[self.indices].reshape(*self.indices.shape[:2], -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +32,9 @@ class Picture:
     alpha: NDArray[Any] | None
     has_channel_axis: bool
     is_rgb: bool
-    metadata: Metadata = Metadata()
+    metadata: Metadata = NO_METADATA
+    palette: Palette | None = None
+    """Another form of exactly these samples."""
 
     def array(self) -> NDArray[Any]:
         """As users see it: alpha last, and (height, width) if that is how it came."""
@@ -74,6 +47,15 @@ class Picture:
         return self.samples.shape[2] > 1 and not self.is_rgb
 
     @property
+    def is_plain(self) -> bool:
+        """Grey or RGB in 8 or 16 bits, as PNG holds."""
+        return self.samples.dtype in (np.uint8, np.uint16) and not self.is_bands
+
+    def pixels(self) -> NDArray[Any]:
+        """As image libraries want it: contiguous, and with no axis for a lone channel."""
+        return np.ascontiguousarray(replace(self, has_channel_axis=self.is_rgb).array())
+
+    @property
     def type_range(self) -> tuple[int, int]:
         """What integer results are clipped to. Wider types act as the 16-bit one that fits."""
         dtype = self.samples.dtype
@@ -84,7 +66,7 @@ class Picture:
         return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
 
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
-        return replace(self, samples=samples)
+        return replace(self, samples=samples, palette=None)
 
     def to_gray(self) -> "Picture":
         """Luma for colour, and the mean of the bands otherwise."""
@@ -96,7 +78,7 @@ class Picture:
         if self.samples.dtype.kind != "f":
             gray = np.floor(gray + 0.5)
         samples = gray.astype(self.samples.dtype)[:, :, None]
-        return Picture(samples, self.alpha, False, False, Metadata(exif=self.metadata.exif))
+        return Picture(samples, self.alpha, False, False, self.metadata.for_gray())
 
 
 def from_array(
@@ -123,7 +105,7 @@ def from_array(
     if has_alpha:
         samples, alpha = samples[:, :, :-1], samples[:, :, -1]
     is_rgb = samples.shape[2] == 3 and is_rgb is not False
-    return Picture(samples, alpha, array.ndim == 3, is_rgb, metadata or Metadata())
+    return Picture(samples, alpha, array.ndim == 3, is_rgb, metadata or NO_METADATA)
 
 
 def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, int, int]:

@@ -13,12 +13,14 @@ from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import Target
 from imgpca.errors import ImgpcaError
-from imgpca.image.common_formats import from_pillow
-from imgpca.image.exif import PREFIX
+from imgpca.image.containers.exif import PREFIX
+from imgpca.image.conversion import to_8_bits
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.writer import to_8_bits
+from imgpca.image.pillow import from_pillow
 
 _FORMAT = "PCA"
+_INFO = ("icc_profile", "exif", "xmp", "dpi")
 _DEEP_GREY = {"u": ("I;16", "<u2"), "i": ("I", "=i4"), "f": ("F", "=f4")}
 
 
@@ -56,10 +58,9 @@ class _PcaFile(ImageFile.ImageFile):
         except ImgpcaError as error:
             raise _PcaError(str(error)) from error
         self._size = header.shape[1], header.shape[0]
-        if metadata.profile:
-            self.info["icc_profile"] = metadata.profile
-        if metadata.exif:
-            self.info["exif"] = PREFIX + metadata.exif
+        exif = metadata.exif and PREFIX + metadata.exif
+        fields = (metadata.profile, exif, metadata.xmp, metadata.dpi)
+        self.info |= {name: value for name, value in zip(_INFO, fields, strict=True) if value}
         self.tile = [ImageFile._Tile(_FORMAT, (0, 0, *self.size), 0)]
 
 
@@ -81,12 +82,11 @@ class _PcaDecoder(ImageFile.PyDecoder):
 def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
     options = image.encoderinfo
     target = Target(**{name: options[name] for name in vars(Target()) if name in options})
-    Limits(options.get("max_pixels"), target.is_top_k).check(image.height, image.width, 1)
+    limits = Limits(options.get("max_pixels"), target.is_top_k)
+    limits.check(image.height, image.width, 1)
     source = image.copy()
-    source.info |= {name: options[name] for name in ("icc_profile", "exif") if name in options}
-    if isinstance(source.info.get("exif"), Image.Exif):
-        source.info["exif"] = source.info["exif"].tobytes()
-    picture = from_pillow(source)
+    source.info |= {name: options[name] for name in _INFO if name in options}
+    picture = from_pillow(source, Intake(limits, True, target.max_error is not None))
     if options.get("strip"):
-        picture = replace(picture, metadata=replace(picture.metadata, exif=b""))
+        picture = replace(picture, metadata=picture.metadata.stripped())
     file.write(encode_picture(picture, target))

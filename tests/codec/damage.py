@@ -18,15 +18,26 @@ from imgpca.codec.container.fields import numbers
 from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import MAGIC, Tag, pack, unpack
 from imgpca.codec.decoder import decode_picture
-from imgpca.files.single import natural_suffix
+from imgpca.files.restoring import natural_suffix
 from imgpca.image.limits import Limits
-from imgpca.image.writer import encode_image
+from imgpca.image.writing import encode_image
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 _SEEDS = [path.read_bytes() for path in sorted((GOLDEN / "valid").glob("*.pca"))]
 _SEEDS += 5 * [file for file in _SEEDS if Tag.TIFF_LAYOUT in unpack(file)]  # Its fields are many.
 _EXTREMES = (0, 1, 2, 17, 64, 255, 1025, 2**16, 2**24, 2**31, 2**52, 2**63 - 1)
-_DEFLATED = (Tag.ALPHA, Tag.REGION_STEPS, Tag.TIFF_LAYOUT, Tag.PNG_COLOUR, Tag.EXIF, Tag.PROFILE)
+_DEFLATED = (
+    Tag.ALPHA,
+    Tag.REGION_STEPS,
+    Tag.TIFF_LAYOUT,
+    Tag.PNG_COLOUR,
+    Tag.EXIF,
+    Tag.PROFILE,
+    Tag.XMP,
+    Tag.IPTC,
+    Tag.PNG_CHUNKS,
+    Tag.TIFF_TAGS,
+)
 
 
 def sealed(body):

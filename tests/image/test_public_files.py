@@ -35,6 +35,8 @@ def by_another_reader(path):
         return np.asarray(pi_heif.open_heif(data).to_pillow())
     if path.name == "flower_small.rgb.depth16.ppm":
         return np.frombuffer(data[-532 * 510 * 6 :], ">u2").reshape(532, 510, 3).astype("u2")
+    if "10bpc" in path.name:
+        return np.rint(imagecodecs.avif_decode(data) / 1023 * 65535).astype(np.uint16)
     if path.name.startswith("tiff_16bit_RGB"):
         return imagecodecs.tiff_decode(data)
     image = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
@@ -84,3 +86,13 @@ def test_each_survives_compress_and_decompress(public_data, folder):
 def test_pages_of_different_sizes(public_data):
     with pytest.raises(imgpca.UnsupportedFileError, match="different sizes"):
         imgpca.read(public_data / "formats/pillow/multipage.tiff")
+
+
+def test_a_gain_map_is_named(public_data):
+    report = imgpca.compress(public_data / "formats/libavif/apple_gainmap_old.jpg", "a.pca", k=2)
+    assert any("HDR gain map" in message for message in report.warnings)
+
+
+def test_a_stereo_pair_is_not_called_lossless(public_data):
+    with pytest.raises(imgpca.UnsupportedFileError, match="2 views"):
+        imgpca.encode(public_data / "formats/pillow/frozenpond.mpo", max_error=0)

@@ -16,7 +16,7 @@ TYPES = ["u1", "u2", "i2", "f4", "f8", "f2", "?", "i1", "i4", "u4", "i8", "u8"]
 
 
 def decode(data):
-    assert data[:5] == b"\x89PCA\x01"
+    assert data[:5] in (b"\x89PCA\x01", b"\x89PCA\x02")
     assert zlib.crc32(data[:-4]) == int.from_bytes(data[-4:], "little")
     body, sections = Fields(data[5:-4]), {}
     while body.rest:
@@ -28,18 +28,29 @@ def decode(data):
     )
     dtype, grid = np.dtype(TYPES[sample_type]), Fields(sections["G"])
     origin, span = signed(grid.number()), grid.number()
+    if "P" in sections:
+        colours = palette(Fields(sections["P"]), dtype)
+        channels = (channels + (flags >> 1 & 1)) // colours.shape[1]
     if method == 0:
         factors = Fields(sections["K"])
         levels = [top_k_channel(factors, height, width, span) for _ in range(channels)]
     else:
         levels = decode_blocks(sections, height, width, channels, components, span)
 
+    if "P" in sections:
+        pixels = np.dstack([colours[origin + np.array(band)] for band in levels])
+        return pixels if flags & 3 else pixels[:, :, 0]
     spacing = struct.unpack("<d", grid.take(8))[0] if dtype.kind == "f" else 1
     bands = [np.array([[(origin + v) * spacing for v in row] for row in band]) for band in levels]
     bands = [band.astype(dtype) for band in bands]
     if flags & 2:
         bands.append(alpha(sections["A"], height, width, dtype))
     return np.dstack(bands) if flags & 3 else bands[0]
+
+
+def palette(fields, dtype):
+    _, width = fields.numbers(2)
+    return np.array(byte_planes(fields.chunk(), dtype.itemsize), dtype).reshape(width, -1).T
 
 
 def alpha(section, height, width, dtype):

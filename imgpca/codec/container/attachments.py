@@ -1,5 +1,6 @@
 """What a file carries unchanged beside the coded samples: alpha and metadata."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -10,20 +11,41 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.errors import LimitError
-from imgpca.image.picture import Metadata, Picture, TiffLayout, is_resolution
+from imgpca.image.containers.exif import dpi_of
+from imgpca.image.metadata import Metadata, TiffLayout, is_resolution
+from imgpca.image.picture import Picture
 
 METADATA_LIMIT = 1 << 26
-_BYTE_FIELDS = {Tag.PROFILE: "profile", Tag.EXIF: "exif", Tag.PNG_COLOUR: "png_colour"}
+_BYTE_FIELDS = {
+    Tag.PROFILE: "profile",
+    Tag.EXIF: "exif",
+    Tag.PNG_COLOUR: "png_colour",
+    Tag.XMP: "xmp",
+    Tag.IPTC: "iptc",
+    Tag.PNG_CHUNKS: "png_chunks",
+    Tag.TIFF_TAGS: "tiff_tags",
+}
 _MOST_AXES = 32
 
 
-def attach(picture: Picture) -> dict[int, bytes]:
-    plain = {tag: getattr(picture.metadata, name) for tag, name in _BYTE_FIELDS.items()}
-    if picture.metadata.tiff:
-        plain[Tag.TIFF_LAYOUT] = _layout_bytes(picture.metadata.tiff)
+def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
+    plain = {tag: getattr(metadata, name) for tag, name in _BYTE_FIELDS.items()}
+    if metadata.tiff:
+        plain[Tag.TIFF_LAYOUT] = _layout_bytes(metadata.tiff)
     if any(len(data) > METADATA_LIMIT for data in plain.values()):
         raise LimitError(f"its metadata is over the limit of {METADATA_LIMIT:,} bytes")
     sections: dict[int, bytes] = {tag: deflate(data) for tag, data in plain.items() if data}
+    short = {
+        Tag.DPI: struct.pack("<2f", *metadata.dpi) if metadata.dpi else b"",
+        Tag.WHITE: numbers(metadata.white) if metadata.white else b"",
+        Tag.PAGE_ORDER: numbers(*metadata.page_order),
+        Tag.SOURCE_FORMAT: metadata.format.encode(),
+    }
+    return sections | {tag: data for tag, data in short.items() if data}
+
+
+def attach_alpha(picture: Picture) -> dict[int, bytes]:
+    sections: dict[int, bytes] = {}
     if picture.alpha is not None:
         # Each row less the one above, on the raw bits, so that it is exact for floats too.
         bits = np.ascontiguousarray(picture.alpha).view(f"u{picture.alpha.itemsize}")
@@ -51,7 +73,20 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
     layout = (
         _read_layout(unpacked(Tag.TIFF_LAYOUT), header) if Tag.TIFF_LAYOUT in sections else None
     )
-    return Metadata(**{name: unpacked(tag) for tag, name in _BYTE_FIELDS.items()}, tiff=layout)
+    fields: dict[str, Any] = {name: unpacked(tag) for tag, name in _BYTE_FIELDS.items()}
+    fields["dpi"] = dpi_of(layout.resolution) if layout else None
+    if Tag.DPI in sections:
+        reader = Reader(sections[Tag.DPI])
+        fields["dpi"] = (reader.real("<f"), reader.real("<f"))
+        if not all(1e-7 < value < 2**32 for value in fields["dpi"]):
+            raise damaged(f"the DPI is {fields['dpi']}")
+    if Tag.WHITE in sections:
+        fields["white"] = Reader(sections[Tag.WHITE]).number("the source's white", 1, 65535)
+    reader, order = Reader(sections.get(Tag.PAGE_ORDER, b"")), []
+    while not reader.at_end:
+        order.append(reader.number("a page's place", 0, header.shape[2]))
+    source = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
+    return Metadata(**fields, tiff=layout, page_order=tuple(order), format=source)
 
 
 def _layout_bytes(layout: TiffLayout) -> bytes:

@@ -5,6 +5,7 @@ import struct
 from imgpca.codec.container import attachments
 from imgpca.codec.container.grid import Grid
 from imgpca.codec.container.header import Header
+from imgpca.codec.container.palette import palette_bytes
 from imgpca.codec.container.sections import Tag, pack
 from imgpca.image.picture import Picture
 
@@ -14,7 +15,11 @@ class Envelope:
 
     def __init__(self, picture: Picture, grid: Grid, max_error: float | None = None) -> None:
         self._picture = picture
-        self._shared = {Tag.GRID: grid.to_bytes(), **attachments.attach(picture)}
+        self._shared = {Tag.GRID: grid.to_bytes(), **attachments.attach_metadata(picture.metadata)}
+        if picture.palette:
+            self._shared[Tag.PALETTE] = palette_bytes(picture.palette.colours)
+        else:
+            self._shared |= attachments.attach_alpha(picture)
         if max_error is not None:
             self._shared[Tag.BOUND] = struct.pack("<d", max_error)
 

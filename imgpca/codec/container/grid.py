@@ -16,6 +16,7 @@ _LARGEST_ORIGIN = 1 << 52  # Up to here, origin + level is exact as a float64.
 _LEVELS_IN_BOUND = 15  # More would cost nothing but time; fewer would roughen smooth data.
 _USUAL_SPACINGS = (1 / 255, 1 / 65535)  # What scikit-image's `img_as_float` leaves.
 _STRIP = 1 << 22
+_SMALLEST_PEAK, _LARGEST_SAMPLE = 1e-280, 1e300
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ class Grid:
         for top in range(0, len(values), rows):
             strip = values[top : top + rows].astype(np.float64)
             if to_levels:
-                result[top : top + rows] = np.rint(strip / self.spacing) - self.origin
+                result[top : top + rows] = (np.rint(strip / self.spacing) - self.origin).clip(
+                    0, self.span
+                )
             else:
                 result[top : top + rows] = (strip + self.origin) * self.spacing
         return result
@@ -86,14 +89,13 @@ def fit_grid(samples: NDArray[Any], max_error: float | None) -> tuple[Grid, int]
         return Grid(dtype, int(low), span), int(min(max_error or 0, span))
 
     def covering(spacing: float) -> Grid:
-        origin = round(low / spacing)
-        return Grid(dtype, origin, round(high / spacing) - origin, spacing)
+        reach = math.floor(min(float(np.finfo(dtype).max) / spacing, 2**62))  # Or it is infinite.
+        origin, last = (min(max(round(end / spacing), -reach), reach) for end in (low, high))
+        return Grid(dtype, origin, last - origin, spacing)
 
     largest = max(-low, high)
-    if largest > min(float(np.finfo(dtype).max) / 2, 1e100):
-        raise SampleError(
-            f"a sample of size {largest:g} is too large; replace no-data values first"
-        )
+    if largest > _LARGEST_SAMPLE or 0 < largest < _SMALLEST_PEAK:
+        raise SampleError(f"samples of size {largest:g} are past what can be coded; scale them")
     finest = max((high - low) / (LARGEST_SPAN - 2), largest * 2 / _LARGEST_ORIGIN, 1e-300)
     finest_binary = 2.0 ** math.ceil(math.log2(finest))
     spacings = (_common_spacing(samples, finest_binary), *_USUAL_SPACINGS)
@@ -105,7 +107,7 @@ def fit_grid(samples: NDArray[Any], max_error: float | None) -> tuple[Grid, int]
         return exact, 0
 
     # Rounding to the sample type moves a decoded value by up to half a unit in the last place.
-    rounding = float(np.spacing(dtype.type(largest))) / 2 + largest * 2**-50
+    rounding = _last_place(dtype, largest) / 2 + largest * 2**-50
     room = min(max_error - rounding, max(high - low, finest))
     if room < finest / 2:
         if exact:
@@ -116,7 +118,17 @@ def fit_grid(samples: NDArray[Any], max_error: float | None) -> tuple[Grid, int]
             f" the finest bound that can be kept is {nearest:.3g}"
         )
     bound = min(int(room / finest - 0.5), _LEVELS_IN_BOUND)
-    return covering(room / (bound + 0.5)), bound
+    grid = covering(room / (bound + 0.5))
+    ends = (grid.origin * grid.spacing - low, high - (grid.origin + grid.span) * grid.spacing)
+    if max(ends) > grid.spacing / 2 and bound:  # It stops short of the type's largest value.
+        return covering(room / (bound + 1)), bound
+    return grid, bound
+
+
+def _last_place(dtype: np.dtype[Any], value: float) -> float:
+    """The gap between floats of this size. `np.spacing` is infinite at the largest."""
+    limits = np.finfo(dtype)
+    return max(2.0 ** (math.frexp(value)[1] - 1 - limits.nmant), float(limits.smallest_subnormal))
 
 
 def _common_spacing(samples: NDArray[Any], finest: float) -> float:

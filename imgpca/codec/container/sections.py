@@ -8,7 +8,7 @@ from imgpca.codec.container.fields import Reader, chunk, damaged
 from imgpca.errors import UnreadableFileError, UnsupportedFileError
 
 MAGIC = b"\x89PCA"
-VERSION = 1
+VERSION = 2
 _CHECKSUM_SIZE = 4
 
 
@@ -23,11 +23,25 @@ class Tag(IntEnum):
     REGION_STEPS = ord("S")
     TILES = ord("T")
     RESIDUAL = ord("R")
+    PALETTE = ord("P")
     BOUND = ord("b")
     PROFILE = ord("p")
     EXIF = ord("e")
     TIFF_LAYOUT = ord("t")
     PNG_COLOUR = ord("c")
+    XMP = ord("m")
+    IPTC = ord("i")
+    DPI = ord("d")
+    PNG_CHUNKS = ord("n")
+    WHITE = ord("w")
+    TIFF_TAGS = ord("g")
+    PAGE_ORDER = ord("o")
+    SOURCE_FORMAT = ord("f")
+
+
+def _first_version(tag: int) -> int:
+    """The earliest whose readers give the right picture from a file with this section."""
+    return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 2
 
 
 class Sections(dict[int, bytes]):
@@ -40,7 +54,7 @@ class Sections(dict[int, bytes]):
 
 def pack(sections: Mapping[int, bytes]) -> bytes:
     parts = (bytes([tag]) + chunk(payload) for tag, payload in sections.items())
-    body = MAGIC + bytes([VERSION]) + b"".join(parts)
+    body = MAGIC + bytes([max(map(_first_version, sections), default=1)]) + b"".join(parts)
     return body + zlib.crc32(body).to_bytes(_CHECKSUM_SIZE, "little")
 
 
@@ -52,10 +66,10 @@ def unpack(data: bytes) -> Sections:
         raise damaged("the checksum is wrong, so it was cut short or altered")
     reader = Reader(body)
     version = reader.take(len(MAGIC) + 1)[-1]
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise UnsupportedFileError(f"the file is format version {version}; upgrade imgpca")
 
-    sections, known = Sections(), set(Tag)
+    sections, known = Sections(), {tag for tag in Tag if _first_version(tag) <= version}
     sections.version = version
     while not reader.at_end:
         tag, payload = reader.take(1), reader.chunk()

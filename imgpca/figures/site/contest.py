@@ -11,7 +11,7 @@ from imgpca import metrics
 from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
 from imgpca.figures.study import Pixels, busiest_area
-from imgpca.files import single as files
+from imgpca.files import compressing
 from imgpca.image.picture import from_array
 from imgpca.reconstruction import decompose_picture
 
@@ -55,7 +55,7 @@ def hold_contest(pixels: Pixels) -> list[Entrant]:
             fitting = bisect_right(settings, budget, key=lambda setting: len(encode(setting)))
             file = encode(settings[max(fitting - 1, 0)])
         else:
-            file = files.encode(pixels, max_bytes=budget)
+            file = compressing.encode(pixels, max_bytes=budget)
         psnr, decoded = judge(codec, file)
         return Entrant(codec, curve, len(file), psnr, decoded[area])
 

@@ -107,3 +107,26 @@ def test_the_thread_count_changes_no_byte():
         with limit_threads(threads):
             files.add(imgpca.encode(np.tile(GREY, (1, 11))))
     assert len(files) == 1
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-30, 1e200])
+def test_a_promise_holds_at_any_scale(scale):
+    plain = np.sqrt(GREY + 0.5)
+    decoded = imgpca.decode(imgpca.encode(plain * scale, psnr=40))
+    assert 40 <= psnr(plain, decoded / scale, np.ptp(plain)) <= 40.2
+    assert imgpca.compare(plain * scale, decoded).psnr == pytest.approx(40.1, abs=0.1)
+    decoded = imgpca.decode(imgpca.encode(plain * scale, max_error=0.1 * scale))
+    assert largest_error(decoded, plain * scale) <= 0.1 * scale
+
+
+def test_top_k_names_a_scale_that_it_cannot_hold():
+    with pytest.raises(imgpca.SampleError, match="scale the image"):
+        imgpca.encode(GREY * 1e-200, k=5)
+
+
+@pytest.mark.parametrize("target", [{"psnr": 40}, {"max_error": 0}, {"max_error": 900}, {"k": 40}])
+def test_float16_up_to_its_largest_value(target):
+    image = (GREY / GREY.max() * 65504).astype(np.float16)
+    decoded = imgpca.decode(imgpca.encode(image, **target))
+    assert largest_error(decoded, image) <= target.get("max_error", np.inf)
+    assert psnr(image, decoded, 65504) >= 38

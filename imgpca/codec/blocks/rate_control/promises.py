@@ -35,7 +35,7 @@ def keep_promise(request: Request, tables: EncoderTables) -> Coded:
             return _fill_bytes(request, image, int(target.max_bytes)).coded
         steps = np.log(list(_QUALITY_STEPS.values()))
         log_step = np.interp(target.quality or DEFAULT_QUALITY, list(_QUALITY_STEPS), steps)
-        step = spectrum.usable(math.exp(log_step) * request.peak / request.grid.spacing / 255)
+        step = spectrum.usable(math.exp(log_step) * (request.peak / request.grid.spacing) / 255)
         return image.at_step(best_basis(image, step), step).coded
 
 
@@ -45,7 +45,7 @@ def _within(image: Passes, bound: int) -> Encoding:
 
 def _stay_within(request: Request, image: Passes, max_error: float) -> Encoding:
     encoding = _within(image, request.bound)
-    if (largest := request.errors(encoding.decoded)[1]) > max_error:
+    if (largest := request.largest_error(encoding.decoded)) > max_error:
         raise TargetError(f"max_error={max_error:g} cannot be kept: a sample is off by {largest:g}")
     return encoding
 

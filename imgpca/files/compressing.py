@@ -1,24 +1,20 @@
-"""Compressing and decompressing one image, in memory or as a file."""
+"""Compressing one image, in memory or as a file."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from imgpca.codec.container.header import read_header
-from imgpca.codec.container.sections import Tag, unpack
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import warn
-from imgpca.files.describe import describe, read_pca
+from imgpca.errors import noting_warnings, warn
+from imgpca.files.describe import describe
 from imgpca.files.output import check_output, write_file
-from imgpca.files.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
+from imgpca.files.sources import ImageLike, PathLike, Piped, Source, head_of, load, naming, path_of
+from imgpca.image.formats import format_of
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
-from imgpca.image.writer import check_suffix, encode_image
 from imgpca.metrics import Metrics, measure
 
 SUFFIX = ".pca"
@@ -41,6 +37,8 @@ class Report:
     bands: int
     components: int
     variance_kept: float
+    warnings: tuple[str, ...] = ()
+    """All that was not kept."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +55,15 @@ class Settings:
         return Limits(self.max_pixels, self.target.is_top_k)
 
     def load(self, source: Source) -> Picture:
-        picture = load(source, self.limits, gray=self.gray)
-        return (
-            replace(picture, metadata=replace(picture.metadata, exif=b""))
-            if self.strip
-            else picture
-        )
+        intake = Intake(self.limits, is_stored=True, is_exact=self.target.max_error is not None)
+        picture = load(source, intake, gray=self.gray)
+        metadata = picture.metadata.stripped() if self.strip else picture.metadata
+        # The name of a `.pca` file tells what to restore it as, unless the input's name misled.
+        path = path_of(source)
+        form = format_of(head_of(path)) if path and os.path.isfile(path) else None
+        if path and form and path.suffix.lower() not in form.suffixes:
+            metadata = replace(metadata, format=form.name)
+        return replace(picture, metadata=metadata)
 
 
 def encode(
@@ -88,19 +89,12 @@ def encode(
     max_bytes: the whole file is no larger.
     max_error: no sample differs by more; 0 is lossless.
 
-    `effort`, 1 to 3, trades time for size. `strip` drops EXIF. A promise that cannot be kept raises
-    `TargetError`, which names the nearest one that can.
+    `effort`, 1 to 3, trades time for size. `strip` drops all that may be personal. A promise that
+    cannot be kept raises `TargetError`, which names the nearest one that can.
     """
     target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
     with naming(image):
         return encode_picture(Settings(target, gray, strip, max_pixels).load(image), target)
-
-
-def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
-    """The image in the bytes of a `.pca` file, in its original shape and sample type."""
-    if not isinstance(data, bytes | bytearray | memoryview):
-        raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
-    return np.ascontiguousarray(decode_picture(bytes(data), Limits(max_pixels)).array())
 
 
 def compress(
@@ -133,11 +127,12 @@ def compress(
     else:
         raise ValueError("name an output for an image in memory, or call encode() for its bytes")
     check_output(path, [source], force=output is not None if force is None else force)
-    data, report = encode_and_measure(image, Settings(target, gray, strip, max_pixels))
-    write_file(path, data)
-    if source is not None:
-        warn_if_larger(image, report)
-    return replace(report, output=path)
+    with noting_warnings() as messages:
+        data, report = encode_and_measure(image, Settings(target, gray, strip, max_pixels))
+        write_file(path, data, like=source)
+        if source is not None:
+            warn_if_larger(image, report)
+    return replace(report, output=path, warnings=tuple(messages))
 
 
 def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Report]:
@@ -177,38 +172,3 @@ def skipped_as_larger(source: object, report: Report) -> str:
 
 def _sizes(report: Report) -> str:
     return f"{report.bytes:,} bytes against {report.input_bytes:,}"
-
-
-def decompress(
-    file: PathLike,
-    output: PathLike | None = None,
-    *,
-    max_pixels: int | None = None,
-    force: bool | None = None,
-) -> Path:
-    """Restore a `.pca` file as the format that `output`'s suffix names, and return its path.
-
-    By default that is a PNG beside the input, or a TIFF where PNG cannot hold the samples. `force`
-    is as in `compress`.
-    """
-    with naming(file):
-        data = read_pca(file)
-        path = restored_path(Path(file), data) if output is None else Path(output)
-        check_suffix(path.suffix)
-        check_output(path, [Path(file)], force=output is not None if force is None else force)
-        write_file(path, encode_image(decode_picture(data, Limits(max_pixels)), path.suffix))
-    return path
-
-
-def natural_suffix(data: bytes) -> str:
-    header = read_header(unpack(data)[Tag.HEADER])
-    is_picture = header.is_rgb or header.shape[2] == 1
-    return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"
-
-
-def restored_path(file: Path, data: bytes) -> Path:
-    """`a.png.pca` gives `a.png`, and `a.jpg.pca` gives `a.jpg.png`, so the two cannot collide."""
-    suffix = natural_suffix(data)
-    base = file.with_suffix("") if file.suffix.lower() == SUFFIX else file
-    fits = base != file and base.suffix.lower().replace(".tiff", ".tif") == suffix
-    return base if fits else Path(f"{base}{suffix}")

@@ -1,0 +1,47 @@
+"""Standard output that ends cleanly on any console, a closed pipe or a full disk."""
+
+import codecs
+import io
+import os
+import sys
+from contextlib import suppress
+
+from imgpca.errors import OutputError
+
+_PLAIN = {"→": "->", "∞": "inf", "×": "x", "−": "-"}
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    letters = error.object[error.start : error.end]
+    return "".join(_PLAIN.get(letter, ascii(letter)[1:-1]) for letter in letters), error.end
+
+
+codecs.register_error("imgpca", _spell_out)
+
+
+def accept_any_text() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="imgpca")
+
+
+def send(data: bytes | str) -> None:
+    """Raises `OutputError`, caused by a `BrokenPipeError` if the reader has gone."""
+    if sys.stdout is None:
+        raise OutputError("standard output: cannot be written: it is closed")
+    try:
+        if isinstance(data, str):
+            sys.stdout.write(data)
+        else:
+            sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except OSError as error:
+        abandon_stdout()
+        raise OutputError(f"standard output: cannot be written: {error.strerror}") from error
+
+
+def abandon_stdout() -> None:
+    """Or Python would fail again, with a traceback, as it flushes the stream at exit."""
+    with suppress(OSError), open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -1,0 +1,106 @@
+"""Decompressing one `.pca` file, to an array or to an ordinary image file."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container.header import read_header
+from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.decoder import decode_picture
+from imgpca.errors import warn
+from imgpca.files.compressing import SUFFIX
+from imgpca.files.describe import read_pca
+from imgpca.files.output import check_output, write_file
+from imgpca.files.sources import PathLike, naming
+from imgpca.image.formats import BY_SUFFIX, FORMATS
+from imgpca.image.limits import Limits
+from imgpca.image.writing import check_suffix, encode_image
+from imgpca.support.checks import check_number
+
+ORIGINAL = "original"
+FORMAT_NAMES = ("png", "jpeg", "webp", "avif", "tiff", "npy", ORIGINAL)
+
+
+@dataclass(frozen=True)
+class Restoring:
+    """Everything about a decompression but its file and its output."""
+
+    format: str | None = None
+    quality: float | None = None
+    strip: bool = False
+    max_pixels: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.quality is not None:
+            check_number(self.quality, "quality")
+
+    def image_bytes(self, data: bytes, suffix: str) -> bytes:
+        picture = decode_picture(data, Limits(self.max_pixels))
+        if self.strip:
+            picture = replace(picture, metadata=picture.metadata.stripped())
+        return encode_image(picture, suffix, self.quality)
+
+    def path_and_suffix(self, file: Path, data: bytes) -> tuple[Path, str]:
+        """The default output, and the suffix of its format, which its name may lack.
+
+        `a.png.pca` gives `a.png`, and `a.jpg.pca` gives `a.jpg.png`, so the two cannot collide.
+        """
+        base = file.with_suffix("") if file.suffix.lower() == SUFFIX else file
+        suffix = natural_suffix(data)
+        if self.format == ORIGINAL:
+            stated = unpack(data).get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
+            form = next(
+                (f for f in FORMATS if f.name == stated), BY_SUFFIX.get(base.suffix.lower())
+            )
+            if form and form.write:
+                own = base.suffix if base.suffix.lower() in form.suffixes else form.suffixes[0]
+                return base if base != file else Path(f"{base}{own}"), own
+            cause = f"{form.name} cannot be written" if form else "its original format is unknown"
+            warn(f"{cause}, so it is restored as {suffix}")
+        elif self.format:
+            suffix = check_suffix(f".{self.format}").suffixes[0]
+        fits = (
+            base != file
+            and base.suffix.lower() in BY_SUFFIX[suffix].suffixes[: 1 if suffix == ".png" else 2]
+        )
+        return base if fits else Path(f"{base}{suffix}"), suffix
+
+
+def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
+    """The image in the bytes of a `.pca` file, in its original shape and sample type."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
+    return np.ascontiguousarray(decode_picture(bytes(data), Limits(max_pixels)).array())
+
+
+def decompress(
+    file: PathLike,
+    output: PathLike | None = None,
+    *,
+    quality: float | None = None,
+    strip: bool = False,
+    max_pixels: int | None = None,
+    force: bool | None = None,
+) -> Path:
+    """Restore a `.pca` file as the format that `output`'s suffix names, and return its path.
+
+    By default that is a PNG beside the input, or a TIFF where PNG cannot hold the samples.
+    `quality`, from 1 to 100, is for JPEG, WebP and AVIF. `strip` and `force` are as in `compress`.
+    """
+    restoring = Restoring(None, quality, strip, max_pixels)
+    with naming(file):
+        data = read_pca(file)
+        path = restoring.path_and_suffix(Path(file), data)[0] if output is None else Path(output)
+        check_suffix(path.suffix)
+        check_output(path, [Path(file)], force=output is not None if force is None else force)
+        write_file(path, restoring.image_bytes(data, path.suffix), like=Path(file))
+    return path
+
+
+def natural_suffix(data: bytes) -> str:
+    header = read_header(unpack(data)[Tag.HEADER])
+    is_picture = header.is_rgb or header.shape[2] == 1
+    return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"

@@ -1,0 +1,1 @@
+"""The byte structures that several image formats keep their metadata in."""

@@ -1,0 +1,180 @@
+"""TIFF's directories of tags, which EXIF uses too, as raw entries.
+
+Pillow and tifffile interpret values and rewrite them. Carrying a tag needs its exact bytes.
+"""
+
+import io
+import struct
+from collections.abc import Sequence
+from typing import IO, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
+EXIF, GPS, INTEROPERABILITY = 34665, 34853, 40965
+_TYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "2u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4"}
+_TYPES |= {10: "2i4", 11: "f4", 12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8", 129: "u1"}
+_MOST_ENTRIES = 4096
+_DEEPEST = 2
+
+
+class Entry(NamedTuple):
+    tag: int
+    type: int
+    data: bytes
+    """In the byte order of its file."""
+    children: "tuple[Entry, ...] | None" = None
+    """The directory that it points to, for EXIF's own."""
+    position: int = 0
+
+
+Directory: TypeAlias = Sequence[Entry]
+
+
+class Dialect(NamedTuple):
+    order: Literal["<", ">"] = "<"
+    is_big: bool = False
+
+    @property
+    def layouts(self) -> tuple[struct.Struct, struct.Struct, struct.Struct]:
+        """Of a directory's count, an entry, and an offset."""
+        count, entry, offset = ("Q", "HHQ8s", "Q") if self.is_big else ("H", "HHI4s", "I")
+        return (
+            struct.Struct(self.order + count),
+            struct.Struct(self.order + entry),
+            struct.Struct(self.order + offset),
+        )
+
+    def numbers(self, entry: Entry) -> list[float]:
+        """A fraction gives two."""
+        values: list[float] = np.frombuffer(entry.data, self._element(entry.type)).tolist()
+        return values
+
+    def entry(self, tag: int, kind: int, values: Sequence[float]) -> Entry:
+        return Entry(tag, kind, np.array(values, self._element(kind)).tobytes())
+
+    def adopt(self, entry: Entry, source: "Dialect") -> Entry:
+        """An entry of another file, in this one's byte order."""
+        data = np.frombuffer(entry.data, source._element(entry.type)).astype(
+            self._element(entry.type)
+        )
+        children = entry.children and tuple(self.adopt(child, source) for child in entry.children)
+        return Entry(entry.tag, entry.type, data.tobytes(), children)
+
+    def _element(self, kind: int) -> str:
+        return self.order + _TYPES[kind][-2:]
+
+
+def find(directory: Directory, tag: int) -> Entry | None:
+    return next((entry for entry in directory if entry.tag == tag), None)
+
+
+def text_entry(tag: int, text: str) -> Entry:
+    return Entry(tag, ASCII, text.encode() + b"\0")
+
+
+class Reader:
+    """Raises `ValueError` where a directory is damaged. A damaged entry is listed in `skipped`."""
+
+    def __init__(self, file: IO[bytes] | bytes) -> None:
+        self._file = io.BytesIO(file) if isinstance(file, bytes) else file
+        self._size = self._file.seek(0, io.SEEK_END)
+        self._allowance = 2 * self._size  # Entries could all point at the same bytes.
+        self.skipped: list[int] = []
+        mark = self._take(0, 4)
+        if mark not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
+            raise ValueError("it has no TIFF header")
+        self.dialect = Dialect("<" if mark[:2] == b"II" else ">", b"+" in mark)
+        offset = self.dialect.layouts[2]
+        self.first: int = offset.unpack(self._take(offset.size, offset.size))[0]
+
+    def _take(self, position: int, size: int) -> bytes:
+        if position + size > self._size:
+            raise ValueError("a tag lies past the end")
+        self._file.seek(position)
+        return self._file.read(size)
+
+    def directory(self, position: int, depth: int = 0) -> list[Entry]:
+        count, layout, _ = self.dialect.layouts
+        entries = []
+        table = self._take(position + count.size, self._count(position) * layout.size)
+        for index, (tag, *fields) in enumerate(layout.iter_unpack(table)):
+            try:
+                entry = self._entry(tag, *fields, depth)  # type: ignore[call-arg]
+            except (ValueError, KeyError, IndexError):
+                self.skipped.append(tag)
+            else:
+                entries.append(entry._replace(position=position + count.size + index * layout.size))
+        return entries
+
+    def _count(self, position: int) -> int:
+        count = self.dialect.layouts[0]
+        [entries] = count.unpack(self._take(position, count.size))
+        if entries > _MOST_ENTRIES:
+            raise ValueError("a directory is too long")
+        return int(entries)
+
+    def _entry(self, tag: int, kind: int, count: int, value: bytes, depth: int) -> Entry:
+        size = count * np.dtype(_TYPES[kind]).itemsize
+        if size > len(value):
+            if size > self._allowance:
+                raise ValueError("the tags are too large")
+            value = self._take(self.dialect.layouts[2].unpack(value)[0], size)
+            self._allowance -= size
+        entry = Entry(tag, kind, value[:size])
+        if tag not in (EXIF, GPS, INTEROPERABILITY):
+            return entry
+        if depth == _DEEPEST or kind not in (LONG, 13, 16, 18):
+            raise ValueError("it points to no directory")
+        position = int(self.dialect.numbers(entry)[0])
+        return entry._replace(children=tuple(self.directory(position, depth + 1)))
+
+    def chain(self, most: int) -> list[list[Entry]]:
+        """The first `most` directories, or all if there are fewer."""
+        count, entry, offset = self.dialect.layouts
+        position, found = self.first, list[list[Entry]]()
+        while position and len(found) < most:
+            found.append(self.directory(position))
+            end = position + count.size + self._count(position) * entry.size
+            [position] = offset.unpack(self._take(end, offset.size))
+        return found
+
+
+def new_file(dialect: Dialect, directories: Sequence[Directory]) -> bytes:
+    """A TIFF of tags alone, as EXIF is."""
+    mark = {"<": b"II", ">": b"MM"}[dialect.order]
+    version = (43, 8, 0, 0, 0, 0, 0) if dialect.is_big else (42, 0, 0)
+    file = io.BytesIO(mark + np.array(version, dialect.order + "u2").tobytes())
+    relink(file, dialect, directories)
+    return file.getvalue()
+
+
+def relink(file: IO[bytes], dialect: Dialect, directories: Sequence[Directory]) -> None:
+    """Append directories, and make them the file's only ones."""
+    offset = dialect.layouts[2]
+    link = offset.size
+    for directory in directories:
+        start = _append(file, dialect, directory)
+        end = file.tell()
+        file.seek(link)
+        file.write(offset.pack(start))
+        link = end - offset.size
+
+
+def _append(file: IO[bytes], dialect: Dialect, directory: Directory) -> int:
+    count, layout, offset = dialect.layouts
+
+    def place(data: bytes) -> int:
+        file.write(bytes(file.seek(0, io.SEEK_END) % 2))  # Offsets must be even.
+        return file.tell() + file.write(data) - len(data)
+
+    table = [count.pack(len(directory))]
+    for tag, kind, data, children, _ in sorted(directory, key=lambda entry: entry.tag):
+        if children is not None:
+            kind, data = (
+                16 if dialect.is_big else LONG,
+                offset.pack(_append(file, dialect, children)),
+            )
+        value = data if len(data) <= offset.size else offset.pack(place(data))
+        table.append(layout.pack(tag, kind, len(data) // np.dtype(_TYPES[kind]).itemsize, value))
+    return place(b"".join(table) + offset.pack(0))

@@ -1,0 +1,25 @@
+"""What the table of formats knows of each one."""
+
+from collections.abc import Callable
+from typing import IO, NamedTuple
+
+from imgpca.image.intake import Intake
+from imgpca.image.metadata import Kind
+from imgpca.image.picture import Picture
+
+
+class Saving(NamedTuple):
+    suffix: str
+    quality: float | None = None
+    """For the formats that can be lossy."""
+
+
+class Format(NamedTuple):
+    name: str
+    signature: bytes
+    """A regular expression for its first bytes."""
+    suffixes: tuple[str, ...]
+    read: Callable[[IO[bytes], Intake], Picture]
+    write: Callable[[Picture, Saving], bytes] | None = None
+    holds: Kind = Kind.NOTHING
+    """What `write` keeps. Anything else that a picture carries is named in a warning."""

@@ -1,0 +1,64 @@
+"""The one table of image formats. Each is a module with its reading and its writing."""
+
+import re
+
+from imgpca.image.format import Format
+from imgpca.image.formats import (
+    avif,
+    bmp,
+    gif,
+    heif,
+    jpeg,
+    jpeg2000,
+    npy,
+    png,
+    pnm,
+    qoi,
+    tiff,
+    webp,
+)
+
+HEAD_SIZE = 132
+FORMATS = (
+    png.FORMAT,
+    tiff.FORMAT,
+    npy.FORMAT,
+    jpeg.FORMAT,
+    webp.FORMAT,
+    avif.FORMAT,
+    heif.FORMAT,
+    jpeg2000.FORMAT,
+    bmp.FORMAT,
+    gif.FORMAT,
+    pnm.FORMAT,
+    qoi.FORMAT,
+)
+BY_SUFFIX = {suffix: form for form in FORMATS for suffix in form.suffixes}
+
+_UNSUPPORTED = {
+    "camera raw": rb"IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx |II.{4}HEAPCCDR|FOVb|\0MRM",
+    "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
+    "JPEG XR": rb"II\xbc",
+    "Photoshop": rb"8BPS",
+    "GIMP": rb"gimp xcf",
+    "OpenEXR": rb"v/1\x01",
+    "Radiance HDR": rb"#\?(RADIANCE|RGBE)",
+    "PAM": rb"P7\s+(#|WIDTH|HEIGHT|DEPTH)",
+    "colour PFM": rb"PF\s+\d",
+    "FITS": rb"SIMPLE  =",
+    "DICOM": rb".{128}DICM",
+    "HDF5 or NetCDF": rb"\x89HDF|CDF[\x01\x02]",
+    "DirectDraw Surface": rb"DDS \x7c",
+    "icon": rb"\0\0\x01\0[^\0]\0|icns",
+    "PDF": rb"%PDF-",
+    "SVG": rb"(<\?xml.*)?<svg",
+}
+
+
+def format_of(head: bytes) -> Format | None:
+    return next((form for form in FORMATS if re.match(form.signature, head, re.DOTALL)), None)
+
+
+def unsupported_kind(head: bytes) -> str | None:
+    found = (kind for kind, mark in _UNSUPPORTED.items() if re.match(mark, head, re.DOTALL))
+    return next(found, None)

@@ -1,0 +1,50 @@
+"""BMP."""
+
+import struct
+from typing import IO
+
+from imgpca.image.conversion import (
+    to_opaque,
+)
+from imgpca.image.format import Format, Saving
+from imgpca.image.intake import Intake
+from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.picture import Picture
+from imgpca.image.pillow import from_pillow, metadata_of, open_header, saved, to_indexed, to_pillow
+
+_HEADER = 14
+_LONGEST_HEADER = 124
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    header = file.read(_HEADER + _LONGEST_HEADER)[_HEADER:]
+    profile, space = b"", header[56:60][::-1] if header[0] >= 108 else b"sRGB"
+    if space == b"MBED" and header[0] == _LONGEST_HEADER:  # Pillow passes over it.
+        position, size = struct.unpack_from("<II", header, 112)
+        file.seek(_HEADER + position)
+        profile = file.read(size)
+    elif space == b"LINK" or (space == bytes(4) and any(header[60:108])):
+        intake.drops("colour calibration")
+    file.seek(0)
+    image = open_header(BmpImageFile, file, intake)
+    dpi = metadata_of(image).dpi
+    whole = dpi and (round(dpi[0], 1), round(dpi[1], 1))  # It is stored in dots a metre.
+    return from_pillow(image, intake, Metadata(profile=profile, dpi=whole))
+
+
+def write(picture: Picture, _: Saving) -> bytes:
+    picture = to_opaque(picture, "BMP")
+    image = to_indexed(picture, "BMP") or to_pillow(picture)
+    return saved(image, "BMP", dpi=picture.metadata.dpi or (0, 0))
+
+
+FORMAT = Format(
+    "BMP",
+    rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    (".bmp",),
+    read,
+    write,
+    Kind.DPI | Kind.PALETTE,
+)

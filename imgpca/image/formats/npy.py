@@ -1,0 +1,36 @@
+"""NumPy's own file, which is never unpickled."""
+
+import io
+from typing import IO
+
+import numpy as np
+
+from imgpca.errors import UnsupportedFileError
+from imgpca.image.format import Format, Saving
+from imgpca.image.intake import Intake
+from imgpca.image.picture import Picture, check_array, from_array
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    npy = np.lib.format
+    is_first_version = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
+    try:
+        intake.limits.check(*check_array(shape, dtype))
+    except (TypeError, ValueError) as error:
+        raise UnsupportedFileError(str(error)) from None
+    file.seek(0)
+    array = np.load(file, allow_pickle=False)
+    if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
+        intake.loses_pixels("only the first of its arrays is read")
+    return from_array(array)
+
+
+def write(picture: Picture, _: Saving) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, picture.array())
+    return buffer.getvalue()
+
+
+FORMAT = Format("NumPy", rb"\x93NUMPY", (".npy",), read, write)

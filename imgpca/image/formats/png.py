@@ -1,0 +1,146 @@
+"""PNG at every depth. Pillow would cut 16-bit colour to 8 bits, so libpng codes the pixels."""
+
+import io
+import struct
+import zlib
+from typing import IO, Any
+
+from imgpca.errors import UnsupportedFileError
+from imgpca.image.containers import chunks, photoshop
+from imgpca.image.containers.chunks import Chunk
+from imgpca.image.conversion import (
+    to_8_or_16_bits,
+)
+from imgpca.image.format import Format, Saving
+from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.picture import Picture
+from imgpca.image.pillow import from_pillow, saved, to_indexed
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_AFTER_HEADER = len(_SIGNATURE) + 25
+_PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
+_ANIMATION = (b"acTL", b"fcTL", b"fdAT")
+_COLOUR = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI")
+_OF_THE_DEPTH = (b"bKGD", b"sBIT")  # Their form depends on the depth and the colour type.
+_KNOWN_TO_COPY = (b"tIME", b"sCAL", b"sTER", b"sPLT")
+_DECODING_HINTS = (b"iDOT", b"hIST")
+_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+_INDEXED = 3
+_XMP = b"XML:com.adobe.xmp"
+_HEX_FIELDS = {b"exif": "exif", b"APP1": "exif", b"xmp": "xmp", b"iptc": "iptc", b"8bim": "iptc"}
+_INCH = 0.0254
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    import imagecodecs
+
+    data = file.read()
+    found = list(chunks.split(data, len(_SIGNATURE)))
+    names = [chunk.name for chunk in found]
+    if b"CgBI" in names:
+        raise UnsupportedFileError("Apple's CgBI variant of PNG is not supported")
+    if names[:1] != [b"IHDR"]:
+        raise ValueError("its header cannot be read")
+    width, height, depth, kind = struct.unpack_from(">IIBB", found[0].body)
+    intake.limits.check(height, width, _CHANNELS[kind])
+    is_apart = b"fcTL" not in names[: names.index(b"IDAT")] if b"IDAT" in names else False
+    intake.reads_one_of(names.count(b"fcTL") + is_apart)
+    metadata = _metadata(
+        found, intake, keeps_form=kind != _INDEXED and depth >= 8 and b"tRNS" not in names
+    )
+    pixels = imagecodecs.png_decode(data)  # Even for a palette: it checks more than Pillow does.
+    if sum(len(chunk.body) + 12 for chunk in found) + len(_SIGNATURE) < len(data.rstrip(b"\0\r\n")):
+        intake.drops("data after the end of the picture")
+    if kind != _INDEXED:
+        return upright_picture(pixels, metadata)
+    from PIL.PngImagePlugin import PngImageFile
+
+    bare = _SIGNATURE + chunks.join(chunk for chunk in found if chunk.name in _PIXELS)
+    return from_pillow(PngImageFile(io.BytesIO(bare)), intake, metadata)
+
+
+def _metadata(found: list[Chunk], intake: Intake, *, keeps_form: bool) -> Metadata:
+    fields: dict[str, Any] = {}
+    others = []
+    for chunk in found:
+        name, body = chunk
+        if name in (*_PIXELS, *_ANIMATION, *_COLOUR, *_DECODING_HINTS):
+            continue
+        try:
+            field = _field(chunk)
+        except (zlib.error, struct.error):
+            intake.drops(f"damaged {name.decode('latin-1')} chunk")
+            continue
+        if field:
+            fields = fields | field if name == b"eXIf" else field | fields
+        elif name == b"sBIT" and set(body) <= {8} and found[0].body[8] <= 8:
+            continue  # It says that every bit counts.
+        elif name[3:].islower() or name in (*_KNOWN_TO_COPY, *_OF_THE_DEPTH * keeps_form):
+            others.append(chunk)  # The lower-case letter marks a chunk as safe to copy.
+        else:
+            intake.drops(f"{name.decode('latin-1')} chunk")
+    colour = chunks.join(chunk for chunk in found if chunk.name in _COLOUR)
+    return Metadata(**fields, png_colour=colour, png_chunks=chunks.join(others))
+
+
+def _field(chunk: Chunk) -> dict[str, Any]:
+    """The field of `Metadata` that a chunk holds, if it is one."""
+    name, body = chunk
+    if name == b"iCCP":
+        return {"profile": Chunk(b"zTXt", body).text}
+    if name == b"eXIf":
+        return {"exif": body}
+    if name == b"pHYs":
+        *per_metre, has_unit = struct.unpack(">IIB", body)
+        if has_unit:
+            return {"dpi": tuple(map(_dpi, per_metre))}
+        return {"dpi": None} if per_metre[0] == per_metre[1] else {}
+    if chunk.keyword == _XMP:
+        return {"xmp": chunk.text}
+    if chunk.keyword.startswith(b"Raw profile type ") and (
+        field := _HEX_FIELDS.get(chunk.keyword[17:])
+    ):
+        data = chunk.hex_bytes
+        data = photoshop.iptc_in(data) if data.startswith(b"8BIM") else data
+        return {field: data} if data else {}
+    return {}
+
+
+def _dpi(per_metre: int) -> float:
+    """600 dots an inch is stored as 23,622 a metre, and should not come back as 599.9988."""
+    whole = round(per_metre * _INCH)
+    return whole if round(whole / _INCH) == per_metre else per_metre * _INCH
+
+
+def write(picture: Picture, _: Saving) -> bytes:
+    import imagecodecs
+
+    picture = to_8_or_16_bits(picture, "PNG")
+    if indexed := to_indexed(picture, "PNG"):
+        data = saved(indexed, "PNG")
+    else:
+        pixels = picture.pixels()
+        room = pixels.nbytes + pixels.nbytes // 8 + 2 * len(pixels) + 1024  # Noise grows.
+        data = bytes(
+            imagecodecs.png_encode(pixels, level=2, out=room)
+        )  # Photos gain little from more.
+    metadata = picture.metadata
+    extra = [chunk for chunk in chunks.split(metadata.png_colour) if chunk.name in _COLOUR]
+    extra += [c for c in chunks.split(metadata.png_chunks) if c.name[:1].islower()]
+    if metadata.profile:
+        extra.append(Chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.profile)))
+    if metadata.exif:
+        extra.append(Chunk(b"eXIf", metadata.exif))
+    if metadata.xmp:
+        extra.append(chunks.utf8_chunk(_XMP, metadata.xmp))
+    if metadata.iptc:
+        extra.append(chunks.hex_chunk(b"iptc", photoshop.from_iptc(metadata.iptc)))
+    if metadata.dpi:
+        per_metre = (min(round(value / _INCH), 2**31 - 1) for value in metadata.dpi)
+        extra = [chunk for chunk in extra if chunk.name != b"pHYs"]
+        extra.append(Chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1)))
+    return data[:_AFTER_HEADER] + chunks.join(extra) + data[_AFTER_HEADER:]
+
+
+FORMAT = Format("PNG", rb"\x89PNG", (".png", ".apng"), read, write, ~Kind.TIFF_TAGS)

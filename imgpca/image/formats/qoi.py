@@ -1,0 +1,43 @@
+"""The Quite OK Image format."""
+
+import struct
+from typing import IO
+
+import numpy as np
+
+from imgpca.image.containers import chunks
+from imgpca.image.conversion import (
+    to_8_bits,
+)
+from imgpca.image.format import Format, Saving
+from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.metadata import Metadata
+from imgpca.image.picture import Picture
+from imgpca.image.pillow import to_pillow
+
+_END = bytes(7) + b"\1"
+_LINEAR = chunks.join([chunks.Chunk(b"gAMA", (100_000).to_bytes(4))])
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    import imagecodecs
+
+    data = file.read()
+    width, height, channels, is_linear = struct.unpack_from(">IIBB", data, 4)
+    intake.limits.check(height, width, channels)
+    if not data.endswith(_END):  # The decoder would repeat the last pixel.
+        raise ValueError("it is cut short")
+    return upright_picture(
+        imagecodecs.qoi_decode(data), Metadata(png_colour=_LINEAR * bool(is_linear))
+    )
+
+
+def write(picture: Picture, _: Saving) -> bytes:
+    import imagecodecs
+
+    image = to_pillow(to_8_bits(picture, "QOI"))
+    pixels = np.asarray(image.convert("RGB" + "A" * image.has_transparency_data))
+    return bytes(imagecodecs.qoi_encode(pixels))
+
+
+FORMAT = Format("QOI", rb"qoif", (".qoi",), read, write)

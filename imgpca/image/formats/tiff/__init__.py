@@ -1,0 +1,30 @@
+"""TIFF: pictures, and stacks whose pages and samples become bands. tifffile loads when used."""
+
+from typing import IO
+
+from imgpca.image.format import Format, Saving
+from imgpca.image.intake import Intake
+from imgpca.image.metadata import Kind
+from imgpca.image.picture import Picture
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    from imgpca.image.formats.tiff.reading import read_tiff
+
+    return read_tiff(file, intake)
+
+
+def write(picture: Picture, _: Saving) -> bytes:
+    from imgpca.image.formats.tiff.writing import write_tiff
+
+    return write_tiff(picture)
+
+
+FORMAT = Format(
+    "TIFF",
+    rb"II[*+]\0|MM\0[*+]",
+    (".tif", ".tiff"),
+    read,
+    write,
+    ~(Kind.CICP | Kind.COMMENT | Kind.PNG_CHUNKS),
+)

@@ -1,0 +1,159 @@
+"""Which of a TIFF's pages are the image, and what shape they make together.
+
+tifffile's `series` judges by a few pages and may regroup them. So every page is checked and decoded
+by its own tags, and the series only lends its shape where it accounts for exactly those pages.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from tifffile import PHOTOMETRIC
+
+from imgpca.errors import UnsupportedFileError
+from imgpca.image.intake import Intake
+from imgpca.image.limits import MAX_BANDS
+
+_DNG_VERSION = 50706
+_SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_RAW_COMPRESSIONS = (262, 32767, 32769, 32770, 32772, 34713, 65000, 65535)
+_RAW = "camera raw files are not supported; develop it to a TIFF or PNG first"
+
+
+class Stack(NamedTuple):
+    pages: list[Any]
+    """In the file's order."""
+    shape: tuple[int, ...]
+    axes: str
+    order: tuple[int, ...] = ()
+    """For each page of `shape`, its place in `pages`, where the two differ."""
+    unlisted: Any = None
+    """The series, where the pages after the first follow it without tags."""
+
+    def samples(self) -> NDArray[Any]:
+        if self.unlisted is not None:
+            return self.unlisted.asarray(maxworkers=1).reshape(self.shape)
+        first = self.pages[0]
+        array = np.empty((len(self.pages), *first.shape), first.dtype)
+        for index, place in enumerate(self.order or range(len(self.pages))):
+            page = self.pages[place]
+            decoded = page.asarray(maxworkers=1).reshape(page.shape)
+            array[index] = decoded.transpose([page.axes.index(axis) for axis in first.axes])
+        return array.reshape(self.shape)
+
+
+def find_stack(tiff: tifffile.TiffFile, intake: Intake) -> Stack:
+    pages = _main_pages(tiff, intake)
+    _check_alike(pages)
+    _check_complete(tiff, pages)
+    first = pages[0]
+    flat = Stack(pages, (len(pages), *first.shape), "I" + first.axes)
+    if len(pages) == 1:
+        flat = Stack(pages, first.shape, first.axes)
+    try:
+        series = [s for s in tiff.series if not s.keyframe.is_reduced and not s.keyframe.is_mask]
+    except (RuntimeError, ValueError):  # Its pages are packed in different ways.
+        return flat
+    if len({(part.shape, part.axes) for part in series}) != 1:
+        return flat
+    shape, axes = tuple(series[0].shape), series[0].axes
+    if axes.count("Y") != 1 or axes.count("X") != 1:  # Named in the writer's own way.
+        shape, axes = (math.prod(shape) // first.size, *first.shape), "I" + first.axes
+    if len(series) > 1:
+        shape, axes = (len(series), *shape), "Q" + axes
+    if any(part.is_truncated for part in series):
+        if len(series) > 1:
+            raise UnsupportedFileError("several series whose pages have no tags are not supported")
+        return Stack(pages, shape, axes, unlisted=series[0])
+    listed = [page for part in series for page in part]
+    if any(page is None for page in listed):
+        raise UnsupportedFileError(
+            "a stack with pages that are missing, or in other files, is not supported"
+        )
+    places = {page.offset: place for place, page in enumerate(pages)}
+    order = tuple(places.get(page.offset, -1) for page in listed if page is not None)
+    in_turn = tuple(range(len(pages)))
+    if math.prod(shape) != len(pages) * first.size or tuple(sorted(order)) != in_turn:
+        return flat
+    if order == in_turn:
+        return Stack(pages, shape, axes)
+    return Stack(pages, shape, axes, order) if tiff.is_ome else flat
+
+
+def _area(page: Any) -> int:
+    return int(page.imagelength * page.imagewidth)
+
+
+def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> list[Any]:
+    intake.limits.check(1, 1, min(len(tiff.pages) // 2, MAX_BANDS + 1))  # Half may be previews.
+    pages = [page.aspage() for page in tiff.pages]
+    if not pages:
+        raise ValueError("it has no pages")
+    below = [sub.aspage() for page in pages for sub in page.pages or ()]
+    tiff.filehandle.seek(8)
+    if tiff.filehandle.read(3) == b"CR\2" or any(
+        _DNG_VERSION in page.tags
+        or page.photometric in _SENSOR_DATA
+        or page.compression in _RAW_COMPRESSIONS
+        for page in pages + below
+    ):
+        raise UnsupportedFileError(_RAW)
+    pictures = [page for page in pages if not page.is_mask] or pages
+    largest = max(map(_area, pictures))
+    if any(_area(sub) > largest for sub in below):
+        raise UnsupportedFileError(
+            f"its pages are previews of a larger image, as in a raw file; {_RAW}"
+        )
+    main = [page for page in pictures if not page.is_reduced or _area(page) == largest]
+    if all(page.is_reduced for page in main):
+        intake.loses_pixels("all that can be read of it is marked as a preview")
+    if len(pictures) < len(pages):
+        intake.loses_pixels("its transparency mask is not read")
+    if any(_area(sub) == largest for sub in below):
+        intake.loses_pixels("the full-size images in its sub-directories are not read")
+    elif below or len(main) < len(pictures):
+        intake.drops("smaller images (thumbnails, overviews or labels)")
+    return main
+
+
+def _check_alike(pages: list[Any]) -> None:
+    def kind(page: Any) -> str:
+        colour = getattr(page.photometric, "name", page.photometric)
+        extra = "".join(f" and extra sample {int(value)}" for value in page.extrasamples)
+        turn = page.tags.valueof("Orientation", 1)
+        samples = f"{page.samplesperpixel} × {page.bitspersample}-bit {page.dtype}"
+        return f"{samples} {colour}{extra}" + f", orientation {int(turn)}" * (turn != 1)
+
+    def size(page: Any) -> str:
+        return f"{page.imagewidth}×{page.imagelength}" + f"×{page.imagedepth}" * (
+            page.imagedepth > 1
+        )
+
+    for what, describe in (("sizes", size), ("kinds", kind)):
+        first = describe(pages[0])
+        for number, page in enumerate(pages):
+            if describe(page) != first:
+                raise UnsupportedFileError(
+                    f"its pages have different {what} ({first}, {describe(page)}): page {number},"
+                    " counting from 0, is unlike the first, so they cannot be bands of one image;"
+                    " save them as separate files"
+                )
+    if pages[0].dtype is None or pages[0].dtype.kind == "c":
+        raise UnsupportedFileError(f"this kind of TIFF ({kind(pages[0])}) is not supported")
+
+
+def _check_complete(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
+    """tifffile fills what is missing with zeros, or stops early, and only logs it."""
+    handle, layout = tiff.filehandle, tiff.tiff
+    handle.seek(tiff.pages.next_page_offset or 0)
+    promised = (tiff.imagej_metadata or {}).get("images", 1) if tiff.is_imagej else 1
+    if handle.read(layout.offsetsize) != bytes(layout.offsetsize) or (
+        promised > len(pages) and pages[0].dataoffsets[0] + promised * pages[0].nbytes > handle.size
+    ):
+        raise ValueError("it ends before its last page")
+    for page in pages:
+        ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.int64)
+        if page.compression != 1 and ends.max(initial=0) > handle.size:
+            raise ValueError(f"page {page.index} is cut short")

@@ -1,0 +1,108 @@
+"""A TIFF as a picture, with the layout and the tags that let it be written the same way."""
+
+from dataclasses import replace
+from typing import IO, Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from tifffile import EXTRASAMPLE, PHOTOMETRIC
+
+from imgpca.errors import warn
+from imgpca.image.conversion import unpremultiply
+from imgpca.image.formats.tiff import colour, tags
+from imgpca.image.formats.tiff.pages import Stack, find_stack
+from imgpca.image.intake import Intake, settle, upright
+from imgpca.image.metadata import TiffLayout, is_resolution
+from imgpca.image.picture import Palette, Picture, from_array
+
+
+def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
+    with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
+        stack = find_stack(tiff, intake)
+        page, layout = stack.pages[0], _layout_of(stack)
+        intake.limits.check(*layout.picture_shape)
+        is_single = layout.picture_shape[2] == page.samplesperpixel
+        metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
+        orientation, metadata = settle(metadata, int(page.tags.valueof("Orientation", 1)))
+        if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
+            warn("it is turned upright, but its GeoTIFF or OME tags still describe it as stored")
+        array = upright(stack.samples(), orientation, (layout.order[0], layout.order[1]))
+        layout = replace(layout, shape=array.shape)
+        if orientation in (5, 6, 7, 8) and (stored := layout.resolution):
+            layout = replace(layout, resolution=(*stored[2:4], *stored[:2], stored[4]))
+        bands = array.transpose(layout.order).reshape(layout.picture_shape)
+        bands, layout, palette = _as_seen(bands, layout, stack, intake)
+
+    has_alpha = is_single and any(kind in colour.ALPHAS for kind in layout.extra_samples[-1:])
+    if has_alpha and layout.extra_samples[-1] == EXTRASAMPLE.ASSOCALPHA:
+        intake.drops("premultiplied form; the colours are divided by alpha")
+        bands = unpremultiply(bands, intake)
+        layout = replace(layout, extra_samples=(*layout.extra_samples[:-1], EXTRASAMPLE.UNASSALPHA))
+    if page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB):
+        metadata = replace(metadata, profile=b"")
+    picture = from_array(
+        bands[:, :, 0] if len(layout.shape) == 2 else bands,
+        replace(metadata, tiff=layout, page_order=stack.order),
+        has_alpha=has_alpha,
+        is_rgb=is_single and layout.photometric == PHOTOMETRIC.RGB,
+    )
+    return replace(picture, palette=palette)
+
+
+def _stored_form(page: Any) -> tuple[int, ...]:
+    form: tuple[int, ...] = ()
+    if page.photometric in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE):
+        form = (tags.PHOTOMETRIC, tags.COLOUR_MAP)
+    return form + (tags.BITS,) * (page.bitspersample not in (8, 16, 32, 64))
+
+
+def _layout_of(stack: Stack) -> TiffLayout:
+    page = stack.pages[0]
+    resolution: tuple[int, ...] = ()
+    fractions = [page.tags.valueof(name) for name in ("XResolution", "YResolution")]
+    if all(isinstance(fraction, tuple) for fraction in fractions):
+        resolution = (*fractions[0], *fractions[1], int(page.resolutionunit))
+    extra, resolution = tuple(map(int, page.extrasamples)), resolution * is_resolution(resolution)
+    photometric = int(page.photometric)
+    return TiffLayout(stack.shape, stack.axes, photometric, extra, page.description, resolution)
+
+
+def _as_seen(
+    bands: NDArray[Any], layout: TiffLayout, stack: Stack, intake: Intake
+) -> tuple[NDArray[Any], TiffLayout, Palette | None]:
+    """`bands` has shape (height, width, pages × samples)."""
+    page = stack.pages[0]
+    if colour.is_converted(page):
+        bands = colour.to_rgb(bands, page, intake)
+        shape = [
+            3 if axis == "S" else size for axis, size in zip(layout.axes, layout.shape, strict=True)
+        ]
+        return bands, replace(layout, shape=tuple(shape), photometric=PHOTOMETRIC.RGB), None
+    if page.photometric == PHOTOMETRIC.PALETTE and not layout.is_imagej:
+        indices = bands.astype(np.uint8 if bands.dtype == bool else bands.dtype, copy=False)
+        tables = [
+            colour.colours_of(stack.pages[place])
+            for place in stack.order or range(len(stack.pages))
+        ]
+        layout = replace(
+            layout, shape=(*layout.shape, 3), axes=layout.axes + "S", photometric=PHOTOMETRIC.RGB
+        )
+        if all(np.array_equal(table, tables[0]) for table in tables):
+            palette = Palette(indices, tables[0])
+            return palette.expand(), layout, palette
+        intake.loses_pixels("its pages have different palettes, so only their colours are read")
+        if len({table.dtype for table in tables}) > 1:
+            tables = [table * np.uint16(257 if table.dtype == np.uint8 else 1) for table in tables]
+        return np.dstack([table[indices[:, :, n]] for n, table in enumerate(tables)]), layout, None
+
+    bands, photometric = colour.widened(bands, page.bitspersample), layout.photometric
+    if photometric == PHOTOMETRIC.MINISWHITE and bands.dtype.kind == "u":
+        bands = colour.inverted(bands, page.bitspersample, colour.grey_stride(layout))
+        photometric = PHOTOMETRIC.MINISBLACK
+    # ImageJ's palette only tints measurements, and the JPEG decoder has converted YCbCr.
+    seen: dict[int, int] = {
+        PHOTOMETRIC.PALETTE: PHOTOMETRIC.MINISBLACK,
+        PHOTOMETRIC.YCBCR: PHOTOMETRIC.RGB,
+    }
+    return bands, replace(layout, photometric=seen.get(photometric, photometric)), None

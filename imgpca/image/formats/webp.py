@@ -1,0 +1,80 @@
+"""WebP. Pillow's reader obeys the host's limit on pixels, so libwebp is called directly."""
+
+import struct
+from collections.abc import Iterator
+from typing import IO, Any
+
+from imgpca.errors import warn
+from imgpca.image.containers import exif
+from imgpca.image.conversion import (
+    to_8_bits,
+)
+from imgpca.image.format import Format, Saving
+from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.picture import Picture
+from imgpca.image.pillow import saved, to_pillow
+
+_FIELDS = {b"ICCP": "profile", b"EXIF": "exif", b"XMP ": "xmp"}
+_PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF")
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    position, end = 12, 8 + int.from_bytes(data[4:8], "little")
+    if end > len(data):
+        raise ValueError("it is cut short")
+    while position + 8 <= end:
+        name, size = struct.unpack_from("<4sI", data, position)
+        yield name, data[position + 8 : position + 8 + size]
+        position += 8 + size + size % 2
+
+
+def _size(name: bytes, body: bytes) -> tuple[int, int]:
+    """Height and width, from the first chunk."""
+    if name == b"VP8X":
+        return 1 + int.from_bytes(body[7:10], "little"), 1 + int.from_bytes(body[4:7], "little")
+    if name == b"VP8L":
+        [bits] = struct.unpack_from("<I", body, 1)
+        return 1 + (bits >> 14 & 0x3FFF), 1 + (bits & 0x3FFF)
+    width, height = struct.unpack_from("<HH", body, 6)
+    return height & 0x3FFF, width & 0x3FFF
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    import imagecodecs
+
+    data = file.read()
+    found = list(_chunks(data))
+    names = [name for name, _ in found]
+    intake.limits.check(*_size(*found[0]), 4)
+    intake.reads_one_of(names.count(b"ANMF"))
+    for name in sorted(set(names) - {*_FIELDS, *_PIXELS}):
+        intake.drops(f"{name.decode('latin-1')} chunk")
+    fields: dict[str, Any] = {_FIELDS[name]: body for name, body in found if name in _FIELDS}
+    has_alpha = bool(found[0][1][0] & 0x10) if b"ANMF" in names else None
+    return upright_picture(
+        imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha), Metadata(**fields)
+    )
+
+
+def write(picture: Picture, saving: Saving) -> bytes:
+    metadata = picture.metadata
+    options: dict[str, Any] = {"lossless": True, "exact": True}
+    if saving.quality:
+        options = {"quality": saving.quality}
+        warn("WebP with a quality is lossy, so the saved pixels differ a little")
+    tags = exif.with_dpi(metadata.exif, metadata.dpi)
+    image = to_pillow(to_8_bits(picture, "WebP"))
+    return saved(
+        image, "WEBP", icc_profile=metadata.profile, exif=tags, xmp=metadata.xmp, **options
+    )
+
+
+FORMAT = Format(
+    "WebP",
+    rb"RIFF....WEBP",
+    (".webp",),
+    read,
+    write,
+    Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.DPI,
+)

@@ -1,0 +1,82 @@
+"""The rule for readers: what a file holds is carried, named in a warning, or refused."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.errors import UnsupportedFileError, warn
+from imgpca.image.containers import exif
+from imgpca.image.limits import Limits
+from imgpca.image.metadata import Metadata
+from imgpca.image.picture import Palette, Picture, from_array
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Why a file is read. A reader reports here all that it sees and does not keep."""
+
+    limits: Limits
+    is_stored: bool = False
+    """The picture will stand in for its file, so metadata matters too."""
+    is_exact: bool = False
+    """Something is promised of every sample."""
+
+    def drops(self, what: str) -> None:
+        """For metadata, and for images that only go with the picture."""
+        if self.is_stored:
+            warn(f"not kept: its {what}")
+
+    def loses_pixels(self, how: str) -> None:
+        if self.is_exact:
+            raise UnsupportedFileError(
+                f"it cannot be stored losslessly or within a bound, because {how}"
+            )
+        warn(how)
+
+    def reads_one_of(self, count: int, things: str = "frames") -> None:
+        if count > 1:
+            self.loses_pixels(f"only the first of its {count} {things} is read")
+
+
+def upright(array: NDArray[Any], orientation: int, axes: tuple[int, int] = (0, 1)) -> NDArray[Any]:
+    if orientation in (3, 4, 6, 7):
+        array = np.flip(array, axes[0])
+    if orientation in (2, 3, 7, 8):
+        array = np.flip(array, axes[1])
+    return array.swapaxes(*axes) if orientation in (5, 6, 7, 8) else array
+
+
+def settle(metadata: Metadata, orientation: int | None = None) -> tuple[int, Metadata]:
+    """The orientation, unless the format has its own, and the metadata of the upright picture."""
+    stated, tags, dpi = None, metadata.exif.removeprefix(exif.PREFIX), metadata.dpi
+    try:
+        if tags:
+            stated, tags = exif.take_orientation(tags)
+            dpi = dpi or exif.dpi_of(exif.resolution_in(*exif.parse(tags)))
+    except ValueError:
+        warn("its EXIF is damaged, and is ignored")
+        tags = b""
+    in_xmp, xmp = exif.take_xmp_orientation(metadata.xmp)
+    orientation = orientation or stated or in_xmp or 1
+    if dpi and not all(1e-6 < value < 4e9 for value in dpi):
+        dpi = None
+    if dpi and orientation in (5, 6, 7, 8):
+        dpi = dpi[::-1]
+    return orientation, replace(metadata, exif=tags, xmp=xmp, dpi=dpi)
+
+
+def upright_picture(
+    pixels: NDArray[Any] | Palette, metadata: Metadata, orientation: int | None = None
+) -> Picture:
+    """For grey or RGB pixels, perhaps with alpha."""
+    orientation, metadata = settle(metadata, orientation)
+    palette = None
+    if isinstance(pixels, Palette):
+        palette = pixels._replace(indices=upright(pixels.indices, orientation))
+        array = palette.expand()
+    else:
+        array = upright(pixels, orientation)
+    has_alpha = array.ndim == 3 and array.shape[2] in (2, 4)
+    return replace(from_array(array, metadata, has_alpha=has_alpha), palette=palette)

@@ -1,0 +1,47 @@
+"""Tells an image file's format from its first bytes, and reads it."""
+
+import logging
+import re
+from typing import IO
+
+from PIL import Image
+
+from imgpca.errors import (
+    DamagedFileError,
+    ImgpcaError,
+    LimitError,
+    UnreadableFileError,
+    UnsupportedFileError,
+)
+from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind
+from imgpca.image.intake import Intake
+from imgpca.image.picture import Picture
+
+# The decoders tell a kind that they lack from damage only by their words.
+_LACKS = re.compile(r"unsupported|not supported|not implemented|cannot handle|requires the", re.I)
+
+# Without a handler, Python would print these decoders' remarks on sound files.
+for _name in ("imagecodecs", "tifffile"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
+    head = file.read(HEAD_SIZE)
+    file.seek(0)
+    form = format_of(head)
+    if form is None:
+        if kind := unsupported_kind(head):
+            raise UnsupportedFileError(f"{kind} files are not supported; export it as PNG or TIFF")
+        raise UnreadableFileError("not an image in a known format" if head else "the file is empty")
+    try:
+        return form.read(file, intake)
+    except (ImgpcaError, MemoryError, Warning):
+        raise
+    except Image.DecompressionBombError as error:
+        raise LimitError(f"Pillow's own MAX_IMAGE_PIXELS refuses it: {error}") from error
+    except Exception as error:  # Each decoder has its own exceptions, and lets others slip.
+        if isinstance(error, NotImplementedError) or _LACKS.search(str(error)):
+            raise UnsupportedFileError(
+                f"this kind of {form.name} is not supported: {error}"
+            ) from error
+        raise DamagedFileError(f"damaged {form.name} file: {error}") from error

@@ -1,0 +1,40 @@
+"""A picture as the bytes of an ordinary image file, with a warning for whatever that loses."""
+
+import struct
+import zlib
+
+from imgpca.errors import ImgpcaError, OutputError, warn
+from imgpca.image.format import Format, Saving
+from imgpca.image.formats import BY_SUFFIX, FORMATS
+from imgpca.image.metadata import Kind
+from imgpca.image.picture import Picture
+
+_MOST_NAMED = 8
+
+
+def check_suffix(suffix: str) -> Format:
+    form = BY_SUFFIX.get(suffix.lower())
+    if form is None or form.write is None:
+        usual = ", ".join(form.suffixes[0] for form in FORMATS if form.write)
+        raise ValueError(f"cannot write {suffix or 'a name without a suffix'}; use {usual}")
+    return form
+
+
+def encode_image(picture: Picture, suffix: str, quality: float | None = None) -> bytes:
+    form = check_suffix(suffix)
+    assert form.write is not None
+    try:
+        data = form.write(picture, Saving(suffix.lower(), quality))
+        contents = picture.metadata.contents()
+    except ImgpcaError:
+        raise
+    except (OSError, ValueError, RuntimeError, SyntaxError, struct.error, zlib.error) as error:
+        way_out = ".npy" if form.name in ("TIFF", "PNG") else ".png"
+        raise OutputError(
+            f"{form.name} cannot hold this image ({error}); write {way_out}"
+        ) from error
+    contents += [(Kind.PALETTE, "the palette")] * (picture.palette is not None)
+    if lost := [name for kind, name in contents if kind not in form.holds]:
+        more = f" and {len(lost) - _MOST_NAMED} more" * (len(lost) > _MOST_NAMED)
+        warn(f"not kept in {form.name}: {', '.join(lost[:_MOST_NAMED])}{more}")
+    return data

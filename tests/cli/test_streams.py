@@ -1,0 +1,41 @@
+import os
+import subprocess
+
+import pytest
+from PIL import Image
+
+from tests.samples import COMMAND, GREY
+
+COMMANDS = ["compress photo.png -k 2", "compress photo.png -k 2 -o -", "--help"]
+
+
+def run(command, stdout, **environment):
+    env = os.environ | environment
+    return subprocess.run(
+        [*COMMAND, *command.split()], stdout=stdout, stderr=subprocess.PIPE, env=env
+    )
+
+
+def test_any_name_prints_on_any_console():
+    Image.fromarray(GREY).save("日本.png")
+    done = run("compress 日本.png --variance 1", subprocess.PIPE, PYTHONIOENCODING="cp1252")
+    assert done.returncode == 0
+    assert rb"\u65e5\u672c.png -> " in done.stdout
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_full_output_is_one_error(photo, command):
+    with open("/dev/full", "wb") as full:
+        done = run(command, full)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, line.endswith(b"No space left on device")) == (1, True)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_closed_pipe_is_no_traceback(photo, command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = run(command, writer)
+    os.close(writer)
+    assert done.returncode == 1
+    assert len(done.stderr.splitlines()) <= 1

@@ -1,0 +1,121 @@
+"""A mixed folder, there and back."""
+
+import json
+import os
+import shutil
+import stat
+from pathlib import Path
+
+import pytest
+import tifffile
+from PIL import Image
+
+import imgpca
+from tests.samples import GREY, PHOTO, psnr
+
+
+@pytest.fixture
+def tree():
+    for folder in ("in/deep/empty", "in/.hidden"):
+        os.makedirs(folder)
+    for name in ("a.jpg", "a.png", "deep/b.WEBP", "deep/c.tiff", "deep/d.avif", ".hidden/e.png"):
+        Image.fromarray(PHOTO).save(
+            f"in/{name}", quality=95
+        ) if "tif" not in name else tifffile.imwrite(f"in/{name}", GREY)
+    Image.fromarray(GREY).save("in/no suffix", "BMP")
+    Image.fromarray(GREY).save("in/film.gif", save_all=True, append_images=[Image.fromarray(~GREY)])
+    Path("in/broken.png").write_text("no")
+    Path("in/run.sh").write_text("true")
+    os.chmod("in/run.sh", 0o755)
+    os.chmod("in/a.jpg", 0o600)
+    os.symlink("deep", "in/link")
+    for number, path in enumerate(sorted(Path("in").rglob("*"))):
+        os.utime(path, ns=(0, 10**18 + number * 1_234_567_891))
+
+
+def listing(top):
+    return {
+        str(path.relative_to(top)): (path.stat().st_mtime_ns, stat.S_IMODE(path.stat().st_mode))
+        for path in Path(top).rglob("*")
+    }
+
+
+def by_name(run):
+    return {Path(result["input"]).name: result for result in json.loads(run.stdout)["results"]}
+
+
+@pytest.mark.parametrize(
+    "target", [[], ["--lossless", "--effort", 1], ["--skip-if-larger", "-q", 99]]
+)
+def test_names_dates_and_permissions_come_back(cli, tree, target):
+    made = by_name(cli("compress", "in", "-r", "-o", "out", "--copy-rest", "--json", *target))
+    assert (made["a.png"]["status"], made["broken.png"]["status"]) == ("ok", "copied")
+    assert made["film.gif"]["status"] == "copied" or "2 frames" in made["film.gif"]["warnings"][0]
+    cli("decompress", "out", "-r", "-o", "back", "--format", "original", "--copy-rest")
+    assert listing("back") == listing("in")
+    for name, form in (("a.jpg", "JPEG"), ("deep/b.WEBP", "WEBP"), ("no suffix", "BMP")):
+        assert Image.open(f"back/{name}").format == form
+    assert Path("back/.hidden/e.png").read_bytes() == Path("in/.hidden/e.png").read_bytes()
+    again = by_name(cli("compress", "in", "-r", "-o", "out", "--copy-rest", "--json", *target))
+    assert {result["status"] for result in again.values()} == {"exists"}
+
+
+def test_update_redoes_only_what_changed(tree):
+    def run():
+        results = imgpca.compress_many("in", "out", k=3, update=True, copy_rest=True)
+        return [result.input.name for result in results if result.status != "exists"]
+
+    run()
+    Image.fromarray(GREY).save("in/a.png")
+    os.utime("in/a.png", (0, 5))  # Even an older file is a change.
+    Path("in/run.sh").write_text("false")
+    assert run() == ["a.png", "run.sh"]
+    assert (imgpca.info("out/a.png.pca").bands, Path("out/run.sh").read_text()) == (1, "false")
+    assert run() == []
+
+
+def test_the_summary_counts_files_with_warnings(cli, tree):
+    assert "; 1 with warnings" in cli("compress", "in/film.gif", "in/a.png", "-o", "out").stdout
+
+
+def test_formats_and_quality(cli, photo):
+    cli("compress", photo, "--lossless")
+    for quality, folder in ((20, "low/"), (90, "high/")):
+        cli("decompress", "photo.png.pca", "--format", "jpeg", "-q", quality, "-o", folder)
+    low, high = (imgpca.read(f"{folder}/photo.png.jpg") for folder in ("low", "high"))
+    assert psnr(PHOTO, low) + 5 < psnr(PHOTO, high)
+    shutil.copy("photo.png.pca", "phone.heic.pca")
+    [result] = by_name(
+        cli("decompress", "phone.heic.pca", "--format", "original", "--json")
+    ).values()
+    assert result["output"] == "phone.heic.png"
+    assert "HEIF cannot be written" in result["warnings"][0]
+
+
+def test_compare_and_info_take_folders(cli, tree):
+    cli("compress", "in", "-r", "-o", "out", "--psnr", 40, status=1)
+    cli("decompress", "out", "-r", "-o", "back")
+    assert len(by_name(cli("info", "out", "-r", "--json"))) == 7
+    for folder, added in (("out", ".pca"), ("back", ".png")):
+        found = by_name(cli("compare", "in", folder, "-r", "--json", status=1))
+        assert "no partner" in found.pop("broken.png")["error"]
+        assert found[f"a.jpg{added}"]["reference"] == "in/a.jpg"
+        assert len(found) == 7
+        assert all((result["psnr"] or 99) >= 40 for result in found.values())
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link, None])
+def test_another_input_is_never_overwritten(cli, photo, link):
+    other = Path("other.png" if link else "photo.png.pca")
+    Image.fromarray(GREY).save(other, "PNG")
+    if link:
+        link(other, "photo.png.pca")
+    before = other.read_bytes()
+    assert "is the input" in cli("compress", photo, other, "-k", 2, "--force", status=1).stderr
+    assert other.read_bytes() == before
+
+
+def test_force_still_replaces_a_runs_own_earlier_outputs(cli, photo):
+    for k in (2, 3):
+        cli("compress", ".", "-k", k, "--force")
+    assert imgpca.info("photo.png.pca").k == 3
