@@ -2,15 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.support.threads import parallel_map
+from imgpca.support.threads import parallel_map, single_threaded_blas
 
 SSIM_WINDOW = 11
 _STRIP_SAMPLES = 1 << 19
+_SSIM_ROWS = 32
+_C1, _C2 = 0.01**2, 0.03**2
+_BELL = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / 1.5) ** 2)
+_BAND = np.array(
+    [np.pad(_BELL / _BELL.sum(), (row, _SSIM_ROWS - 1 - row)) for row in range(_SSIM_ROWS)]
+)
+
+Valid: TypeAlias = NDArray[np.bool_] | None
+"""Which samples count; None for all of them."""
 
 
 @dataclass(frozen=True)
@@ -30,33 +39,38 @@ class Metrics:
         return {name: None if value == math.inf else value for name, value in vars(self).items()}
 
 
-def peak_of(reference: NDArray[Any]) -> float:
+def peak_of(reference: NDArray[Any], valid: Valid = None) -> float:
     """255 for uint8. Otherwise the real range, so that 12 bits in a 16-bit file count as 12."""
     if reference.dtype == np.uint8:
         return 255.0
-    return float(reference.max()) - float(reference.min()) or 1.0
+    values = reference if valid is None else reference[np.broadcast_to(valid, reference.shape)]
+    return (values.size and float(values.max()) - float(values.min())) or 1.0
 
 
 def psnr_of(mse: float, peak: float) -> float:
     return 20 * math.log10(peak) - 10 * math.log10(mse) if mse else math.inf
 
 
-def measure(reference: NDArray[Any], test: NDArray[Any], peak: float | None = None) -> Metrics:
+def measure(
+    reference: NDArray[Any], test: NDArray[Any], peak: float | None = None, valid: Valid = None
+) -> Metrics:
     """Compare two arrays of one shape, (height, width, channels)."""
-    peak = peak_of(reference) if peak is None else peak
+    peak = peak_of(reference, valid) if peak is None else peak
     unit = _unit_for(peak)
-    mse, largest = errors(reference, test, unit)
+    mse, largest = errors(reference, test, unit, valid)
     figures = (mse * unit * unit, math.sqrt(mse) * unit, psnr_of(mse, peak / unit))
-    return Metrics(*figures, ssim(reference, test, peak), largest * unit)
+    return Metrics(*figures, ssim(reference, test, peak, valid), largest * unit)
 
 
-def psnr(reference: NDArray[Any], test: NDArray[Any], peak: float) -> float:
+def psnr(reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid = None) -> float:
     unit = _unit_for(peak)
-    return psnr_of(errors(reference, test, unit)[0], peak / unit)
+    return psnr_of(errors(reference, test, unit, valid)[0], peak / unit)
 
 
-def largest_error(reference: NDArray[Any], test: NDArray[Any], peak: float) -> float:
-    return errors(reference, test, _unit_for(peak))[1] * _unit_for(peak)
+def largest_error(
+    reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid = None
+) -> float:
+    return errors(reference, test, _unit_for(peak), valid)[1] * _unit_for(peak)
 
 
 def _unit_for(peak: float) -> float:
@@ -64,44 +78,77 @@ def _unit_for(peak: float) -> float:
     return 1.0 if 1e-100 < peak < 1e100 else 2.0 ** (math.frexp(peak)[1] - 1)
 
 
-def errors(reference: NDArray[Any], test: NDArray[Any], unit: float = 1) -> tuple[float, float]:
+def errors(
+    reference: NDArray[Any], test: NDArray[Any], unit: float = 1, valid: Valid = None
+) -> tuple[float, float]:
     """The mean squared error and the largest error, counted in `unit`s."""
     rows = max(_STRIP_SAMPLES // reference[0].size, 1)
+    chosen = None if valid is None else np.broadcast_to(valid, reference.shape)
 
-    def of_strip(top: int) -> tuple[float, float]:
+    def of_strip(top: int) -> tuple[float, float, int]:
+        strip = np.s_[top : top + rows]
+        first, second = (
+            image[strip] if chosen is None else image[strip][chosen[strip]]
+            for image in (reference, test)
+        )
         # Float first: unsigned integers would wrap around.
-        error = np.subtract(reference[top : top + rows], test[top : top + rows], dtype=np.float64)
-        error = error.ravel() if unit == 1 else error.ravel() / unit
-        return float(np.einsum("i,i", error, error)), float(max(error.max(), -error.min()))
+        error = np.subtract(first, second, dtype=np.float64).ravel()
+        error = error if unit == 1 else error / unit
+        return (
+            float(np.einsum("i,i", error, error)),
+            float(np.abs(error).max(initial=0)),
+            error.size,
+        )
 
-    squares, largest = zip(*parallel_map(of_strip, range(0, len(reference), rows)), strict=True)
-    return sum(squares) / reference.size, abs(max(largest))
+    squares, largest, counts = zip(
+        *parallel_map(of_strip, range(0, len(reference), rows)), strict=True
+    )
+    return sum(squares) / max(sum(counts), 1), max(largest)
 
 
-def ssim(reference: NDArray[Any], test: NDArray[Any], peak: float) -> float | None:
-    """Structural similarity (Wang, Bovik, Sheikh and Simoncelli, 2004), averaged over channels."""
+def ssim(
+    reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid = None
+) -> float | None:
+    """Structural similarity (Wang, Bovik, Sheikh and Simoncelli, 2004), averaged over channels.
+
+    With `valid`, it is averaged over the windows that hold valid samples only.
+    """
     height, width, channels = reference.shape
     if min(height, width) < SSIM_WINDOW:
         return None
-    from skimage.metrics import structural_similarity  # Slow to import.
-
+    chosen = None if valid is None else np.broadcast_to(valid, reference.shape)
     # Strips that overlap by the window give the same mean in a fraction of the memory.
     overlap = SSIM_WINDOW - 1
-    rows = max(_STRIP_SAMPLES // width, 4 * overlap)
 
-    def of_strip(strip: tuple[int, int]) -> float:
+    def of_strip(strip: tuple[int, int]) -> tuple[float, int]:
         channel, top = strip
-        window = np.s_[top : top + rows + overlap, :, channel]
-        first, second = (image[window].astype(np.float64) / peak for image in (reference, test))
-        mean = structural_similarity(
-            first,
-            second,
-            data_range=1,
-            gaussian_weights=True,
-            sigma=1.5,
-            use_sample_covariance=False,
-        )
-        return float(mean) * (len(first) - overlap)
+        window = np.s_[top : top + _SSIM_ROWS + overlap, :, channel]
+        pair = np.array([reference[window], test[window]], np.float64)
+        if chosen is not None:
+            pair = np.where(chosen[window], pair, 0)
+        x, y = np.divide(pair, peak, out=pair)
+        mean_x, mean_y, squares, product = (_blurred(part) for part in (x, y, x * x + y * y, x * y))
+        mean_product, mean_squares = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
+        scores = (2 * mean_product + _C1) * (2 * (product - mean_product) + _C2)
+        scores /= (mean_squares + _C1) * (squares - mean_squares + _C2)
+        if chosen is not None:
+            scores = scores[_blurred(~chosen[window] * 1.0) == 0]
+        return float(scores.sum()), scores.size
 
-    strips = [(c, top) for c in range(channels) for top in range(0, height - overlap, rows)]
-    return sum(parallel_map(of_strip, strips)) / (channels * (height - overlap))
+    strips = [(c, top) for c in range(channels) for top in range(0, height - overlap, _SSIM_ROWS)]
+    with single_threaded_blas:
+        sums, counts = zip(*parallel_map(of_strip, strips), strict=True)
+    return sum(sums) / sum(counts) if sum(counts) else None
+
+
+def _blurred(values: NDArray[Any]) -> NDArray[np.float64]:
+    """The Gaussian mean of each whole window, by a banded matrix, since BLAS is fast."""
+    overlap, (height, width) = SSIM_WINDOW - 1, values.shape
+    down = _BAND[: height - overlap, :height] @ values
+    across = np.empty((height - overlap, width - overlap))
+    for left in range(0, width - overlap, _SSIM_ROWS):
+        part = down[:, left : left + _SSIM_ROWS + overlap]
+        across[:, left : left + _SSIM_ROWS] = (
+            part @ _BAND[: part.shape[1] - overlap, : part.shape[1]].T
+        )
+    return across

@@ -1,6 +1,7 @@
 """Bytes at equal quality, from real files, for a folder of PNG photos.
 
-python scripts/benchmark_size.py FOLDER [--slow] [--perceptual] [--plot rate.png]
+python scripts/benchmark_size.py FOLDER [--slow | --perceptual | --jpegs | --lossless] [--plot
+rate.png]
 """
 
 import argparse
@@ -11,48 +12,50 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 from matplotlib.figure import Figure
 from measuring import Curve, bd_rate, percent, print_table
 from numpy.typing import NDArray
+from perceptual import BY_EYE, PLAIN, psnr, ssimulacra2
 from PIL import Image
 
 import imgpca
+from imgpca.errors import collect_warnings
 from imgpca.figures import peers
 from imgpca.figures.site import contest
 from imgpca.support.threads import limit_threads, single_threaded_blas
 
-# SSIM is taken as -10·log10(1 - SSIM): from 0.80 to 0.98.
-WINDOWS = {"PSNR": (30.0, 42.0), "SSIM": (7.0, 17.0), "SSIMULACRA 2": (30.0, 85.0)}
+JPEG_QUALITIES = (30, 50, 75, 90)
 Curves = dict[str, dict[str, Curve]]
 """By metric, then by codec."""
 
 
-def ssimulacra2(reference: NDArray[np.uint8], test: NDArray[np.uint8]) -> float:
-    from ssimulacra2 import compute_ssimulacra2
-
-    with tempfile.TemporaryDirectory() as folder:
-        paths = [f"{folder}/{name}.bmp" for name in "ab"]
-        for path, pixels in zip(paths, (reference, test), strict=True):
-            Image.fromarray(pixels).save(path)
-        return float(compute_ssimulacra2(*paths))
+def jpeg_xl(distance: float, pixels: NDArray[np.uint8]) -> bytes:
+    return bytes(imagecodecs.jpegxl_encode(pixels, distance=distance, effort=7, numthreads=1))
 
 
-def measure(path: Path, *, slow: bool, perceptual: bool) -> Curves:
+JPEG_XL = peers.Codec(
+    "JPEG XL",
+    (10, 6, 3.5, 2, 1, 0.5),
+    lambda pixels, distance: jpeg_xl(distance, pixels),
+    imagecodecs.jpegxl_decode,
+)
+
+
+def read_rgb(path: Path) -> NDArray[np.uint8]:
     with Image.open(path) as image:
-        pixels = np.asarray(image.convert("RGB"))
-    ours = peers.blocks()
-    if perceptual:  # The peers keep their default tuning, which is for the eye.
-        codecs = [ours, peers.JPEG, peers.WEBP, peers.avif(6)]
+        return np.asarray(image.convert("RGB"))
+
+
+def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
+    pixels = read_rgb(path)
+    if by_eye:  # The peers keep their default tuning, which is for the eye.
+        avif = replace(peers.avif(6), settings=(20, 35, 50, 65, 80, 90, 97))
+        codecs = [peers.blocks(tune="eye"), peers.JPEG, peers.WEBP, avif, JPEG_XL]
     else:
-        codecs = [
-            ours,
-            peers.JPEG,
-            peers.WEBP,
-            peers.JPEG_2000,
-            peers.AVIF,
-            contest.top_k_codec(pixels),
-        ]
+        codecs = [peers.blocks(), peers.JPEG, peers.WEBP, peers.JPEG_2000, peers.AVIF, JPEG_XL]
+        codecs.append(contest.top_k_codec(pixels))
     if slow:
         codecs += [replace(peers.blocks(e), name=f".pca, effort {e}") for e in (1, 3)]
         codecs.append(peers.avif(2, **peers.FOR_PSNR))
@@ -62,28 +65,60 @@ def measure(path: Path, *, slow: bool, perceptual: bool) -> Curves:
         for codec in codecs:
             for setting in codec.settings:
                 file = codec.encode(pixels, setting)
-                if perceptual:
-                    scores = {"SSIMULACRA 2": ssimulacra2(pixels, codec.decode(file))}
-                else:
-                    found = imgpca.compare(pixels, codec.decode(file))
-                    scores = {
-                        "PSNR": found.psnr,
-                        "SSIM": -10 * np.log10(1 - (found.ssim or 0) + 1e-9),
-                    }
-                for metric, score in scores.items():
-                    point = (score, 8 * len(file) / pixels[:, :, 0].size)
+                decoded, rate = codec.decode(file), 8 * len(file) / pixels[:, :, 0].size
+                for metric, (score, _) in (BY_EYE if by_eye else PLAIN).items():
+                    point = (score(pixels, decoded), rate)
                     curves.setdefault(metric, {}).setdefault(codec.name, []).append(point)
     return {metric: dict(by_codec) for metric, by_codec in curves.items()}
 
 
-def lossless_saving(path: Path) -> float:
-    with Image.open(path) as image:
-        pixels, png = np.asarray(image.convert("RGB")), io.BytesIO()
+def lossless_sizes(path: Path) -> list[int]:
+    pixels, png, webp = imgpca.read(path), io.BytesIO(), io.BytesIO()
     Image.fromarray(pixels).save(png, "PNG", optimize=True)
+    Image.fromarray(pixels).save(webp, "WEBP", lossless=True, exact=True, method=6)
     with limit_threads(1):
         file = imgpca.encode(pixels, max_error=0)
         assert np.array_equal(imgpca.decode(file), pixels)
-    return 100 * (len(file) / png.tell() - 1)
+    return [
+        len(file),
+        png.tell(),
+        webp.tell(),
+        len(imagecodecs.jpegxl_encode(pixels, lossless=True, effort=7)),
+    ]
+
+
+def report_lossless(paths: list[Path], sizes: list[list[int]]) -> None:
+    totals = np.sum(sizes, axis=0)
+    rows = [
+        [path.name, *(f"{size:,}" for size in row)] for path, row in zip(paths, sizes, strict=True)
+    ]
+    rows.append(["Total", *(f"{size:,}" for size in totals)])
+    rows.append([".pca against it", "", *map(percent, 100 * (totals[0] / totals[1:] - 1))])
+    print_table(["Lossless", ".pca", "PNG", "WebP", "JPEG XL"], rows)
+
+
+def from_jpegs(path: Path) -> list[list[float]]:
+    """With no target: the share of the JPEG's size, and both files' scores against the photo."""
+    pixels, rows = read_rgb(path), []
+    with tempfile.NamedTemporaryFile(suffix=".jpg") as jpeg, limit_threads(1), collect_warnings():
+        for quality in JPEG_QUALITIES:
+            size = Path(jpeg.name).write_bytes(peers.JPEG.encode(pixels, quality))
+            file = imgpca.encode(jpeg.name)
+            versions = (imgpca.read(jpeg.name), imgpca.decode(file))
+            scores = [score(pixels, each) for score in (ssimulacra2, psnr) for each in versions]
+            rows.append([100 * len(file) / size, *scores])
+    return rows
+
+
+def report_jpegs(results: NDArray[np.float64]) -> None:
+    rows = (
+        [quality, f"{mean[0]:.0f}%", f"{most:.0f}%", *(f"{score:.1f}" for score in mean[1:])]
+        for quality, mean, most in zip(
+            JPEG_QUALITIES, results.mean(axis=0), results[:, :, 0].max(axis=0), strict=True
+        )
+    )
+    scores = (f"{name}, {file}" for name in ("SSIMULACRA 2", "PSNR") for file in ("JPEG", ".pca"))
+    print_table(["JPEG quality", "Mean size", "Largest", *scores], rows)
 
 
 def report(results: list[Curves], metric: str) -> None:
@@ -91,7 +126,10 @@ def report(results: list[Curves], metric: str) -> None:
     references = [name for name in names if name != ".pca, top-k" and "effort" not in name]
 
     def cell(name: str, reference: str) -> str:
-        rates = [bd_rate(r[metric][name], r[metric][reference], WINDOWS[metric]) for r in results]
+        rates = [
+            bd_rate(r[metric][name], r[metric][reference], (PLAIN | BY_EYE)[metric][1])
+            for r in results
+        ]
         covered = [rate for rate in rates if np.isfinite(rate)]
         part = f" ({len(covered)} of {len(rates)})" if 0 < len(covered) < len(rates) else ""
         return "" if name == reference else percent(np.mean(covered or np.nan)) + part
@@ -118,27 +156,39 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--slow", action="store_true", help="add AVIF speed 2, and efforts 1 and 3")
-    kind.add_argument("--perceptual", action="store_true", help="use SSIMULACRA 2")
-    kind.add_argument("--lossless", action="store_true", help="compare with optimised PNG")
+    kind.add_argument("--perceptual", action="store_true", help="tune and measure for the eye")
+    kind.add_argument("--jpegs", action="store_true", help="start from JPEGs of the photos")
+    kind.add_argument(
+        "--lossless", action="store_true", help="compare exact files, as for graphics"
+    )
+    parser.add_argument("--every", type=int, default=1, help="take every Nth image")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     paths = sorted(path for path in options.folder.iterdir() if path.suffix in (".png", ".webp"))
+    paths = paths[:: options.every]
     if not paths:
         parser.error(f"{options.folder} holds no PNG or WebP files")
 
     with ProcessPoolExecutor() as pool:
         if options.lossless:
-            savings = list(pool.map(lossless_saving, paths))
-            ends = f"from {percent(min(savings))} to {percent(max(savings))}"
-            print(f"Lossless vs optimised PNG: {percent(np.mean(savings))}, {ends}")
-            return
+            return report_lossless(paths, list(pool.map(lossless_sizes, paths)))
+        if options.jpegs:
+            return report_jpegs(np.array(list(pool.map(from_jpegs, paths))))
         results = list(
-            pool.map(partial(measure, slow=options.slow, perceptual=options.perceptual), paths)
+            pool.map(partial(measure, slow=options.slow, by_eye=options.perceptual), paths)
         )
+    if options.perceptual:
+        scores = np.array([result["SSIMULACRA 2"][".pca, blocks"] for result in results])[:, :, 0]
+        columns = (
+            peers.blocks(tune="eye").settings,
+            *np.percentile(scores, (0, 50, 100), axis=0).round(),
+        )
+        print_table(["Quality", "Least SSIMULACRA 2", "Median", "Most"], zip(*columns, strict=True))
     for metric in results[0]:
         report(results, metric)
     if options.plot:
         plot(results, options.plot)
+    return None
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageDraw
 
 import imgpca
 
@@ -17,6 +17,19 @@ PHOTO = ASTRONAUT[60:156, 160:288]
 GREY = CAMERA[100:196, 180:308]
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 COMMAND = [sys.executable, "-m", "imgpca"]
+
+
+def _text():
+    page, random = Image.new("RGB", (320, 160), "white"), np.random.default_rng(0)
+    for line in range(9):
+        words = " ".join(random.choice(["mean", "variance", "score", "basis", "pixel", "rank"], 7))
+        ImageDraw.Draw(page).text(
+            (8, 4 + 17 * line), words, ("black", "navy")[line % 2], font_size=13
+        )
+    return np.asarray(page)
+
+
+TEXT = _text()
 
 
 def with_alpha(image):

@@ -7,7 +7,7 @@ import click
 
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
-from imgpca.cli.printing import Printer, metric_rows
+from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.methods import method_of
 from imgpca.files.analysis import compare_pictures
@@ -113,7 +113,7 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ("Image", f"{facts.width}×{facts.height}, {facts.dtype}"),
         ("Bands", str(facts.bands)),
         ("Size", f"{facts.bytes:,} bytes, {facts.bits_per_pixel:.3f} bits a pixel"),
-        ("Method", f"{facts.method}, format version {facts.version}"),
+        ("Method", f"{facts.method}{tuned_for(facts.tune)}, format version {facts.version}"),
         (
             "Components",
             method_of(facts.method).coding.describe(facts.components, facts.variance_kept),

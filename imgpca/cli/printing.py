@@ -29,6 +29,10 @@ class NoticeHandler(logging.Handler):
             say("note", record.getMessage())
 
 
+def tuned_for(tune: str | None) -> str:
+    return {"eye": ", tuned for the eye", "psnr": ", tuned for PSNR"}.get(tune or "", "")
+
+
 def metric_rows(metrics: Metrics) -> list[tuple[str, str]]:
     return [
         ("PSNR", wording.decibels(metrics.psnr)),

@@ -9,9 +9,9 @@ import click
 
 from imgpca.cli import options, streams
 from imgpca.cli.options import PATH, PIPE
-from imgpca.cli.printing import Printer, metric_rows
+from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.methods import method_of
-from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY
+from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
 from imgpca.files import batch
 from imgpca.files.compressing import SUFFIX, Report, Settings
 from imgpca.files.folders import Entry
@@ -38,6 +38,11 @@ from imgpca.support import wording
 @click.option("--lossless", is_flag=True, help="The same as --max-error 0.")
 @click.option(
     "--effort", type=int, metavar="1..3", default=DEFAULT_EFFORT, help="1 is fast; 3 is small."
+)
+@click.option(
+    "--tune",
+    type=click.Choice(TUNINGS),
+    help="What -q and --max-bytes spend on.  [default: eye, for photos]",
 )
 @click.option("--skip-if-larger", is_flag=True, help="Write nothing for a file that would grow.")
 @click.option("--update", is_flag=True, help="Redo an output whose input has changed.")
@@ -114,7 +119,7 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
     rows = [
         ("Size", f"{report.bytes:,} bytes, {report.bits_per_pixel:.3f} bits a pixel"),
         ("Ratio", f"{report.ratio:.2f} to 1, from {report.input_bytes:,} bytes"),
-        ("Method", report.method),
+        ("Method", report.method + tuned_for(report.tune)),
         ("Bands", str(report.bands)),
         (
             "Components",

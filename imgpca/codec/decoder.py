@@ -22,11 +22,13 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
     limits.check(*header.shape)
     metadata = attachments.read_metadata(sections, header)
     if Tag.PALETTE not in sections:
-        grid, alpha = (
-            read_grid(sections[Tag.GRID], header.dtype),
-            attachments.read_alpha(sections, header),
-        )
-        samples = grid.samples(method.coding.decode(sections, header, grid.span))
+        grid = read_grid(sections[Tag.GRID], header.dtype)
+        is_inside = attachments.holds_alpha(sections)
+        alpha = None if is_inside else attachments.read_alpha(sections, header)
+        levels = method.coding.decode(sections, header, grid.span)
+        if is_inside and header.has_alpha:
+            alpha = levels[:, :, -1].astype(header.dtype)
+        samples = grid.samples(levels[:, :, : header.shape[2]])
         return Picture(samples, alpha, header.has_channel_axis, header.is_rgb, metadata)
 
     colours, (height, width, channels) = read_palette(sections[Tag.PALETTE], header), header.shape
@@ -36,7 +38,10 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
     coded = replace(
         header, shape=(height, width, (channels + header.has_alpha) // colours.shape[1])
     )
-    palette = Palette(grid.samples(method.coding.decode(sections, coded, grid.span)), colours)
+    palette = Palette(
+        grid.samples(method.coding.decode(sections, coded, grid.span)[:, :, : coded.shape[2]]),
+        colours,
+    )
     bands = palette.expand()
     alpha = bands[:, :, -1] if header.has_alpha else None
     return Picture(

@@ -8,6 +8,7 @@ from imgpca.codec import top_k
 from imgpca.codec.blocks import method as blocks
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
+from imgpca.codec.patterns import method as patterns
 from imgpca.codec.request import Coded, Request
 from imgpca.errors import UnsupportedFileError
 
@@ -16,7 +17,8 @@ class Coding(Protocol):
     def suits(self, request: Request) -> bool:
         """Whether it is worth trying."""
 
-    def encode(self, request: Request) -> Coded: ...
+    def encode(self, request: Request, ceiling: float) -> Coded | None:
+        """It may give up once it is plain that the file would be larger than `ceiling`."""
 
     def decode(self, sections: Sections, header: Header, span: int) -> NDArray[Any]:
         """Levels from 0 to `span`, in the header's shape."""
@@ -33,8 +35,10 @@ class Method(NamedTuple):
 
 
 TOP_K = Method("top-k", 0, top_k)
+# In the order in which they are tried.
 METHODS = (
     TOP_K,
+    Method("patterns", 2, patterns),
     Method("blocks", 1, blocks),
 )
 

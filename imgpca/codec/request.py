@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from imgpca import metrics
@@ -17,6 +18,8 @@ class Coded(NamedTuple):
     sections: dict[int, bytes]
     components: int = 0
     variance_kept: float = 1.0
+    notes: tuple[str, ...] = ()
+    """Warnings, to be given if this is the file that is written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,10 @@ class Request:
     bound: int
     """For `max_error`: by how many levels a decoded sample may be off."""
     envelope: Envelope
+    is_indexed: bool = False
+    """The samples are indices into a table, so they have no useful order."""
+    notes: tuple[str, ...] = ()
+    """Warnings, to be given if the file is made from this request."""
 
     @cached_property
     def levels(self) -> NDArray[Any]:
@@ -36,9 +43,17 @@ class Request:
     def peak(self) -> float:
         return metrics.peak_of(self.picture.samples)
 
+    @property
+    def tune(self) -> str:
+        picture, target = self.picture, self.target
+        if not target.may_tune or picture.is_bands or picture.samples.dtype == bool:
+            return "psnr"
+        is_photo = picture.samples.dtype == np.uint8 or (picture.is_rgb and picture.is_plain)
+        return target.tune or ("eye" if is_photo else "psnr")
+
     def file_size(self, coded: Coded) -> int:
         """Of the whole file, which is the same whatever the method's number."""
-        return len(self.envelope.seal(0, *coded))
+        return len(self.envelope.seal(0, *coded[:3]))
 
     def largest_error(self, levels: NDArray[Any]) -> float:
         """Of decoded levels, in the samples' own units."""

@@ -6,6 +6,7 @@ from imgpca.support.checks import check_count, check_number
 
 DEFAULT_QUALITY = 75
 DEFAULT_EFFORT = 2
+TUNINGS = ("eye", "psnr")
 
 
 @dataclass(frozen=True)
@@ -17,9 +18,14 @@ class Target:
     max_bytes: int | None = None
     max_error: float | None = None
     effort: int = DEFAULT_EFFORT
+    tune: str | None = None
 
     def __post_init__(self) -> None:
-        given = {name: v for name, v in vars(self).items() if v is not None and name != "effort"}
+        given = {
+            name: v
+            for name, v in vars(self).items()
+            if v is not None and name not in ("effort", "tune")
+        }
         if len(given) > 1:
             listed = " and ".join(f"{name}={value}" for name, value in given.items())
             raise ValueError(f"give one target at a time, not {listed}")
@@ -27,6 +33,20 @@ class Target:
             (check_count if name in ("k", "max_bytes") else check_number)(value, name)
         if check_count(self.effort, "effort") > 3:
             raise ValueError(f"effort must be 1, 2 or 3, got {self.effort}")
+        if self.tune not in (None, *TUNINGS):
+            raise ValueError(f"tune must be 'eye' or 'psnr', got {self.tune!r}")
+        if self.tune == "eye" and not self.may_tune:
+            raise ValueError(
+                f"tune='eye' goes with quality or max_bytes; {next(iter(given))} means plain error"
+            )
+
+    @property
+    def may_tune(self) -> bool:
+        return not self.is_top_k and self.psnr is None and self.max_error is None
+
+    @property
+    def quality_or_default(self) -> float:
+        return self.quality or DEFAULT_QUALITY
 
     @property
     def is_top_k(self) -> bool:

@@ -50,7 +50,7 @@ def describe(components: int, variance_kept: float) -> str:
     return f"k = {components}, {wording.share(variance_kept)} of the variance"
 
 
-def encode(request: Request) -> Coded:
+def encode(request: Request, ceiling: float) -> Coded:
     target = request.target
     return store(*decompose_for(request.picture, target.k, target.variance), request.grid)
 

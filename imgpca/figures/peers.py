@@ -41,11 +41,13 @@ def avif(speed: int, **options: Any) -> Codec:
     )
 
 
-def blocks(effort: int = 2) -> Codec:
+def blocks(effort: int = 2, tune: str = "psnr") -> Codec:
     return Codec(
         ".pca, blocks",
-        (6, 22, 42, 62, 78, 90),
-        lambda pixels, quality: compressing.encode(pixels, quality=quality, effort=effort),
+        (6, 22, 42, 62, 78, 90) if tune == "psnr" else (10, 25, 40, 60, 75, 90, 96),
+        lambda pixels, quality: compressing.encode(
+            pixels, quality=quality, effort=effort, tune=tune
+        ),
     )
 
 

@@ -35,6 +35,7 @@ def compress_many(
     max_bytes: int | None = None,
     max_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
+    tune: str | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -50,7 +51,7 @@ def compress_many(
     Targets are `encode`'s. An output that exists is left alone unless `force` is set, or `update`
     is and its input has changed. With `copy_rest`, all that is not compressed is copied unchanged.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune)
     settings = Settings(target, gray, strip, max_pixels)
     work = Compression(settings, skip_if_larger, force=force, update=update)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs

@@ -39,6 +39,8 @@ class Report:
     variance_kept: float
     warnings: tuple[str, ...] = ()
     """All that was not kept."""
+    tune: str | None = None
+    """"eye" or "psnr", for the block method."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ def encode(
     max_bytes: int | None = None,
     max_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
+    tune: str | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -89,10 +92,12 @@ def encode(
     max_bytes: the whole file is no larger.
     max_error: no sample differs by more; 0 is lossless.
 
-    `effort`, 1 to 3, trades time for size. `strip` drops all that may be personal. A promise that
-    cannot be kept raises `TargetError`, which names the nearest one that can.
+    `effort`, 1 to 3, trades time for size. `tune` is "eye" or "psnr": what `quality` and
+    `max_bytes` spend their bytes on; by default, the eye for photos. `strip` drops all that may be
+    personal. A promise that cannot be kept raises `TargetError`, which names the nearest one that
+    can.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune)
     with naming(image):
         return encode_picture(Settings(target, gray, strip, max_pixels).load(image), target)
 
@@ -108,6 +113,7 @@ def compress(
     max_bytes: int | None = None,
     max_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
+    tune: str | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -118,7 +124,7 @@ def compress(
     An `output` that you name is replaced if it exists, and a default one is not; `force` overrides
     either way. The input is never replaced.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort)
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune)
     source = path_of(image)
     if output is not None:
         path = Path(output)
@@ -140,6 +146,7 @@ def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Repor
         picture = settings.load(source)
         data = encode_picture(picture, settings.target)
     decoded, facts = decode_picture(data, settings.limits), describe(data)
+    visible = picture.visible if facts.tune == "eye" else None
     if isinstance(source, Piped):
         input_bytes = len(source.data)
     else:
@@ -152,11 +159,12 @@ def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Repor
         ratio=input_bytes / len(data),
         bits_per_pixel=facts.bits_per_pixel,
         method=facts.method,
-        metrics=measure(picture.samples, decoded.samples),
+        metrics=measure(picture.samples, decoded.samples, valid=visible),
         k=facts.k,
         bands=facts.bands,
         components=facts.components,
         variance_kept=facts.variance_kept,
+        tune=facts.tune,
     )
 
 

@@ -50,6 +50,8 @@ class Info:
     bits_per_pixel: float
     metadata: tuple[str, ...] = ()
     """The names of all that it carries beside its samples."""
+    tune: str | None = None
+    """"eye" or "psnr", for the block method."""
 
 
 def info(file: PathLike | bytes) -> Info:
@@ -90,5 +92,6 @@ def describe(data: bytes) -> Info:
         has_exif=Tag.EXIF in sections,
         bytes=len(data),
         bits_per_pixel=8 * len(data) / (height * width),
+        tune=("eye" if Tag.APPEARANCE in sections else "psnr") if Tag.TILES in sections else None,
         metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),
     )

@@ -25,6 +25,13 @@ class Palette(NamedTuple):
         return self.colours[self.indices].reshape(*self.indices.shape[:2], -1)
 
 
+class LossySource(NamedTuple):
+    format: str
+    file_bytes: int
+    pixel_bytes: int
+    """The file's, without its metadata."""
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     samples: NDArray[Any]
@@ -35,6 +42,7 @@ class Picture:
     metadata: Metadata = NO_METADATA
     palette: Palette | None = None
     """Another form of exactly these samples."""
+    lossy_source: LossySource | None = None
 
     def array(self) -> NDArray[Any]:
         """As users see it: alpha last, and (height, width) if that is how it came."""
@@ -50,6 +58,11 @@ class Picture:
     def is_plain(self) -> bool:
         """Grey or RGB in 8 or 16 bits, as PNG holds."""
         return self.samples.dtype in (np.uint8, np.uint16) and not self.is_bands
+
+    @property
+    def visible(self) -> NDArray[np.bool_] | None:
+        """Shape (height, width, 1); None if all of it is."""
+        return None if self.alpha is None or self.alpha.all() else self.alpha[:, :, None] != 0
 
     def pixels(self) -> NDArray[Any]:
         """As image libraries want it: contiguous, and with no axis for a lone channel."""
@@ -68,6 +81,11 @@ class Picture:
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)
 
+    def from_lossy(self, form: str, file_bytes: int, pixel_bytes: int | None = None) -> "Picture":
+        carried = len(self.metadata.profile + self.metadata.exif + self.metadata.xmp)
+        source = LossySource(form, file_bytes, pixel_bytes or file_bytes - carried)
+        return replace(self, lossy_source=source)
+
     def to_gray(self) -> "Picture":
         """Luma for colour, and the mean of the bands otherwise."""
         channels = self.samples.shape[2]
@@ -78,7 +96,9 @@ class Picture:
         if self.samples.dtype.kind != "f":
             gray = np.floor(gray + 0.5)
         samples = gray.astype(self.samples.dtype)[:, :, None]
-        return Picture(samples, self.alpha, False, False, self.metadata.for_gray())
+        return Picture(
+            samples, self.alpha, False, False, self.metadata.for_gray(), None, self.lossy_source
+        )
 
 
 def from_array(

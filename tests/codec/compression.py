@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import imgpca
-from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, cube, psnr
+from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, TEXT, cube, psnr
 
 TABLE = Path(__file__).with_name("compression.json")
 EXACT = 999  # JSON has no infinity.
@@ -22,6 +22,8 @@ CASES = {
     "colour, max_bytes": (ASTRONAUT[:256, 100:356], {"max_bytes": 5000}),
     "colour, lossless": (PHOTO, {"max_error": 0}),
     "colour, variance": (PHOTO, {"variance": 0.99}),
+    "colour, tuned for PSNR": (ASTRONAUT[:256, 100:356], {"tune": "psnr"}),
+    "text, no target": (TEXT, {}),
     "grey, k": (CAMERA, {"k": 50}),
     "grey, psnr": (CAMERA, {"psnr": 35}),
     "deep, no target": (DEEP, {}),

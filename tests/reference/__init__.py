@@ -9,7 +9,9 @@ from itertools import accumulate
 
 import numpy as np
 
+from tests.reference.appearance import render
 from tests.reference.blocks import decode_blocks
+from tests.reference.patterns import decode_patterns
 from tests.reference.reading import Fields, byte_planes, clamp, shifted, signed
 
 TYPES = ["u1", "u2", "i2", "f4", "f8", "f2", "?", "i1", "i4", "u4", "i8", "u8"]
@@ -34,6 +36,13 @@ def decode(data):
     if method == 0:
         factors = Fields(sections["K"])
         levels = [top_k_channel(factors, height, width, span) for _ in range(channels)]
+    elif method == 2:
+        levels = decode_patterns(
+            sections["N"], height, width, channels + (sections.get("A") == b"")
+        )
+    elif "E" in sections:
+        planes = decode_blocks(sections, height, width, channels, components, 65535)
+        levels = render(sections["E"], planes, span)
     else:
         levels = decode_blocks(sections, height, width, channels, components, span)
 
@@ -43,7 +52,9 @@ def decode(data):
     spacing = struct.unpack("<d", grid.take(8))[0] if dtype.kind == "f" else 1
     bands = [np.array([[(origin + v) * spacing for v in row] for row in band]) for band in levels]
     bands = [band.astype(dtype) for band in bands]
-    if flags & 2:
+    if sections.get("A") == b"":
+        bands[-1] = np.array(levels[-1], dtype)
+    elif flags & 2:
         bands.append(alpha(sections["A"], height, width, dtype))
     return np.dstack(bands) if flags & 3 else bands[0]
 

@@ -15,7 +15,7 @@ def decode_blocks(sections, height, width, channels, components, span):
     fields = Fields(sections["C"])
     _, tile_height, tile_width, shift, apart = fields.numbers(5)
 
-    def table(rows, columns, low, high):
+    def table(rows, columns, low, high, fields=fields):
         band = [[-low] * columns for _ in range(rows)]
         if stream := fields.chunk():
             [band] = correct([band], stream, high - low, 0, False)
@@ -32,6 +32,11 @@ def decode_blocks(sections, height, width, channels, components, span):
     roots = list(product(range(0, height, 16), range(0, width, 16)))
     stored = zlib.decompress(sections["S"], -15) if "S" in sections else [31] * len(roots)
     steps = {root: 4 * (value + 1) for root, value in zip(roots, stored, strict=True)}
+    if "Q" in sections:
+        notches = table(-(-height // 16), -(-width // 16), -6, 9, Fields(sections["Q"]))
+        for y, x in roots:
+            octaves, thirds = divmod(notches[y // 16][x // 16] + 6, 3)
+            steps[y, x] = steps[y, x] * (256, 323, 406)[thirds] << octaves >> 10
     planes = [Plane() for _ in places]
     for (ys, xs), stream in zip(tiles, Fields(sections["T"]).stream_table(len(tiles)), strict=True):
         tile = Tile(stream, [[steps[y, x] for x in xs[::16]] for y in ys[::16]])

@@ -62,8 +62,8 @@ def new_planes(count: int, tiling: Tiling) -> Planes:
     return Planes(samples, np.empty(cells, np.int16), np.empty(cells, np.int16))
 
 
-def decode(layers: Layers) -> Array:
-    """The image's levels, shape (height, width, channels)."""
+def decode(layers: Layers, *, is_planar: bool = False) -> Array:
+    """The image's levels, shape (height, width, channels), in memory by channel if `is_planar`."""
     planes = new_planes(layers.mixing.plane_count, layers.tiling)
     classes = layers.dictionary.classes
 
@@ -77,14 +77,16 @@ def decode(layers: Layers) -> Array:
 
     parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
     mend_seams(planes.samples, layers.tiling.tile_height, layers.tiling.tile_width)
-    return render(layers, planes)
+    return render(layers, planes, is_planar=is_planar)
 
 
-def render(layers: Layers, planes: Planes) -> Array:
+def render(layers: Layers, planes: Planes, *, is_planar: bool = False) -> Array:
     """Turn decoded planes into levels. The encoder measures its result with this same code."""
     tiling, areas = layers.tiling, layers.tiling.areas
     shape = (tiling.height, tiling.width, len(layers.mixing.means))
     levels = np.empty(shape, np.min_scalar_type(layers.span))
+    if is_planar:
+        levels = levels.reshape(shape[2], *shape[:2]).transpose(1, 2, 0)
 
     def render_tile(index: int) -> None:
         area = areas[index]

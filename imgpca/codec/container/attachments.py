@@ -54,6 +54,11 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
     return sections
 
 
+def holds_alpha(sections: Sections) -> bool:
+    """Whether the method has coded alpha itself, as a last channel."""
+    return Tag.PATTERNS in sections and sections.get(Tag.ALPHA) == b""
+
+
 def read_alpha(sections: Sections, header: Header) -> NDArray[Any] | None:
     if not header.has_alpha:
         return None

@@ -55,7 +55,7 @@ def hold_contest(pixels: Pixels) -> list[Entrant]:
             fitting = bisect_right(settings, budget, key=lambda setting: len(encode(setting)))
             file = encode(settings[max(fitting - 1, 0)])
         else:
-            file = compressing.encode(pixels, max_bytes=budget)
+            file = compressing.encode(pixels, max_bytes=budget, tune="psnr")
         psnr, decoded = judge(codec, file)
         return Entrant(codec, curve, len(file), psnr, decoded[area])
 

@@ -41,7 +41,9 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     orientation = settle(replace(metadata, xmp=b""))[0]  # Pillow gives the file's turn as EXIF.
     flags = (items.property(b"av1C") or data.partition(b"av1C")[2])[2]
     if not flags & _IS_DEEP:
-        return upright_picture(np.asarray(image), metadata, orientation)
+        return upright_picture(np.asarray(image), metadata, orientation).from_lossy(
+            "AVIF", len(data)
+        )
     if frames > 1 and items.properties:
         # `index=0` corrupts the heap. Under this brand, libavif reads the still of the first frame.
         data = data[:8] + b"avif" + data[12:]
@@ -53,7 +55,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         if deep.ndim > 2 and deep.shape[:3] == (frames, image.height, image.width) and frames > 1
         else deep
     )
-    return upright_picture(stretch(deep, white), replace(metadata, white=white), orientation)
+    picture = upright_picture(stretch(deep, white), replace(metadata, white=white), orientation)
+    return picture.from_lossy("AVIF", len(data))
 
 
 def write(picture: Picture, saving: Saving) -> bytes:

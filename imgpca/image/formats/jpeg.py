@@ -73,12 +73,15 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
             if not body.startswith(_FOR_THE_DECODER):  # Pillow would parse it, and warn of junk.
                 parts.append(data[kept_from:start])
                 kept_from = end
-    image = open_header(JpegImageFile, io.BytesIO(b"".join([*parts, data[kept_from:]])), intake)
+    bare = b"".join([*parts, data[kept_from:]])
+    image = open_header(JpegImageFile, io.BytesIO(bare), intake)
     for name in dict.fromkeys(unknown):
         intake.drops(name)
     _report_further_images(b"".join(found[_FURTHER_IMAGES]), behind, intake)
     metadata = replace(_metadata(found, intake), png_chunks=chunks.from_comments(comments))
-    return from_pillow(image, intake, metadata)
+    return from_pillow(image, intake, metadata).from_lossy(
+        "JPEG", len(data), len(bare) - len(behind)
+    )
 
 
 def _name_of(marker: int, body: bytes) -> str:

@@ -52,9 +52,10 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         intake.drops(f"{name.decode('latin-1')} chunk")
     fields: dict[str, Any] = {_FIELDS[name]: body for name, body in found if name in _FIELDS}
     has_alpha = bool(found[0][1][0] & 0x10) if b"ANMF" in names else None
-    return upright_picture(
+    picture = upright_picture(
         imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha), Metadata(**fields)
     )
+    return picture.from_lossy("WebP", len(data)) if b"VP8 " in names else picture
 
 
 def write(picture: Picture, saving: Saving) -> bytes:

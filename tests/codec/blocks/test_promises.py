@@ -55,11 +55,15 @@ def test_too_few_bytes_names_the_smallest_file():
         imgpca.encode(image, max_bytes=smallest - 1)
 
 
-def test_higher_quality_is_never_worse():
-    reached = [psnr(PHOTO, imgpca.decode(imgpca.encode(PHOTO, quality=q))) for q in range(1, 101)]
+@pytest.mark.parametrize(("tune", "stride", "default"), [("psnr", 1, 39), ("eye", 5, 34)])
+def test_higher_quality_is_never_worse(tune, stride, default):
+    reached = [
+        psnr(PHOTO, imgpca.decode(imgpca.encode(PHOTO, quality=q, tune=tune)))
+        for q in range(1, 101, stride)
+    ]
     assert reached == sorted(reached)
     assert reached[0] < 28
-    assert reached[74] > 39
+    assert reached[74 // stride] > default
 
 
 def test_more_effort_makes_smaller_files():

@@ -14,6 +14,14 @@ class Effort(NamedTuple):
     """A score under this many steps is not tried as the last of its block."""
     recounts: bool = False
     """Close calls are judged by the entropy model itself, not by the trellis's table of bits."""
+    bit_price: float = 0.34
+    """The squared error, in steps, that one bit is worth."""
+    smoothing: float = 1.0
+    """The first plane's smoothing, as a share of that which gives the least squared error."""
+
+    def hurried(self) -> "Effort":
+        """For a first pass, whose size is all that matters."""
+        return self._replace(ranked=2, tried=1, split_from=12, smallest_last=1.6, recounts=False)
 
 
 EFFORTS = {

@@ -25,13 +25,13 @@ from imgpca.codec.blocks.common.syntax import HAS_SCORES, SPLIT, code_root, code
 from imgpca.codec.blocks.encoder import ranking
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.tables import EncoderTables
-from imgpca.codec.blocks.encoder.trellis import BIT_PRICE, TRELLIS, read_path, search_indices
+from imgpca.codec.blocks.encoder.trellis import TRELLIS, read_path, search_indices
 from imgpca.codec.entropy.arithmetic import COUNT, PROBABILITY_BITS, Coder, new_writer
 from imgpca.codec.entropy.logistic import LOGIT_LIMIT
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel, new_record
 
 _NEVER = 1e30
-_CLOSE_CALL = 4 * BIT_PRICE
+_CLOSE_CALL = 4  # In bits.
 _SILENT = 0.12  # As `ranking._QUIET`, but strict, for the classes that are really tried.
 
 
@@ -75,6 +75,7 @@ def new_job(tables: EncoderTables, canvas: Record, effort: Effort) -> Job:
     search, model = new_record(_SEARCH), network.new_model(tables.dictionary)
     search.ranked, search.tried, search.split_from = effort.ranked, effort.tried, effort.split_from
     search.recounts, search["trellis"]["smallest_last"] = effort.recounts, effort.smallest_last
+    search["trellis"]["bit_price"] = effort.bit_price
     search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
     classes, counter = tables.dictionary.classes, new_writer(0, COUNT)
     return Job(search, model, canvas, classes, tables.bases, tables.rates, counter)
@@ -154,7 +155,7 @@ def _recount(job: Job, block: Block, choice: int, scores: Array) -> float:
     job.counter.state.bits = 0
     code_scores(job.counter, job.model, job.classes[block.depth], choice, indices, count)
     context.describe_block(job.canvas, job.model, block)  # The scores overwrote its features.
-    return float(error + BIT_PRICE * job.counter.state.bits)
+    return float(error + job.search.trellis.bit_price * job.counter.state.bits)
 
 
 @compiled
@@ -162,10 +163,11 @@ def _choose_leaf(job: Job, block: Block) -> float:
     """Find the best way to code a block unsplit, and return its cost."""
     search, model, analysis, depth = job.search, job.model, job.search.analysis, block.depth
     bases, count, rates = job.bases[depth], 1 << CLASS_BITS[depth], job.rates
+    price = search.trellis.bit_price
     gather_border(job.canvas, block)
     context.describe_block(job.canvas, model, block)
     whole_bits, split_bits = _bits(search, model, SPLIT) if depth < DEPTHS - 1 else (0.0, 0.0)
-    search.split_cost[depth] = BIT_PRICE * split_bits
+    search.split_cost[depth] = price * split_bits
     if _held_class(search, block) >= 0 and depth_of(_held_class(search, block)) > depth:
         return _NEVER
 
@@ -175,15 +177,15 @@ def _choose_leaf(job: Job, block: Block) -> float:
         choice = _take_least(search.estimates, count)
         class_bits = whole_bits + search.node_bits[count + choice]
         empty_bits, scored_bits = _bits(search, model, HAS_SCORES + choice)
-        cost = analysis.energy[choice] + BIT_PRICE * (class_bits + empty_bits)
+        cost = analysis.energy[choice] + price * (class_bits + empty_bits)
         if cost < least:
             least, search.choice[depth], search.count[depth] = cost, choice, 0
 
         ranking.project(analysis, bases, choice, _SILENT)
         scores = analysis.scores[choice, : analysis.found[choice]]
-        fixed = analysis.unexplained[choice] + BIT_PRICE * (class_bits + scored_bits)
+        fixed = analysis.unexplained[choice] + price * (class_bits + scored_bits)
         falloff, bits = job.classes[depth].falloff[choice], rates[model.context[network.KIND]]
-        ceiling = least - fixed + _CLOSE_CALL * search.recounts
+        ceiling = least - fixed + _CLOSE_CALL * price * search.recounts
         cost = search_indices(search.trellis, bits, scores, falloff, seed, ceiling)
         if search.trellis.end_count == 0:
             continue

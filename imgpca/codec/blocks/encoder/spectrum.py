@@ -62,7 +62,7 @@ class Spectrum:
             chosen = np.sort(np.random.default_rng(0).integers(self._pixels, size=wanted))
         ys, xs = np.divmod(chosen, width)
         sample = levels[ys, xs].astype(np.float64)
-        self._means = np.rint(sample.mean(axis=0)).astype(np.int32)
+        self._means = np.rint(sample.mean(axis=0)).clip(0, span).astype(np.int32)
         if self._is_colour:
             # Bits go to detail, not to broad areas of colour, so fit how neighbours differ.
             sample -= levels[np.maximum(ys - 1, 0), np.maximum(xs - 1, 0)]

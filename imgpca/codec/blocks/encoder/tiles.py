@@ -1,6 +1,6 @@
 """Encodes an image's levels at one step size: tiles of planes, then perhaps a residual layer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -36,10 +36,15 @@ class Encoding:
     band_bytes: Array
     """What each band's own plane and residual took."""
     corrected: Array | None = None
+    sections: dict[int, bytes] = field(default_factory=dict)
 
     @cached_property
     def coded(self) -> Coded:
-        return Coded(self.layers.sections(), len(self.layers.mixing.vectors), self.variance_kept)
+        return Coded(
+            self.layers.sections() | self.sections,
+            len(self.layers.mixing.vectors),
+            self.variance_kept,
+        )
 
     @cached_property
     def decoded(self) -> Array:
@@ -89,7 +94,8 @@ def encode(
     mend_seams(planes.samples, tiling.tile_height, tiling.tile_width)
     agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
     best = agreement / np.maximum(change, 1)
-    strengths = np.rint(FULL_STRENGTH * best).clip(0, LARGEST_STRENGTH).astype(np.int32)
+    shares = np.where(np.arange(len(best)) == 0, effort.smoothing, 1)
+    strengths = np.rint(FULL_STRENGTH * best * shares).clip(0, LARGEST_STRENGTH).astype(np.int32)
     strengths[best * agreement <= _LEAST_SMOOTHING_GAIN * error] = 0
     layers = Layers(tables.dictionary, span, tiling, mixing, strengths, list(tiles), regions)
     band_bytes = np.zeros(len(mixing.means))

@@ -1,7 +1,7 @@
 """Chooses a block's indices: the path through the four quantiser states that costs least.
 
 This is trellis-coded quantisation (Marcellin and Fischer, 1990), searched by Viterbi's algorithm.
-Cost is squared error in steps plus `BIT_PRICE` for each bit. The bits come from a small table that
+Cost is squared error in steps plus a price for each bit. The bits come from a small table that
 imitates the score network, which would be too slow to ask for every branch.
 """
 
@@ -21,8 +21,6 @@ from imgpca.codec.entropy.arithmetic import log_scale
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined
 from imgpca.codec.jit.lanes import bit_length
 
-BIT_PRICE = 0.34
-
 # The table of bits, for each kind of block: [position, expected size, outcome].
 POSITION_BINS = 16
 SIZE_BINS = 44
@@ -35,6 +33,7 @@ _HOPELESS = 2.5  # A path this far behind the best seldom catches up.
 
 TRELLIS = np.dtype(
     [
+        ("bit_price", np.float64),
         ("smallest_last", np.float64),
         # The best path into each state, before and after the current score.
         ("cost", np.float64, (2, _STATES)),
@@ -80,14 +79,16 @@ def _branch_out(
     for magnitude in range(0 if below == 1 and size < 2 else below, below + 2):
         steps = steps_of(magnitude, state)
         cost = trellis.cost[now, state] + (size - steps) ** 2
-        cost += BIT_PRICE * _magnitude_bits(bits, context_set_of(state, shift), shift, magnitude)
+        cost += trellis.bit_price * _magnitude_bits(
+            bits, context_set_of(state, shift), shift, magnitude
+        )
         if magnitude:
             size_class = min(steps, LAST_SIZES) - 1
-            end_cost = cost + rest + BIT_PRICE * bits[ENDS + size_class]
+            end_cost = cost + rest + trellis.bit_price * bits[ENDS + size_class]
             if end_cost < trellis.end_cost:
                 trellis.end_cost, trellis.end_count = end_cost, position + 1
                 trellis.end_magnitude, trellis.end_origin = magnitude, state
-            cost += BIT_PRICE * bits[GOES_ON + size_class]
+            cost += trellis.bit_price * bits[GOES_ON + size_class]
         target = next_state(state, magnitude)
         if cost < trellis.cost[then, target]:
             trellis.cost[then, target] = cost

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks.encoder.spectrum import Spectrum
-from imgpca.codec.blocks.rate_control.passes import mosaic
+from imgpca.codec.blocks.rate_control.passes import Passes, mosaic
 from imgpca.codec.jit.kernel import Array
 from imgpca.pca import covariance_of, principal_axes
 
@@ -32,7 +31,8 @@ class Forecast(NamedTuple):
     mse: Array
 
 
-def forecast(levels: Array, spectrum: Spectrum) -> Forecast:
+def forecast(image: Passes) -> Forecast:
+    levels, spectrum = image.levels, image.spectrum
     sample = mosaic(levels, _SAMPLES)
     padding = [(0, -side % _SIDE) for side in sample.shape[:2]]
     planes = spectrum.decorrelate(np.pad(sample, [*padding, (0, 0)], "edge"))

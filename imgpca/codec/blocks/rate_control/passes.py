@@ -1,7 +1,7 @@
 """One image, analysed once and then encoded as often as rate control needs."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,11 +25,15 @@ class Passes:
     effort: Effort
     scale: float = 1.0
     """How many samples of the whole image each of `levels` stands for."""
+    region_steps: RegionSteps | None = None
+    sections: dict[int, bytes] = field(default_factory=dict)
+    """Those that turn `levels` into the picture, if they are not the picture's own."""
 
     def sampled(self, samples: int) -> "Passes":
         """For quick trials: the least effort, on about so many samples."""
         levels = mosaic(self.levels, samples)
-        return replace(self, levels=levels, effort=EFFORTS[1], scale=self.levels.size / levels.size)
+        scale = self.levels.size / levels.size
+        return replace(self, levels=levels, effort=EFFORTS[1], scale=scale, region_steps=None)
 
     def at_step(
         self,
@@ -39,8 +43,9 @@ class Passes:
         region_steps: RegionSteps | None = None,
     ) -> Encoding:
         projection = self.spectrum.project(basis, self.spectrum.usable(step))
-        image = (self.tables, self.levels, self.span)
-        return encode(*image, projection, self.effort, held=held, region_steps=region_steps)
+        image, steps = (self.tables, self.levels, self.span), region_steps or self.region_steps
+        encoding = encode(*image, projection, self.effort, held=held, region_steps=steps)
+        return replace(encoding, sections=self.sections)
 
     def within(self, projection: Projection, bound: int) -> Encoding:
         lossy = encode(self.tables, self.levels, self.span, projection, self.effort)

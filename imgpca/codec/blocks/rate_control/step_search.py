@@ -14,7 +14,6 @@ import numpy as np
 
 from imgpca.codec.blocks.common.dictionary import CELL, ROOT
 from imgpca.codec.blocks.common.region_steps import RegionSteps
-from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.tiles import Encoding
 from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.blocks.rate_control.solver import Attempt, solve, tighter
@@ -26,7 +25,6 @@ Try: TypeAlias = Attempt[Encoding]
 
 _NUDGE = 0.125  # How much a nudged root's step differs: too little to see.
 _FEWEST_ROOTS_TO_NUDGE = 8
-_FIRST_PASS = Effort(2, 1, 12, 1.6)
 _FIRST_PASS_REACH = 0.25  # In the step's logarithm: from this near, the slope is trusted.
 
 
@@ -67,7 +65,7 @@ def find_step(image: Passes, goal: Goal, steps: Array, margins: Array) -> tuple[
     basis = best_basis(image, step_at(start))
     if goal.first_pass_shortfall is not None:
         aim, reach = goal.tolerance / 2 - goal.first_pass_shortfall, _FIRST_PASS_REACH * slope
-        quickly = partial(encode, passes=replace(image, effort=_FIRST_PASS))
+        quickly = partial(encode, passes=replace(image, effort=image.effort.hurried()))
         first = approach(quickly, quickly(start), aim - reach, aim + reach)
         start = float(np.clip(first.place + np.clip((aim - first.margin) / slope, -1, 1), *limits))
         del first

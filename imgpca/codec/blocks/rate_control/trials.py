@@ -8,7 +8,6 @@ import numpy as np
 
 from imgpca import metrics
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
-from imgpca.codec.blocks.encoder.trellis import BIT_PRICE
 from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.jit.kernel import Array
 
@@ -22,14 +21,16 @@ _LEAST_GAIN = 0.001
 def best_basis(image: Passes, step: float) -> Basis:
     """The basis with the least squared error plus the price of its bits."""
     bases = image.spectrum.bases()
-    if len(bases) == 1:
+    if len(bases) == 1 or image.sections:  # Planes for the eye are nearly unrelated already.
         return bases[0]
     sample = image.sampled(_BASIS_SAMPLES)
 
     def cost(basis: Basis) -> float:
         trial = sample.at_step(basis, step)
         mse, _ = metrics.errors(sample.levels, trial.decoded)
-        return mse * image.levels.size / step**2 + BIT_PRICE * 8 * sample.whole_bytes(trial)
+        return mse * image.levels.size / step**2 + sample.effort.bit_price * 8 * sample.whole_bytes(
+            trial
+        )
 
     return min(bases, key=cost)
 

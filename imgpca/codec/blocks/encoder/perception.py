@@ -1,0 +1,171 @@
+"""A picture as planes in which equal errors look equally bad. `appearance.py` turns them back.
+
+The constants were settled on the training photos, by SSIMULACRA 2 and by how much texture survives.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.codec.blocks.common import appearance, region_steps
+from imgpca.codec.blocks.common.appearance import NEUTRAL, Appearance, filter_rows, strips
+from imgpca.codec.blocks.common.dictionary import ROOT
+from imgpca.codec.blocks.encoder.effort import Effort
+from imgpca.codec.jit.kernel import Array
+from imgpca.support.threads import parallel_map
+
+UNIT = 64
+"""Levels of a plane for each 255th of the way from black to white."""
+_LIGHTNESS = 302 * UNIT
+_SPECTRUM = 256
+_BAND = 16 * ROOT
+
+
+class Plane(NamedTuple):
+    cones: tuple[float, float, float]
+    weight: float
+    kept: float
+    """In each direction, how much of the finest detail softening leaves."""
+    width: float
+    """Of the softening, as a Gaussian's standard deviation in pixels."""
+
+
+_PLANES = (
+    Plane((0.5, 0.5, 0), 1, 0.56, 0.9),  # Lightness.
+    Plane((-0.5, -0.5, 1), 1.3, 0.5, 2),  # Blue against yellow.
+    Plane((1, -1, 0), 5.8, 0.5, 2),  # Red against green.
+)
+_UNSEEN_VARIANCE = 60
+_COARSE_SHARE = 0.3
+_CALM_POWER = -0.4  # Below 0, the mean leans toward a root's calmest part.
+_MASKING_POWER = 0.275
+_NEIGHBOUR_WEIGHT = 0.4
+
+
+class Perceived(NamedTuple):
+    planes: Array
+    """uint16, shape (height, width, planes)."""
+    appearance: Appearance
+    steps: region_steps.RegionSteps
+
+
+def for_the_eye(effort: Effort) -> Effort:
+    """Cheaper bits and less smoothing keep the texture that squared error would give up."""
+    last = 0.85 * effort.smallest_last
+    return effort._replace(bit_price=0.6 * effort.bit_price, smoothing=0.25, smallest_last=last)
+
+
+def perceive(
+    levels: Array, ends: tuple[int, int], contrast: float, lift: Array | None, visible: Array | None
+) -> Perceived:
+    """`ends` are the levels of black and white, of which the picture uses the share `contrast`.
+
+    `lift` is added to each pixel's lightness, in 255ths.
+    """
+    height, width, channels = levels.shape
+    specs = _PLANES[:channels]
+    to_planes = np.array([np.multiply(plane.cones, plane.weight) for plane in _PLANES]) * _LIGHTNESS
+    scale = 2.0 ** (appearance.ROOT_BITS + appearance.MATRIX_BITS)
+    to_roots = np.rint(np.linalg.inv(to_planes) * scale).astype(np.int64)
+    sharp = _to_planes(levels, ends, np.linalg.inv(to_roots / scale)[:channels], lift)
+    filters = [_sharpening(plane) for plane in specs]
+    soft = np.empty_like(sharp)
+    inverses = [_inverse(sides) for sides in filters]
+
+    def soften(rows: slice) -> None:
+        for plane, sides, out in zip(sharp, inverses, soft, strict=True):
+            filter_rows(plane, sides, rows, out[rows])
+
+    parallel_map(soften, strips(height, width))
+    steps = region_steps.masked_steps(_notches(sharp[0], contrast, visible))
+    return Perceived(
+        soft.transpose(1, 2, 0), Appearance(*ends, to_roots[:, :channels], filters), steps
+    )
+
+
+def _to_planes(levels: Array, ends: tuple[int, int], matrix: Array, lift: Array | None) -> Array:
+    (height, width, channels), (black, white) = levels.shape, ends
+    to_cones = np.linalg.inv(appearance.CONES_TO_RGB / 2**appearance.MATRIX_BITS).astype(np.float32)
+    bias, middle = (
+        appearance.BIAS / 2**appearance.LIGHT_BITS,
+        appearance.MIDDLE_ROOT / 2**appearance.ROOT_BITS,
+    )
+    weights, planes = matrix.astype(np.float32), np.empty((channels, height, width), np.uint16)
+
+    def light_of(values: Array) -> Array:
+        shares = (values.astype(np.float32) - black) / (white - black)
+        return np.where(shares <= 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4) + bias
+
+    table = light_of(np.arange(white + 1)) if white < 1 << 16 else None
+
+    def convert(rows: slice) -> None:
+        strip = levels[rows].reshape(-1, channels)
+        light = light_of(strip) if table is None else table.take(strip)
+        # The cube root, by functions that NumPy has vector code for.
+        roots = np.exp(np.log(to_cones @ light.T if channels == 3 else light.T) / 3) - middle
+        values = weights @ roots if channels == 3 else weights.sum() * roots
+        if lift is not None:
+            values[0] += UNIT * lift[rows].ravel()
+        planes[:, rows] = (
+            (values + (NEUTRAL + 0.5)).clip(0, appearance.SPAN).reshape(channels, -1, width)
+        )
+
+    parallel_map(convert, strips(height, width))
+    return planes
+
+
+def _sharpening(plane: Plane) -> Array:
+    """An unsharp mask, which leaves flat areas as they are."""
+    reach = round(2.3 * plane.width)
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / plane.width) ** 2)
+    sides = (1 - 1 / plane.kept) * bell[reach + 1 :] / bell.sum()
+    return np.rint(sides * 2**appearance.TAP_BITS).astype(np.int64)
+
+
+def _inverse(sides: Array) -> Array:
+    """The softening that a sharpening undoes. Its taps end where they round to 0."""
+    waves = np.cos(np.outer(np.linspace(0, np.pi, _SPECTRUM), np.arange(1, len(sides) + 1)))
+    response = 1 + 2 * (waves - 1) @ sides / 2**appearance.TAP_BITS
+    taps = np.fft.irfft(1 / response)[1 : _SPECTRUM // 4]
+    return np.trim_zeros(np.rint(taps * 2**appearance.TAP_BITS).astype(np.int64), "b")
+
+
+def _notches(lightness: Array, contrast: float, visible: Array | None) -> Array:
+    """A coarser step where the picture is busy, which masks an error."""
+    padded = np.pad(lightness, [(0, -side % ROOT) for side in lightness.shape], "edge")
+
+    def busyness(rows: slice) -> Array:
+        values = (padded[rows].astype(np.float32) - NEUTRAL) / np.float32(UNIT * contrast)
+        coarse = _local_variance(_pooled(values, 2)).repeat(2, axis=0).repeat(2, axis=1)
+        variance = _local_variance(values) + _COARSE_SHARE * coarse + _UNSEEN_VARIANCE
+        return np.log2(_pooled(variance**_CALM_POWER, ROOT // 2)) / _CALM_POWER
+
+    bands = [np.s_[top : top + _BAND] for top in range(0, len(padded), _BAND)]
+    octaves = _MASKING_POWER * np.vstack(parallel_map(busyness, bands))
+    is_shown = np.ones(octaves.shape, bool)
+    if visible is not None and visible.any():
+        shown = np.pad(visible[:, :, 0], [(0, -side % ROOT) for side in lightness.shape])
+        is_shown = _pooled(shown.astype(np.float32), ROOT) > 0
+    notches = np.rint((octaves - octaves[is_shown].mean()) * region_steps.NOTCHES_AN_OCTAVE)
+    notches[~is_shown] = region_steps.HIGHEST_NOTCH
+    return notches.clip(region_steps.LOWEST_NOTCH, region_steps.HIGHEST_NOTCH).astype(np.int32)
+
+
+def _pooled(values: Array, side: int) -> Array:
+    """The mean of each square; `side` is a power of 2."""
+    for _ in range(side.bit_length() - 1):
+        pairs = values[::2] + values[1::2]
+        values = (pairs[:, ::2] + pairs[:, 1::2]) / 4
+    return values
+
+
+def _local_variance(values: Array) -> Array:
+    """Around each 2×2 square."""
+
+    def near(part: Array) -> Array:
+        padded = np.pad(_pooled(part, 2), 1, "edge")
+        rows = _NEIGHBOUR_WEIGHT * (padded[:-2] + padded[2:]) + padded[1:-1]
+        sums = _NEIGHBOUR_WEIGHT * (rows[:, :-2] + rows[:, 2:]) + rows[:, 1:-1]
+        return sums / (1 + 2 * _NEIGHBOUR_WEIGHT) ** 2
+
+    return np.maximum(near(values * values) - near(values) ** 2, 0)

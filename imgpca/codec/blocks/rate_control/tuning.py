@@ -1,0 +1,77 @@
+"""What the bytes are spent on: the least squared error, or the best look."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.codec.blocks.common import appearance
+from imgpca.codec.blocks.encoder import perception
+from imgpca.codec.blocks.encoder.effort import EFFORTS
+from imgpca.codec.blocks.encoder.grounds import overshoot
+from imgpca.codec.blocks.encoder.spectrum import Spectrum
+from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.blocks.rate_control.passes import Passes
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.filling import fill_smoothly
+from imgpca.codec.jit.kernel import Array
+from imgpca.codec.request import Request
+from imgpca.image.ranges import robust_range
+
+# The step for a range of 255. Between these points it falls geometrically.
+_PSNR_STEPS = {1: 70.0, 25: 20.0, 50: 10.5, 75: 5.5, 90: 2.5, 100: 0.6}
+_EYE_STEPS = {1: 40.0, 25: 12.5, 50: 7.0, 75: 3.8, 90: 1.8, 100: 0.45}
+_QUALITY_OF_A_BUDGET = 30  # For how far to aim past a ground, before the step is known.
+_LEAST_CONTRAST = 1 / 64  # Below this, 16-bit planes would be too coarse for the picture.
+_OVERSHOOT_STEPS, _LEAST_OVERSHOOT = 0.5, 1.5
+
+
+class Tuned(NamedTuple):
+    image: Passes
+    step: float
+    """That of the target's quality."""
+
+
+def plain(request: Request, tables: EncoderTables, levels: Array | None = None) -> Passes:
+    levels, span = request.levels if levels is None else levels, request.grid.span
+    return Passes(tables, levels, span, Spectrum(levels, span), EFFORTS[request.target.effort])
+
+
+def tuned(request: Request, tables: EncoderTables) -> Tuned:
+    """For a target of quality or size."""
+    picture, grid, target = request.picture, request.grid, request.target
+    quality = _QUALITY_OF_A_BUDGET if target.max_bytes else target.quality_or_default
+    ends, used = (0, grid.span), max(grid.span, 1.0)
+    if grid.dtype == np.uint8:
+        ends, used = (-grid.origin, 255 - grid.origin), 255
+    elif grid.dtype != bool:
+        ends = (-grid.origin if grid.dtype.kind == "u" else 0, grid.span)
+        low, high = robust_range(request.levels)
+        used = high - low or used
+    contrast = used / max(ends[1] - ends[0], 1)
+    if request.tune == "eye" and contrast >= _LEAST_CONTRAST and grid.span:
+        visible = picture.visible
+        levels = request.levels if visible is None else fill_smoothly(request.levels, visible)
+        step = _step_at(quality, _EYE_STEPS) * contrast
+        lift = overshoot(levels, *ends)
+        lift = (
+            None if lift is None else lift * (_OVERSHOOT_STEPS * step + _LEAST_OVERSHOOT * contrast)
+        )
+        planes, look, steps = perception.perceive(levels, ends, contrast, lift, visible)
+        effort, spectrum = (
+            perception.for_the_eye(EFFORTS[target.effort]),
+            Spectrum(planes, appearance.SPAN),
+        )
+        sections: dict[int, bytes] = {Tag.APPEARANCE: look.to_bytes()}
+        image = Passes(tables, planes, appearance.SPAN, spectrum, effort, 1.0, steps, sections)
+        return Tuned(image, step * perception.UNIT)
+
+    levels, step = request.levels, _step_at(quality, _PSNR_STEPS) * used / 255
+    if not picture.is_bands and (lift := overshoot(levels, *ends)) is not None and grid.span:
+        past = np.rint(lift * (_OVERSHOOT_STEPS * step / 2 + _LEAST_OVERSHOOT)).astype(np.int32)
+        levels = np.add(levels, past[:, :, None], dtype=np.int32)
+    return Tuned(plain(request, tables, levels), step)
+
+
+def _step_at(quality: float, steps: dict[int, float]) -> float:
+    return math.exp(np.interp(quality, list(steps), np.log(list(steps.values()))))

@@ -1,0 +1,51 @@
+"""Gives samples that do not matter the values that are cheapest to code."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def fill_smoothly(samples: NDArray[Any], known: NDArray[np.bool_]) -> NDArray[Any]:
+    """Spread the known samples into the rest, by pull-push (Gortler et al., 1996).
+
+    `samples` is (height, width, channels). `known` has that shape, or one channel for them all.
+    """
+    filled, known = np.array(samples), np.broadcast_to(known, samples.shape)
+    precision = np.result_type(samples.dtype, np.float32)
+    for channel in range(samples.shape[2]):
+        band, is_known = filled[:, :, channel], known[:, :, channel]
+        if is_known.all():
+            continue
+        values = band[is_known] if is_known.any() else samples[known][:1]
+        low, high = (values.min(), values.max()) if values.size else (0, 0)
+        sums = np.where(is_known, band, 0).astype(precision)
+        smooth = _pull_push(sums, is_known.astype(precision)) if is_known.any() else sums
+        smooth = smooth if samples.dtype.kind == "f" else np.rint(smooth)
+        np.copyto(band, smooth.clip(low, high), casting="unsafe", where=~is_known)
+    return filled
+
+
+def _pull_push(sums: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
+    """`sums` is each value times its weight, which is from 0 to 1."""
+    if sums.size == 1 or weights.all():
+        return sums / weights
+    coarse_sums, coarse_weights = (_halved(part) for part in (sums, weights))
+    scale = np.minimum(4, 1 / np.maximum(coarse_weights, 0.25))
+    coarse = doubled(_pull_push(coarse_sums * scale, coarse_weights * scale))
+    return sums + (1 - weights) * coarse[: len(sums), : sums.shape[1]]
+
+
+def _halved(values: NDArray[Any]) -> NDArray[Any]:
+    even = np.pad(values, [(0, side % 2) for side in values.shape]) / 4
+    return even[::2, ::2] + even[1::2, ::2] + even[::2, 1::2] + even[1::2, 1::2]
+
+
+def doubled(values: NDArray[Any]) -> NDArray[Any]:
+    """Twice as tall and wide, by linear interpolation."""
+    for _ in range(2):
+        padded, result = np.pad(values, ((1, 1), (0, 0)), "edge"), values.repeat(2, axis=0) * 0.75
+        result[::2] += padded[:-2] / 4
+        result[1::2] += padded[2:] / 4
+        values = result.T
+    return values

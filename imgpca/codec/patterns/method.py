@@ -1,0 +1,76 @@
+"""The patterns method's entry in the table, and the quick look that decides whether to try it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container.attachments import holds_alpha
+from imgpca.codec.container.fields import damaged
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.request import Coded, Request
+
+_LOOKED_AT = 1 << 15
+_FEW_GREYS, _FEW_COLOURS = 64, 256
+_LEAST_FLAT_SHARE = 0.3
+_NEARLY_EXACT = 90
+_STRETCH = 48  # So many pixels that nearly all differ from their neighbours are part of a photo.
+_MOST_IN_PHOTOS = 0.25
+
+
+def suits(request: Request) -> bool:
+    picture, target = request.picture, request.target
+    if target.is_top_k or (picture.samples.dtype.kind == "f" and target.max_error is None):
+        return False
+    if request.is_indexed:
+        return True
+    pixels = _some_rows(request.levels, is_stack=picture.is_bands)
+    here, left, above = pixels[1, :, 1:], pixels[1, :, :-1], pixels[0, :, 1:]
+    few = _FEW_COLOURS if picture.is_rgb else _FEW_GREYS
+    if len(np.unique(pixels)) <= min(few, pixels.size // 16):
+        return True
+    is_flat = (here == left) & (here == above) & (here == pixels[0, :, :-1])
+    if is_flat.size == 0 or is_flat.mean() < _LEAST_FLAT_SHARE:
+        return False
+    if not target.may_tune or target.quality_or_default > _NEARLY_EXACT:
+        return True
+    # What exactness costs on a photo must be won back on the text and lines around it.
+    changes = ((here != left) & (here != above))[:, : here.shape[1] // _STRETCH * _STRETCH]
+    in_photos = _STRETCH * np.count_nonzero(changes.reshape(-1, _STRETCH).mean(axis=1) > 0.95)
+    return bool(in_photos <= _MOST_IN_PHOTOS * np.count_nonzero(~is_flat))
+
+
+def _some_rows(levels: NDArray[Any], *, is_stack: bool) -> NDArray[np.int64]:
+    """Pairs of neighbouring rows, one integer a pixel: shape (2, pairs, width)."""
+    height, width, channels = levels.shape
+    count = max(_LOOKED_AT // width, 16)
+    rows = np.unique(np.linspace(0, height - 1, count + 2).astype(int)[1:-1])
+    pairs = np.array([np.maximum(rows - 1, 0), rows])
+    if is_stack:
+        return levels[pairs, :, np.arange(len(rows)) * 7 % channels].astype(np.int64)
+    return levels[pairs].astype(np.int64) @ (1 << 20 * np.arange(channels))
+
+
+def describe(components: int, variance_kept: float) -> str:
+    return "none: this method is exact, and is not PCA"
+
+
+def encode(request: Request, ceiling: float) -> Coded | None:
+    from imgpca.codec.patterns import tiles  # Numba is slow to import.
+
+    picture, levels, sections = request.picture, request.levels, {}
+    if picture.alpha is not None and picture.is_plain:
+        levels, sections = np.dstack([levels, picture.alpha]), {Tag.ALPHA.value: b""}
+    section = tiles.encode(levels, 1 if picture.is_bands else levels.shape[2], ceiling)
+    return None if section is None else Coded(sections | {Tag.PATTERNS: section})
+
+
+def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
+    from imgpca.codec.patterns import tiles
+
+    height, width, channels = header.shape
+    levels = tiles.decode(sections[Tag.PATTERNS], (height, width, channels + holds_alpha(sections)))
+    if levels[:, :, :channels].max() > span:
+        raise damaged("a level is past the grid's end")
+    return levels

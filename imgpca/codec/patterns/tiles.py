@@ -1,0 +1,100 @@
+"""An image as tiles of pages, each tile a stream of its own, and the section that holds them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.codec.container.fields import Reader, damaged, numbers, stream_table
+from imgpca.codec.container.tiling import Area, Tiling, even_tiling, size_of
+from imgpca.codec.entropy import arithmetic
+from imgpca.codec.jit.kernel import Array
+from imgpca.codec.patterns import page
+from imgpca.codec.patterns.recall import code_page, new_memory
+from imgpca.support.threads import limit_threads, parallel_map, thread_count
+
+_LARGEST_SIDE = 2048  # A glyph is learnt anew in each tile, so they are large.
+_TABLE_BITS = (10, 20)
+_DEEPEST = 25
+_MOST_THREADS = 3  # Each needs up to 80 MB.
+
+
+class _Form(NamedTuple):
+    channels: int
+    """Of a page."""
+    depth: int
+    table_bits: int
+
+    def code(self, coder: arithmetic.Coder, pages: Iterator[Array]) -> Iterator[Array]:
+        memory, previous = new_memory(self.table_bits), None
+        for pixels in pages:
+            outcomes, is_first = np.zeros(pixels.shape[1], np.uint8), previous is None
+            behind = pixels if previous is None else previous
+            code_page(
+                coder,
+                memory,
+                page.Page(pixels, behind, outcomes, is_first, self.channels, self.depth),
+            )
+            yield (previous := pixels)
+
+    def pages_of(self, tile: Array) -> Iterator[Array]:
+        return (
+            tile[:, :, start : start + self.channels]
+            for start in range(0, tile.shape[2], self.channels)
+        )
+
+
+def encode(levels: Array, channels: int, ceiling: float = np.inf) -> bytes | None:
+    """Each page has so many of the `channels`. None if it would take more than `ceiling` bytes."""
+    height, width, _ = levels.shape
+    tiling, depth = (
+        even_tiling(height, width, _LARGEST_SIDE),
+        max(int(levels.max()).bit_length(), 1),
+    )
+    channels = channels if channels * depth <= 64 else 1
+    pixels = tiling.tile_height * tiling.tile_width * levels.shape[2] // channels
+    form = _Form(channels, depth, int(np.clip(pixels.bit_length() + 1, *_TABLE_BITS)))
+
+    def encode_tile(area: Area) -> bytes | None:
+        tile = levels[area]
+        coder = arithmetic.new_writer(int(min(ceiling, tile.size * (depth + 8) // 4 + 1024)))
+        for _ in form.code(coder, (page.pack(part, depth) for part in form.pages_of(tile))):
+            if coder.state.position > len(coder.data):
+                return None
+        return arithmetic.finish(coder)
+
+    with limit_threads(min(thread_count(), _MOST_THREADS)):
+        streams = [stream for stream in parallel_map(encode_tile, tiling.areas) if stream]
+    if len(streams) < tiling.count:
+        return None
+    return numbers(tiling.tile_height, tiling.tile_width, *form) + stream_table(streams)
+
+
+def decode(section: bytes, shape: tuple[int, int, int]) -> Array:
+    reader = Reader(section)
+    tiling = Tiling(
+        *shape[:2], *(reader.number("a tile's side", 1, _LARGEST_SIDE) for _ in range(2))
+    )
+    form = _Form(
+        reader.number("a page's channels", 1, 4),
+        reader.number("a channel's bits", 1, _DEEPEST),
+        reader.number("the table's bits", *_TABLE_BITS),
+    )
+    if shape[2] % form.channels or form.channels * form.depth > 64:
+        raise damaged("the pages do not fit the image")
+    streams = reader.stream_table(tiling.count)
+    levels = np.empty(shape, np.min_scalar_type((1 << form.depth) - 1))
+
+    def decode_tile(tile: tuple[Area, bytes]) -> None:
+        area, stream = tile
+        blanks = (page.blank(*size_of(area)) for _ in range(shape[2] // form.channels))
+        for pixels, part in zip(
+            form.code(arithmetic.new_reader(stream), blanks),
+            form.pages_of(levels[area]),
+            strict=True,
+        ):
+            page.unpack(pixels, form.depth, part)
+
+    with limit_threads(min(thread_count(), _MOST_THREADS)):
+        parallel_map(decode_tile, list(zip(tiling.areas, streams, strict=True)))
+    return levels
