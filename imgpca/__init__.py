@@ -13,6 +13,13 @@ from imgpca.errors import (
     UnsupportedFileError,
 )
 from imgpca.figures import gallery, grid
+from imgpca.figures.lessons.calls import (
+    animate,
+    explain,
+    plot_components,
+    plot_scores,
+    plot_variance,
+)
 from imgpca.files.analysis import compare, decompose
 from imgpca.files.batch import compress_many
 from imgpca.files.compressing import Report, compress, encode
@@ -43,6 +50,7 @@ __all__ = [
     "TargetError",
     "UnreadableFileError",
     "UnsupportedFileError",
+    "animate",
     "compare",
     "compress",
     "compress_many",
@@ -50,10 +58,14 @@ __all__ = [
     "decompose",
     "decompress",
     "encode",
+    "explain",
     "fit_pca",
     "gallery",
     "grid",
     "info",
+    "plot_components",
+    "plot_scores",
+    "plot_variance",
     "read",
     "register_pillow",
 ]

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from imgpca.support import wording
 from imgpca.support.threads import parallel_map, single_threaded_blas
 
 SSIM_WINDOW = 11
@@ -33,6 +34,10 @@ class Metrics:
     ssim: float | None
     """None where a side is under 11 pixels."""
     max_error: float
+
+    def __repr__(self) -> str:
+        quality = f"PSNR {wording.decibels(self.psnr)}, SSIM {wording.similarity(self.ssim)}"
+        return f"<Metrics: {quality}, RMSE {self.rmse:.4g}, largest error {self.max_error:.4g}>"
 
     def to_json(self) -> dict[str, Any]:
         """Strict JSON has no infinity, so an exact image's PSNR is None."""

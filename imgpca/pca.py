@@ -1,13 +1,13 @@
 """Principal component analysis of any matrix: the one place that solves for eigenvectors."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from imgpca.errors import SampleError
-from imgpca.support.checks import check_count
+from imgpca.support.checks import check_count, check_number
+from imgpca.support.tables import as_matrix, checked_matrix, column_names
 
 Matrix = NDArray[np.floating]
 
@@ -26,6 +26,12 @@ class PCA:
     """Their eigenvalues, largest first."""
     total_variance: float
     _centred: Matrix = field(repr=False)
+    feature_names: tuple[str, ...] | None = None
+    """A DataFrame's columns. `transform` matches another's by these names."""
+
+    def __repr__(self) -> str:
+        shares = ", ".join(f"{share:.1%}" for share in self.explained_variance_ratio[:3])
+        return f"<PCA of {len(self._centred)} samples × {self.mean.size} features: {shares} …>"
 
     @cached_property
     def covariance(self) -> Matrix:
@@ -37,9 +43,14 @@ class PCA:
         """Each component's share of the variance; zeros if nothing varies."""
         return self.explained_variance / (self.total_variance or 1.0)
 
+    def k_for_variance(self, share: float) -> int:
+        """The smallest k that keeps at least this share of the variance."""
+        kept = np.cumsum(self.explained_variance_ratio)
+        return 1 + int(np.argmax(kept >= min(check_number(share, "variance"), kept[-1] - 1e-12)))
+
     def transform(self, matrix: ArrayLike, k: int | None = None) -> Matrix:
         """Project rows, shape (n, d), onto the first `k` components; returns (n, k)."""
-        rows = np.asarray(matrix)
+        rows = as_matrix(matrix, self.feature_names)
         if rows.shape[-1:] != self.mean.shape:
             raise ValueError(f"expected rows of {self.mean.size} values, got shape {rows.shape}")
         if k is not None:
@@ -61,14 +72,9 @@ def fit_pca(matrix: ArrayLike, *, standardize: bool = False) -> PCA:
     With `standardize`, each column is divided by its standard deviation first, so that the
     covariance is the correlation matrix.
     """
-    data = np.asarray(matrix)
-    if data.dtype.kind not in "buifO":
-        raise TypeError(f"the matrix must hold real numbers, not {data.dtype}")
-    if data.ndim != 2 or data.size == 0:
-        raise ValueError(f"expected a matrix with rows and columns, got shape {data.shape}")
-    data = data.astype(np.float64)
-    check_finite(data)
-    return fit_leading(data, min(data.shape), standardize=standardize)
+    data = checked_matrix(matrix)
+    pca = fit_leading(data, min(data.shape), standardize=standardize)
+    return replace(pca, feature_names=column_names(matrix))
 
 
 def fit_leading(data: Matrix, count: int, *, standardize: bool = False) -> PCA:
@@ -129,12 +135,3 @@ def _largest_entry_positive(rows: Matrix) -> Matrix:
     """An eigenvector's sign is arbitrary; fixing it makes results comparable."""
     largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
     return np.ascontiguousarray(rows * np.sign(largest)[:, None])
-
-
-def check_finite(values: NDArray[np.generic]) -> None:
-    finite = np.isfinite(values)
-    if not finite.all():
-        first = tuple(int(i) for i in np.unravel_index(finite.argmin(), values.shape))
-        count = finite.size - np.count_nonzero(finite)
-        subject = "1 sample is" if count == 1 else f"{count} samples are"
-        raise SampleError(f"{subject} NaN or infinite, the first at {first}; replace them first")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, warn
-from imgpca.image.limits import check_top_k
+from imgpca.image.patches import check_patch, from_matrix, matrix_shape, to_matrix
 from imgpca.image.picture import Picture
 from imgpca.metrics import peak_of
 from imgpca.pca import Matrix, fit_leading
@@ -21,19 +21,23 @@ _SINGLE_PRECISION_RANGE = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class Factors:
-    """One channel as mean + scores @ components. Its rows are the samples."""
+    """One channel as mean + scores @ components. The samples are its rows, or its patches."""
 
     mean: Matrix
-    """Shape (width,)."""
+    """Shape (features,)."""
     scores: Matrix
-    """Shape (height, rank)."""
+    """Shape (samples, rank)."""
     components: Matrix
-    """Shape (rank, width)."""
+    """Shape (rank, features)."""
     explained_variance: Matrix
     total_variance: float
 
+    def __repr__(self) -> str:
+        samples, rank = self.scores.shape
+        return f"<Factors of {samples} samples × {self.mean.size} features, rank {rank}>"
+
     def rebuild(self, k: int) -> Matrix:
-        """The channel from its first `k` components, before any rounding."""
+        """The channel's matrix from its first `k` components, before any rounding."""
         rebuilt = self.scores[:, :k] @ self.components[:k]
         rebuilt += self.mean
         return rebuilt
@@ -46,6 +50,28 @@ class Decomposition:
     channels: tuple[Factors, ...]
     _picture: Picture = field(repr=False)
     _is_cut_short: bool = field(repr=False)
+    patch: int | None = None
+    """The side of the patches that are the samples; None where the image's rows are."""
+
+    def __repr__(self) -> str:
+        height, width, channels = self._picture.samples.shape
+        samples = f"{self.patch}×{self.patch} patches" if self.patch else "rows"
+        return (
+            f"<Decomposition of a {width}×{height}×{channels} image by {samples}, rank {self.rank}>"
+        )
+
+    @property
+    def components(self) -> Matrix:
+        """Shape (channels, rank, features). A channel of lower rank is filled with zeros."""
+        parts = (channel.components for channel in self.channels)
+        return np.array([np.pad(part, ((0, self.rank - len(part)), (0, 0))) for part in parts])
+
+    @property
+    def explained_variance_ratio(self) -> Matrix:
+        """Each component's share of the variance of all the channels; shape (rank,)."""
+        return self.explained_variance / (
+            sum(channel.total_variance for channel in self.channels) or 1
+        )
 
     @property
     def rank(self) -> int:
@@ -71,7 +97,7 @@ class Decomposition:
 
     def k_used(self, k: int) -> int:
         """`k`, lowered to the rank if it is above it."""
-        if check_count(k, "k") > self.rank and self._is_cut_short:
+        if check_count(k, "k", 0) > self.rank and self._is_cut_short:
             raise ValueError(f"k={k} needs more components than max_k={self.rank}; raise max_k")
         return min(int(k), self.rank)
 
@@ -89,7 +115,7 @@ class Decomposition:
         return max(k, 1)
 
     def reconstruct(self, k: int) -> NDArray[Any]:
-        """The image from its first `k` components, in its own shape and sample type."""
+        """The image from its first `k` components, in its own shape and type; 0 gives the mean."""
         return rebuild_picture(self, k).array()
 
 
@@ -97,16 +123,22 @@ def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
     k, original = decomposition.k_used(k), decomposition._picture
     samples = np.empty(original.samples.shape, original.samples.dtype)
     for index, channel in enumerate(decomposition.channels):
-        rebuilt = channel.rebuild(k)
+        rebuilt = from_matrix(
+            channel.rebuild(k), len(samples), samples.shape[1], decomposition.patch
+        )
         if samples.dtype.kind != "f":
-            np.clip(np.rint(rebuilt, out=rebuilt), *original.type_range, out=rebuilt)
+            np.rint(rebuilt, out=rebuilt)
+        np.clip(rebuilt, *original.type_range, out=rebuilt)
         samples[:, :, index] = rebuilt
     return original.with_samples(samples)
 
 
-def decompose_picture(picture: Picture, max_k: int | None = None) -> Decomposition:
+def decompose_picture(
+    picture: Picture, max_k: int | None = None, patch: int | None = None
+) -> Decomposition:
     height, width, channels = picture.samples.shape
-    check_top_k(height, width)
+    check_patch(patch)
+    samples, features = matrix_shape(height, width, patch)
     if (
         picture.samples.dtype == np.float64
         and not 1e-100 < (peak := peak_of(picture.samples)) < 1e100
@@ -114,18 +146,20 @@ def decompose_picture(picture: Picture, max_k: int | None = None) -> Decompositi
         raise SampleError(
             f"a range of {peak:g} is past what a covariance can hold; scale the image"
         )
-    full = max(min(height - 1, width), 1)  # Centring takes one degree of freedom from the rows.
+    full = max(min(samples - 1, features), 1)  # Centring takes one degree of freedom from the rows.
     count = full if max_k is None else min(check_count(max_k, "max_k"), full)
-    factors = tuple(_factorise(picture.samples[:, :, c], count) for c in range(channels))
+    factors = tuple(
+        _factorise(to_matrix(picture.samples[:, :, c], patch), count) for c in range(channels)
+    )
     is_cut_short = count < full and any(len(channel.components) == count for channel in factors)
-    return Decomposition(factors, picture, is_cut_short)
+    return Decomposition(factors, picture, is_cut_short, patch)
 
 
 def decompose_for(
-    picture: Picture, k: int | None, variance: float | None
+    picture: Picture, k: int | None, variance: float | None, patch: int | None
 ) -> tuple[Decomposition, int]:
     """The decomposition for one target, and its k. Warns if `k` is above the rank."""
-    decomposition = decompose_picture(picture, k)
+    decomposition = decompose_picture(picture, k, patch)
     if k is None:
         assert variance is not None
         return decomposition, decomposition.k_for_variance(variance)

@@ -57,3 +57,15 @@ def test_the_usarrests_script(public_data):
     command = [sys.executable, ROOT / "scripts/usarrests.py", public_data / "USArrests.csv"]
     assert "0.0417, 0.9952, 0.0463, 0.0752" in subprocess.check_output(command, text=True)
     assert Path("usarrests.png").stat().st_size > 10_000
+
+
+def test_the_notebook_runs_and_shows_its_figures_with_no_set_up():
+    import nbclient
+    import nbformat
+
+    notebook = nbformat.read(ROOT / "docs/pca.ipynb", 4)
+    nbclient.NotebookClient(notebook, timeout=600).execute()
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    ]
+    assert sum("image/png" in each for each in shown) == 5

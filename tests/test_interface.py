@@ -12,6 +12,8 @@ COMMANDS = (
     "reconstruct photo.png -k 2",
     "grid photo.png -k 2",
     "gallery photo.png -k 2",
+    "explain photo.png",
+    "animate photo.png -k 2",
     "compress photo.png -k 2",
     "decompress photo.png.pca -o back.png",
     "compare photo.png back.png",

@@ -83,7 +83,29 @@ def test_single_precision_on_a_large_image_matches_double():
     assert psnr(image, single) == pytest.approx(psnr(image, double), abs=0.01)
 
 
-@pytest.mark.parametrize(("k", "error"), [(0, ValueError), (-3, ValueError), (2.5, TypeError)])
+@pytest.mark.parametrize(("k", "error"), [(-3, ValueError), (2.5, TypeError)])
 def test_refuses_a_wrong_k(camera, k, error):
     with pytest.raises(error, match=str(k)):
         camera.reconstruct(k)
+
+
+def test_no_components_give_the_mean(camera):
+    assert_array_equal(camera.reconstruct(0), np.tile(np.rint(CAMERA.mean(axis=0)), (512, 1)))
+
+
+def test_patches_agree_with_scikit_learn():
+    from skimage.util import view_as_blocks
+    from sklearn.decomposition import PCA
+
+    rows = view_as_blocks(CAMERA, (8, 8)).reshape(-1, 64)
+    theirs, ours = PCA(10, svd_solver="full").fit(rows), imgpca.decompose(CAMERA, patch=8)
+    assert ours.components[0, :10] == pytest.approx(theirs.components_, abs=1e-8)
+    assert ours.explained_variance_ratio[:10] == pytest.approx(theirs.explained_variance_ratio_)
+    rebuilt = np.rint(theirs.inverse_transform(theirs.transform(rows))).clip(0, 255)
+    assert_array_equal(view_as_blocks(ours.reconstruct(10), (8, 8)).reshape(-1, 64), rebuilt)
+
+
+@pytest.mark.parametrize("image", [PHOTO[:45, :67], GREY[:3], GREY[:1, :1], GREY * np.uint16(200)])
+def test_patches_of_any_image_give_it_back(image):
+    assert largest_error(imgpca.decompose(image, patch=8).reconstruct(64), image) == 0
+    assert largest_error(imgpca.decode(imgpca.encode(image, variance=1, patch=8)), image) == 0

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from imgpca.cli import inspecting, learning, options, storing, streams
+from imgpca.cli import explaining, inspecting, learning, options, storing, streams
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.files.output import discard_unfinished
 from imgpca.support.threads import thread_count
@@ -60,6 +60,8 @@ class _Commands(click.Group):
         learning.reconstruct,
         learning.grid,
         learning.gallery,
+        explaining.explain,
+        explaining.animate,
         storing.compress,
         storing.decompress,
         inspecting.compare,

@@ -7,7 +7,7 @@ import click
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
-from imgpca.figures.study import study_of
+from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.files.sources import load, naming
 from imgpca.image.limits import Limits
 from imgpca.image.writing import check_suffix, encode_image
@@ -20,6 +20,7 @@ from imgpca.support import wording
 @click.argument("image", type=PATH)
 @options.k
 @options.variance
+@options.patch
 @options.output("FILE", "Where the picture goes.  [default: NAME-kN.png]")
 @options.gray
 @options.force
@@ -28,6 +29,7 @@ def reconstruct(
     image: str,
     k: int | None,
     variance: float | None,
+    patch: int | None,
     output: str | None,
     gray: bool,
     force: bool,
@@ -50,8 +52,8 @@ def reconstruct(
     with printer.attempt(image), naming(source := options.source_of(image)):
         if output:
             options.check_destination(output, image, force=force)
-        picture = load(source, Limits(max_pixels, for_top_k=True), gray=gray)
-        decomposition, k = decompose_for(picture, k, variance)
+        picture = load(source, Limits(max_pixels, for_top_k=not patch), gray=gray)
+        decomposition, k = decompose_for(picture, k, variance, patch)
         rebuilt, kept = rebuild_picture(decomposition, k), decomposition.variance_kept(k)
         used, suffix = decomposition.k_used(k), ".png" if rebuilt.is_plain else ".tif"
         if not output:
@@ -68,6 +70,7 @@ def reconstruct(
 @click.command(short_help="Draw an image beside its reconstructions.")
 @click.argument("image", type=PATH)
 @options.ks
+@options.patch
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-grid.png]")
 @click.option("--errors", is_flag=True, help="Add error maps, all on one scale.")
 @click.option("--crops", is_flag=True, help="Add a detail of each picture at 1:1.")
@@ -76,7 +79,8 @@ def reconstruct(
 @options.common
 def grid(
     image: str,
-    ks: list[int],
+    ks: list[int] | None,
+    patch: int | None,
     output: str | None,
     errors: bool,
     crops: bool,
@@ -88,20 +92,24 @@ def grid(
 ) -> None:
     """Draw IMAGE beside its reconstruction at each k, with quality and real file size.
 
+    By default k is 10, 30, 50, 100 and 500, or with --patch 8, 1, 3, 6, 10 and 20.
+
     \b
     Example:
       imgpca grid images/camera.png -k 5,20,80 --errors -o grid.pdf
     """
-    from imgpca.figures.comparison import SUFFIXES, draw_grid, figure_bytes
+    from imgpca.figures.comparison import draw_grid
+    from imgpca.figures.drawing import figure_bytes
 
-    output = output or (PIPE if image == PIPE else f"{Path(image).stem}-grid.png")
-    suffix = ".png" if output == PIPE else Path(output).suffix.lower()
-    if suffix not in SUFFIXES:
-        raise click.UsageError(f"{output}: a grid is written as {', '.join(SUFFIXES)}")
+    output, suffix = options.figure_output(image, output, "grid")
     printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        study = study_of(load(source, Limits(max_pixels, for_top_k=True), gray=gray), ks)
+        study = study_of(
+            load(source, Limits(max_pixels, for_top_k=not patch), gray=gray),
+            check_ks(ks or DEFAULT_KS, patch),
+            patch,
+        )
         figure = draw_grid(
             study, "" if image == PIPE else Path(image).name, errors=errors, crops=crops
         )
@@ -126,6 +134,7 @@ def grid(
 @click.command(short_help="Make a web gallery with a live k slider.")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @options.ks
+@options.patch
 @options.output("FOLDER", "Where the site goes.  [default: gallery]")
 @click.option("--codecs", is_flag=True, help="Compare with JPEG, WebP and AVIF too.")
 @options.gray
@@ -134,7 +143,8 @@ def grid(
 @options.common
 def gallery(
     inputs: tuple[str, ...],
-    ks: list[int],
+    ks: list[int] | None,
+    patch: int | None,
     output: str | None,
     codecs: bool,
     gray: bool,
@@ -157,7 +167,9 @@ def gallery(
     printer, folder = Printer(as_json=as_json, quiet=quiet), Path(output or "gallery")
     with printer.attempt(inputs[0]):
         site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
-        outcomes = site.build(Options(ks, gray, codecs, max_pixels))
+        outcomes = site.build(
+            Options(check_ks(ks or DEFAULT_KS, patch), patch, gray, codecs, max_pixels)
+        )
         for outcome in printer.progress(outcomes, len(site.outcomes), "Making pages"):
             source = outcome.source if isinstance(outcome.source, Path) else PIPE
             if outcome.error:

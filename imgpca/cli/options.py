@@ -12,9 +12,10 @@ import click
 
 from imgpca.cli import streams
 from imgpca.codec.target import Target
-from imgpca.figures.study import DEFAULT_KS, check_ks
+from imgpca.figures.study import check_ks
 from imgpca.files.output import check_output, write_file
 from imgpca.files.sources import Piped
+from imgpca.image.patches import LARGEST_PATCH
 
 PIPE = "-"
 PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.
@@ -47,9 +48,13 @@ ks = click.option(
     "ks",
     type=parse_ks,
     metavar="N,N,...",
-    default=",".join(map(str, DEFAULT_KS)),
-    show_default=True,
     help="How many components each picture keeps.",
+)
+patch = click.option(
+    "--patch",
+    type=click.IntRange(2, LARGEST_PATCH),
+    metavar="N",
+    help="Take N×N patches as the samples, not rows.",
 )
 gray = click.option("--gray", is_flag=True, help="Convert to grey first.")
 strip = click.option("--strip", is_flag=True, help="Drop all metadata that may be personal.")
@@ -115,3 +120,14 @@ def deliver(name: str, data: bytes) -> None:
         streams.send(data)
     else:
         write_file(Path(name), data)
+
+
+def figure_output(image: str, output: str | None, kind: str) -> tuple[str, str]:
+    """Where a figure goes, and its suffix."""
+    from imgpca.figures.drawing import SUFFIXES
+
+    output = output or (PIPE if image == PIPE else f"{Path(image).stem}-{kind}.png")
+    suffix = ".png" if output == PIPE else Path(output).suffix.lower()
+    if suffix not in SUFFIXES:
+        raise click.UsageError(f"{output}: a figure is written as {', '.join(SUFFIXES)}")
+    return output, suffix

@@ -27,6 +27,7 @@ from imgpca.support import wording
 @options.output("FILE_OR_FOLDER", "[default: beside each input, with .pca added]")
 @options.k
 @options.variance
+@options.patch
 @click.option(
     "-q", "--quality", type=float, metavar="N", help=f"1 to 100.  [default: {DEFAULT_QUALITY}]"
 )

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from imgpca.image.limits import Limits
+from imgpca.image.patches import check_patch
 from imgpca.support.checks import check_count, check_number
 
 DEFAULT_QUALITY = 75
@@ -19,12 +21,13 @@ class Target:
     max_error: float | None = None
     effort: int = DEFAULT_EFFORT
     tune: str | None = None
+    patch: int | None = None
 
     def __post_init__(self) -> None:
         given = {
             name: v
             for name, v in vars(self).items()
-            if v is not None and name not in ("effort", "tune")
+            if v is not None and name not in ("effort", "tune", "patch")
         }
         if len(given) > 1:
             listed = " and ".join(f"{name}={value}" for name, value in given.items())
@@ -33,12 +36,20 @@ class Target:
             (check_count if name in ("k", "max_bytes") else check_number)(value, name)
         if check_count(self.effort, "effort") > 3:
             raise ValueError(f"effort must be 1, 2 or 3, got {self.effort}")
+        check_patch(self.patch)
+        if self.patch and not self.is_top_k:
+            raise ValueError(
+                "patch goes with k or variance; the other targets choose their own blocks"
+            )
         if self.tune not in (None, *TUNINGS):
             raise ValueError(f"tune must be 'eye' or 'psnr', got {self.tune!r}")
         if self.tune == "eye" and not self.may_tune:
             raise ValueError(
                 f"tune='eye' goes with quality or max_bytes; {next(iter(given))} means plain error"
             )
+
+    def limits(self, max_pixels: int | None) -> Limits:
+        return Limits(max_pixels, for_top_k=self.is_top_k and not self.patch)
 
     @property
     def may_tune(self) -> bool:

@@ -17,7 +17,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.request import Coded, Request
-from imgpca.image.limits import check_top_k
+from imgpca.image.patches import LARGEST_PATCH, from_matrix, matrix_shape
 from imgpca.reconstruction import Decomposition, Factors, decompose_for
 from imgpca.support import wording
 
@@ -52,13 +52,16 @@ def describe(components: int, variance_kept: float) -> str:
 
 def encode(request: Request, ceiling: float) -> Coded:
     target = request.target
-    return store(*decompose_for(request.picture, target.k, target.variance), request.grid)
+    return store(
+        *decompose_for(request.picture, target.k, target.variance, target.patch), request.grid
+    )
 
 
 def store(decomposition: Decomposition, k: int, grid: Grid) -> Coded:
     used = decomposition.k_used(k)
     factors = (_pack(_quantise(channel, used, grid)) for channel in decomposition.channels)
-    return Coded({Tag.FACTORS: b"".join(factors)}, used, decomposition.variance_kept(k))
+    patch = {Tag.PATCH.value: numbers(decomposition.patch)} if decomposition.patch else {}
+    return Coded({Tag.FACTORS: b"".join(factors), **patch}, used, decomposition.variance_kept(k))
 
 
 def _quantise(channel: Factors, k: int, grid: Grid) -> _Terms:
@@ -107,18 +110,25 @@ def _pack_vectors(vectors: NDArray[np.int64]) -> bytes:
     return numbers(smooth, folded.itemsize) + chunk(min(tried, key=len))
 
 
+def patch_of(sections: Sections) -> int | None:
+    if Tag.PATCH not in sections:
+        return None
+    return Reader(sections[Tag.PATCH]).number("a patch's side", 2, LARGEST_PATCH)
+
+
 def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
-    (height, width, channels), k = header.shape, header.components
-    check_top_k(height, width)
+    (height, width, channels), patch = header.shape, patch_of(sections)
+    shape = matrix_shape(height, width, patch)
     reader, levels = Reader(sections[Tag.FACTORS]), np.empty(header.shape, np.min_scalar_type(span))
-    rows = max(_STRIP // width, 1)
+    rows, matrix = max(_STRIP // shape[1], 1), np.empty(shape, levels.dtype)
     for channel in range(channels):
-        terms = _read_terms(reader, height, width, min(k, height, width))
+        terms = _read_terms(reader, *shape, min(header.components, *shape))
         left = (terms.left.T * terms.weights).astype(np.float64)
         right = terms.right.astype(np.float64)
-        for top in range(0, height, rows):
+        for top in range(0, len(matrix), rows):
             sums = left[top : top + rows] @ right + (1 << terms.shift >> 1)
-            levels[top : top + rows, :, channel] = np.floor(sums / 2**terms.shift).clip(0, span)
+            matrix[top : top + rows] = np.floor(sums / 2**terms.shift).clip(0, span)
+        levels[:, :, channel] = from_matrix(matrix, height, width, patch)
     return levels
 
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 def grid(
     image: ImageLike,
     *,
-    ks: Iterable[int] = DEFAULT_KS,
+    ks: int | Iterable[int] = DEFAULT_KS,
+    patch: int | None = None,
     gray: bool = False,
     errors: bool = False,
     crops: bool = False,
@@ -28,13 +29,14 @@ def grid(
 ) -> "Figure":
     """The original beside its reconstruction at each k, captioned with quality and file size.
 
-    `errors` adds error maps on one scale, and `crops` a detail at 1:1.
+    `errors` adds error maps on one scale, and `crops` a detail at 1:1. With `patch`, the
+    samples are square patches of that side, and the default ks are smaller.
     """
     from imgpca.figures.comparison import draw_grid
 
-    ks, path = check_ks(ks), path_of(image)
+    ks, path = check_ks(ks, patch), path_of(image)
     with naming(image):
-        study = study_of(load(image, Limits(max_pixels, for_top_k=True), gray=gray), ks)
+        study = study_of(load(image, Limits(max_pixels, for_top_k=not patch), gray=gray), ks, patch)
     return draw_grid(study, path.name if path else "", errors=errors, crops=crops)
 
 
@@ -42,7 +44,8 @@ def gallery(
     images: ImageLike | Iterable[ImageLike],
     folder: PathLike,
     *,
-    ks: Iterable[int] = DEFAULT_KS,
+    ks: int | Iterable[int] = DEFAULT_KS,
+    patch: int | None = None,
     gray: bool = False,
     codecs: bool = False,
     recursive: bool = False,
@@ -58,7 +61,7 @@ def gallery(
     from imgpca.figures.site.builder import Options, Site
 
     is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
-    options = Options(check_ks(ks), gray, codecs, max_pixels)
+    options = Options(check_ks(ks, patch), patch, gray, codecs, max_pixels)
     site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
     for outcome in site.build(options):
         if outcome.error:

@@ -1,12 +1,9 @@
 """Draws the comparison grid."""
 
-import io
 import math
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
@@ -14,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 
+from imgpca.figures.drawing import InlineFigure, as_text, drawable
 from imgpca.figures.study import Pixels, Step, Study
 from imgpca.image.display import flatten
 from imgpca.support import wording
 
 ERROR_COLOURS = "magma"
-SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
 
 # Lengths are in pixels of the saved figure, so that a crop can be exactly 1:1.
 _DPI = 128
@@ -32,7 +29,6 @@ _CAPTION = 108
 _SCALE_BAR = 80
 _SLIDE = 16 / 10
 _INK, _FAINT, _MARK = "#16181d", "#555b66", "#ffcc00"
-_FALLBACK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
 
 
 class _Layout(NamedTuple):
@@ -67,7 +63,7 @@ class _Sheet:
 
     def __init__(self, width: int, height: int) -> None:
         self.width, self.height = width, height
-        self.figure = Figure((width / _DPI, height / _DPI), dpi=_DPI, facecolor="white")
+        self.figure = InlineFigure((width / _DPI, height / _DPI), dpi=_DPI, facecolor="white")
 
     def axes(self, centre: int, top: int, width: int, height: int) -> Axes:
         left, bottom = centre - width // 2, self.height - top - height
@@ -104,11 +100,9 @@ def draw_grid(study: Study, name: str, *, errors: bool = False, crops: bool = Fa
         columns * cell_width + _GAP, _HEADING + layout.rows * cell_height + errors * _SCALE_BAR
     )
     middle = sheet.width // 2
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    fonts = ["DejaVu Sans", *(font for font in _FALLBACK_FONTS if font in installed)]
-    title, room = wording.printable(name) or "Principal components", sheet.width // 18
+    title, room = drawable(name) or "Principal components", sheet.width // 18
     title = title if len(title) <= room else f"{title[: room // 2]}…{title[-room // 2 :]}"
-    sheet.text(middle, 14, title, 16, color=_INK, family=fonts)
+    sheet.text(middle, 14, title, 16, color=_INK, family=as_text()["family"])
     notes = "; ".join(filter(None, (study.summary, study.view.note)))
     sheet.text(middle, 50, notes, min(11, sheet.width / len(notes)), color=_FAINT)
 
@@ -186,11 +180,3 @@ def _caption(study: Study, step: Step | None) -> str:
         f"{wording.share(step.variance_kept)} of the variance\n"
         f".pca file: {wording.size(step.file_bytes)}, {wording.decibels(step.file_psnr)}"
     )
-
-
-def figure_bytes(figure: Figure, suffix: str) -> bytes:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # It shows as a box; nothing to do.
-        figure.savefig(buffer, format=suffix.lower().removeprefix("."), dpi=_DPI)
-    return buffer.getvalue()

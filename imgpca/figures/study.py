@@ -1,5 +1,6 @@
 """One image rebuilt at several ks: the measurements and previews that grids and galleries show."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -11,13 +12,14 @@ from PIL import Image
 from imgpca import metrics
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_top_k
-from imgpca.image.display import View, opacity, view_of
+from imgpca.image.display import View, flatten, opacity, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
 from imgpca.support.checks import check_count
 
 DEFAULT_KS = (10, 30, 50, 100, 500)
+PATCH_KS = (1, 3, 6, 10, 20)
 PREVIEW_SIDE = 1024
 CROP_SIDE = 256
 
@@ -45,7 +47,7 @@ class Step:
     file_psnr: float
     """Of what the file decodes to: its factors are quantised, so a little lower."""
     shown: Shown
-    error: NDArray[np.float32]
+    error: NDArray[np.floating]
     """The root mean square over the samples behind each pixel of the preview."""
 
     def to_json(self) -> dict[str, float | None]:
@@ -73,28 +75,36 @@ class Study:
     def summary(self) -> str:
         height, width, channels = self.picture.samples.shape
         kind = "RGB" if self.picture.is_rgb else "grey" if channels == 1 else f"{channels} bands"
+        side = self.decomposition.patch
+        patches = f", in {side}×{side} patches" if side else ""
         alpha = "" if self.picture.alpha is None else " with alpha"
-        return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}"
+        return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}{patches}"
 
 
-def check_ks(ks: Iterable[int]) -> list[int]:
+def check_ks(ks: int | Iterable[int], patch: int | None = None) -> list[int]:
+    if ks is DEFAULT_KS and patch:  # A patch has so few features that those would all look perfect.
+        return sorted({math.ceil(k * patch / 8) for k in PATCH_KS})
+    ks = ks if isinstance(ks, Iterable) else [ks]
     checked = sorted({check_count(k, "k") for k in ks})
     if not checked:
         raise ValueError("ks must hold at least one k")
     return checked
 
 
-def study_of(picture: Picture, ks: list[int], *, every_k: bool = False) -> Study:
-    decomposition = decompose_picture(picture, None if every_k else ks[-1])
+def study_of(picture: Picture, ks: list[int], patch: int | None, *, every_k: bool = False) -> Study:
+    decomposition = decompose_picture(picture, None if every_k else ks[-1], patch)
     view, peak = view_of(picture), metrics.peak_of(picture.samples)
-    pixels = view.show(picture.samples)
-    area = busiest_area(pixels)
-
-    alpha = None if picture.alpha is None else opacity(picture.alpha)
+    pixels, alpha = view.show(picture.samples), cover_of(picture)
+    area = busiest_area(pixels if alpha is None else pixels * (alpha[:, :, None] > 0))
     alphas = (None, None) if alpha is None else (shrink(alpha), alpha[area])
 
     def shown(whole: Pixels) -> Shown:
-        return Shown(shrink(whole), whole[area].copy(), *alphas)
+        if alpha is None:
+            return Shown(shrink(whole), whole[area].copy(), *alphas)
+        # Weighted by opacity, so that hidden colours neither bleed into the edge nor are saved.
+        cover = alpha[:, :, None].astype(np.float32)
+        preview = np.rint(shrink(whole * cover) / shrink(cover).clip(1e-6)).astype(np.uint8)
+        return Shown(preview, whole[area] * (alpha[area][:, :, None] > 0), *alphas)
 
     def step(k: int) -> Step:
         rebuilt = rebuild_picture(decomposition, k).samples
@@ -111,11 +121,22 @@ def study_of(picture: Picture, ks: list[int], *, every_k: bool = False) -> Study
             len(file),
             metrics.psnr_of(metrics.errors(picture.samples, decoded)[0], peak),
             shown(view.show(rebuilt)),
-            np.sqrt(shrink(squares)) * peak,
+            np.sqrt(shrink(squares if alpha is None else squares * (alpha > 0))) * np.float64(peak),
         )
 
     distinct = {decomposition.k_used(k): k for k in ks}.values()
     return Study(picture, decomposition, view, area, shown(pixels), [step(k) for k in distinct])
+
+
+def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:
+    """Opaque 8-bit grey, shape (height, width), or RGB. Where it is clear, a chequerboard."""
+    flat = shrink(flatten(view.show(picture.samples), cover_of(picture), checks=True), side)
+    return flat if flat.shape[2] == 3 else flat[:, :, 0]
+
+
+def cover_of(picture: Picture) -> Pixels | None:
+    """How opaque each pixel is."""
+    return None if picture.alpha is None else opacity(picture.alpha)
 
 
 def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:

@@ -10,13 +10,21 @@ from imgpca.support.checks import check_number
 
 
 def decompose(
-    image: ImageLike, *, gray: bool = False, max_k: int | None = None, max_pixels: int | None = None
+    image: ImageLike,
+    *,
+    gray: bool = False,
+    max_k: int | None = None,
+    patch: int | None = None,
+    max_pixels: int | None = None,
 ) -> Decomposition:
     """Eigendecompose the column covariance of each channel; the image's rows are the samples.
 
+    With `patch`, the samples are its square patches of that side instead.
     `max_k` keeps only that many components, which saves time and memory on a large image.
     """
-    return decompose_picture(load(image, Limits(max_pixels, for_top_k=True), gray=gray), max_k)
+    return decompose_picture(
+        load(image, Limits(max_pixels, for_top_k=not patch), gray=gray), max_k, patch
+    )
 
 
 def compare(

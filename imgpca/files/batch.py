@@ -36,6 +36,7 @@ def compress_many(
     max_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
+    patch: int | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -51,7 +52,7 @@ def compress_many(
     Targets are `encode`'s. An output that exists is left alone unless `force` is set, or `update`
     is and its input has changed. With `copy_rest`, all that is not compressed is copied unchanged.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune)
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch)
     settings = Settings(target, gray, strip, max_pixels)
     work = Compression(settings, skip_if_larger, force=force, update=update)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs

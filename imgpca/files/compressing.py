@@ -16,6 +16,7 @@ from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.metrics import Metrics, measure
+from imgpca.support import wording
 
 SUFFIX = ".pca"
 
@@ -42,6 +43,13 @@ class Report:
     tune: str | None = None
     """"eye" or "psnr", for the block method."""
 
+    def __repr__(self) -> str:
+        figures = (
+            f"{self.bytes:,} bytes, {self.ratio:.1f} to 1, {wording.decibels(self.metrics.psnr)}"
+        )
+        warned = f", {len(self.warnings)} warnings" * bool(self.warnings)
+        return f"<Report of {self.output}: {self.method}, {figures}{warned}>"
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -54,7 +62,7 @@ class Settings:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_pixels, self.target.is_top_k)
+        return self.target.limits(self.max_pixels)
 
     def load(self, source: Source) -> Picture:
         intake = Intake(self.limits, is_stored=True, is_exact=self.target.max_error is not None)
@@ -79,13 +87,14 @@ def encode(
     max_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
+    patch: int | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
 ) -> bytes:
     """The bytes of a `.pca` file. Give at most one target; with none, `quality` is 75.
 
-    k: keep the image's own first k eigenvectors.
+    k: keep the image's own first k eigenvectors; with `patch`, those of its square patches.
     variance: keep the fewest that hold this share of the variance.
     quality: from 1 to 100.
     psnr: the decoded image reaches this many decibels.
@@ -97,7 +106,7 @@ def encode(
     personal. A promise that cannot be kept raises `TargetError`, which names the nearest one that
     can.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune)
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch)
     with naming(image):
         return encode_picture(Settings(target, gray, strip, max_pixels).load(image), target)
 
@@ -114,6 +123,7 @@ def compress(
     max_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
+    patch: int | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -124,7 +134,7 @@ def compress(
     An `output` that you name is replaced if it exists, and a default one is not; `force` overrides
     either way. The input is never replaced.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune)
+    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch)
     source = path_of(image)
     if output is not None:
         path = Path(output)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from imgpca.codec import top_k
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
@@ -52,6 +53,12 @@ class Info:
     """The names of all that it carries beside its samples."""
     tune: str | None = None
     """"eye" or "psnr", for the block method."""
+    patch: int | None = None
+    """The side of top-k's patches, if it used them."""
+
+    def __repr__(self) -> str:
+        image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
+        return f"<Info: {image}, {self.method}, {self.bytes:,} bytes, version {self.version}>"
 
 
 def info(file: PathLike | bytes) -> Info:
@@ -93,5 +100,6 @@ def describe(data: bytes) -> Info:
         bytes=len(data),
         bits_per_pixel=8 * len(data) / (height * width),
         tune=("eye" if Tag.APPEARANCE in sections else "psnr") if Tag.TILES in sections else None,
+        patch=top_k.patch_of(sections),
         metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),
     )

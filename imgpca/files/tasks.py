@@ -37,6 +37,9 @@ class FileResult:
     report: Report | None = None
     warnings: tuple[str, ...] = ()
 
+    def __repr__(self) -> str:
+        return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"
+
 
 class Task(NamedTuple):
     entry: Entry

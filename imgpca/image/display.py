@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.image.picture import Picture
+from imgpca.image.ranges import robust_range
 
 _CHECKER = 8
-_PERCENTILES = (0.1, 99.9)  # So that a few hot pixels do not turn the rest black.
 
 
 @dataclass(frozen=True)
@@ -45,20 +45,18 @@ def view_of(picture: Picture) -> View:
         red, green, blue = (channel + 1 for channel in channels)
         notes.append(f"bands {red}, {green} and {blue} of {count} as red, green and blue")
 
-    stride = max(int((picture.samples[:, :, 0].size / 1e6) ** 0.5), 1)
-    shown = picture.samples[::stride, ::stride, channels]
-    low, high = float(shown.min()), float(shown.max())
-    if shown.dtype == np.uint8:
-        black, white = 0.0, 255.0
-    elif shown.dtype == bool or (shown.dtype.kind == "f" and low >= 0 and 0.25 < high <= 1):
-        black, white = 0.0, 1.0
-    elif shown.dtype == np.uint16 and high >= 2**14 and not picture.is_bands:
-        black, white = 0.0, 65535.0
+    if picture.samples.dtype in (np.uint8, bool):
+        return View(
+            channels, 0.0, 255.0 if picture.samples.dtype == np.uint8 else 1.0, "; ".join(notes)
+        )
+    low, high = robust_range(picture.samples[:, :, channels], picture.visible)
+    # Most of a usual scale means an ordinary picture, which keeps its own brightness.
+    usual = 1.0 if picture.samples.dtype.kind == "f" else 65535.0 if picture.is_plain else 0.0
+    if 0 <= low < high <= usual and high - low > usual / 4:
+        black, white = 0.0, usual
     else:
-        black, white = (float(value) for value in np.percentile(shown * 1.0, _PERCENTILES))
-        if white <= black:
-            black, white = (low, high) if high > low else (low - 1, low + 1)
-        notes.append(f"{black:.5g} to {white:.5g} as black to white")
+        black, white = (low, high) if high > low else (low - abs(low) - 1, low + abs(low) + 1)
+    notes.append(f"{black:.5g} to {white:.5g} as black to white")
     return View(channels, black, white, "; ".join(notes))
 
 

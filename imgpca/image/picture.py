@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from imgpca.errors import SampleError
 from imgpca.image.metadata import NO_METADATA, Metadata
-from imgpca.pca import check_finite
+from imgpca.support.tables import check_finite
 
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
 
@@ -69,11 +69,13 @@ class Picture:
         return np.ascontiguousarray(replace(self, has_channel_axis=self.is_rgb).array())
 
     @property
-    def type_range(self) -> tuple[int, int]:
-        """What integer results are clipped to. Wider types act as the 16-bit one that fits."""
+    def type_range(self) -> tuple[float, float]:
+        """What results are clipped to. Wider types act as the 16-bit one that fits."""
         dtype = self.samples.dtype
         if dtype.kind == "b":
             return 0, 1
+        if dtype.kind == "f":
+            return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
         if dtype.itemsize > 2:
             dtype = np.dtype(np.int16 if self.samples.min() < 0 else np.uint16)
         return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)

@@ -82,7 +82,7 @@ class _PcaDecoder(ImageFile.PyDecoder):
 def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
     options = image.encoderinfo
     target = Target(**{name: options[name] for name in vars(Target()) if name in options})
-    limits = Limits(options.get("max_pixels"), target.is_top_k)
+    limits = target.limits(options.get("max_pixels"))
     limits.check(image.height, image.width, 1)
     source = image.copy()
     source.info |= {name: options[name] for name in _INFO if name in options}

@@ -41,3 +41,10 @@ def test_variance_picks_the_k():
     facts = imgpca.info(imgpca.encode(CAMERA, variance=0.95))
     assert facts.k == imgpca.decompose(CAMERA).k_for_variance(0.95)
     assert 0.95 <= facts.variance_kept < 0.96
+
+
+def test_ten_patch_components_beat_fifty_columns():
+    file = imgpca.encode(CAMERA, k=10, patch=8)
+    assert (imgpca.info(file).patch, imgpca.info(file).version) == (8, 2)
+    assert len(file) < 13_200
+    assert psnr(CAMERA, imgpca.decode(file)) > 28.9

@@ -64,3 +64,9 @@ def test_a_name_is_not_mathematics():
     figure = imgpca.grid("cost_$5_$6.png", ks=(2,))
     figure.savefig(io.BytesIO())
     assert "cost_$5_$6.png" in words(figure)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_letter_that_no_font_has_is_no_empty_box():
+    Image.fromarray(GREY).save("写真ሀ𓀀.png")
+    imgpca.grid("写真ሀ𓀀.png", ks=2).savefig(io.BytesIO())

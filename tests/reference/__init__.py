@@ -35,7 +35,13 @@ def decode(data):
         channels = (channels + (flags >> 1 & 1)) // colours.shape[1]
     if method == 0:
         factors = Fields(sections["K"])
-        levels = [top_k_channel(factors, height, width, span) for _ in range(channels)]
+        side = Fields(sections["J"]).number() if "J" in sections else 0
+        levels = [
+            top_k_patches(factors, height, width, span, side)
+            if side
+            else top_k_channel(factors, height, width, span)
+            for _ in range(channels)
+        ]
     elif method == 2:
         levels = decode_patterns(
             sections["N"], height, width, channels + (sections.get("A") == b"")
@@ -69,6 +75,15 @@ def alpha(section, height, width, dtype):
     for i in range(width, len(values)):
         values[i] = (values[i] + values[i - width]) % 256**dtype.itemsize
     return np.array(values, f"u{dtype.itemsize}").view(dtype).reshape(height, width)
+
+
+def top_k_patches(fields, height, width, span, side):
+    across = -(-width // side)
+    rows = top_k_channel(fields, -(-height // side) * across, side * side, span)
+    return [
+        [rows[y // side * across + x // side][y % side * side + x % side] for x in range(width)]
+        for y in range(height)
+    ]
 
 
 def top_k_channel(fields, height, width, span):

@@ -64,20 +64,27 @@ def new_planes(count: int, tiling: Tiling) -> Planes:
 
 def decode(layers: Layers, *, is_planar: bool = False) -> Array:
     """The image's levels, shape (height, width, channels), in memory by channel if `is_planar`."""
+    return render(layers, decode_planes(layers)[0], is_planar=is_planar)
+
+
+def decode_planes(layers: Layers) -> tuple[Planes, Array]:
+    """The planes, and about how many bytes each took."""
     planes = new_planes(layers.mixing.plane_count, layers.tiling)
     classes = layers.dictionary.classes
 
-    def decode_tile(tile: tuple[Area, bytes]) -> None:
-        area, stream = tile
+    def decode_tile(tile: tuple[Area, bytes]) -> Array:
+        (area, stream), ends = tile, []
         coder, model = arithmetic.new_reader(stream), new_model(layers.dictionary)
         canvas, steps = new_canvas(*size_of(area)), layers.region_steps.within(area)
         for plane in range(len(planes.samples)):
             decode_plane(coder, model, canvas, classes, layers.mixing.place_of(plane), steps)
             planes.keep(canvas, plane, area)
+            ends.append(min(coder.state.position, len(stream)))
+        return np.diff(ends, prepend=0)
 
-    parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
+    sizes = parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
     mend_seams(planes.samples, layers.tiling.tile_height, layers.tiling.tile_width)
-    return render(layers, planes, is_planar=is_planar)
+    return planes, np.sum(sizes, axis=0)
 
 
 def render(layers: Layers, planes: Planes, *, is_planar: bool = False) -> Array:

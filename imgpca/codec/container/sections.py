@@ -27,6 +27,7 @@ class Tag(IntEnum):
     APPEARANCE = ord("E")
     MASKING = ord("Q")
     PATTERNS = ord("N")
+    PATCH = ord("J")
     BOUND = ord("b")
     PROFILE = ord("p")
     EXIF = ord("e")

@@ -1,60 +1,33 @@
 """A whole gallery: which images, their pages, the index and the tables of figures."""
 
-import csv
-import io
-import json
 import os
 import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError
-from imgpca.figures.site import charts, staging
-from imgpca.figures.site.page import templates, write_page
+from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError, noting_warnings
+from imgpca.figures.site import staging
+from imgpca.figures.site.index import TOP_FILES, Outcome, site_texts
+from imgpca.figures.site.page import write_page
 from imgpca.figures.study import study_of
 from imgpca.files.folders import find_files, is_image, is_pca
 from imgpca.files.output import make_folder, write_file
 from imgpca.files.sources import Source, load, naming, path_of
 from imgpca.image.limits import Limits
-from imgpca.support import wording
 
 _PAGES = "pages"
-_STATIC = ("gallery.css", "live.js")
-_TOP_FILES = {"index.html", "metrics.csv", "metrics.json", *_STATIC}
 
 
 class Options(NamedTuple):
     ks: list[int]
+    patch: int | None
     gray: bool
     codecs: bool
     max_pixels: int | None
-
-
-@dataclass
-class Outcome:
-    name: str
-    source: Source
-    place: str = ""
-    """The page's folder, relative to the gallery."""
-    summary: str = ""
-    k95: int = 0
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    error: ImgpcaError | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "input": self.name,
-            "output": None if self.error else f"{self.place}/index.html",
-            "status": "failed" if self.error else "ok",
-            "error": self.error and str(self.error),
-            "reconstructions": self.steps,
-        }
 
 
 class Site:
@@ -63,7 +36,7 @@ class Site:
     ) -> None:
         self._folder, self.index = folder, folder / "index.html"
         self._earlier = staging.earlier_files(folder, force=force)
-        staging.check_free(folder, _TOP_FILES, self._earlier)
+        staging.check_free(folder, TOP_FILES, self._earlier)
         self.outcomes = self._find(images, recursive)
         if not self.outcomes:
             raise UnreadableFileError(
@@ -101,7 +74,8 @@ class Site:
                     if outcome.error and all(other.error for other in self.outcomes):
                         raise outcome.error
                     yield outcome
-                self._build_index(stage)
+                for place, text in site_texts(self.outcomes, options.ks).items():
+                    write_file(stage / place, text.encode())
                 staging.publish(stage, self._folder, self._earlier)
         except OSError as error:
             if isinstance(error, OutputError):
@@ -114,13 +88,14 @@ class Site:
 
     def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
         try:
-            with naming(outcome.source):
-                limits = Limits(options.max_pixels, for_top_k=True)
+            with naming(outcome.source), noting_warnings() as messages:
+                limits = Limits(options.max_pixels, for_top_k=not options.patch)
                 picture = load(outcome.source, limits, gray=options.gray)
-                study = study_of(picture, options.ks, every_k=True)
+                study = study_of(picture, options.ks, options.patch, every_k=True)
         except ImgpcaError as error:
             outcome.error = error
             return
+        outcome.warnings = [message.removeprefix(f"{outcome.source}: ") for message in messages]
         # Folder names are plain ASCII, so no link needs escaping, whatever the image is called.
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")
@@ -128,39 +103,13 @@ class Site:
         outcome.k95 = study.decomposition.k_used(study.decomposition.k_for_variance(0.95))
         folder = stage / outcome.place
         make_folder(folder)
-        write_page(
+        outcome.html = write_page(
             study,
             outcome.name,
+            outcome.warnings,
             lambda name, data: write_file(folder / name, data),
             codecs=options.codecs,
         )
-
-    def _build_index(self, stage: Path) -> None:
-        made = [outcome for outcome in self.outcomes if not outcome.error]
-        # A shared gallery should not tell where on its maker's disk the images were.
-        failed = {
-            o.name: str(o.error).removeprefix(f"{o.source}: ") for o in self.outcomes if o.error
-        }
-        # With every component a float image errs only by rounding, which would dwarf the scale.
-        lines = [
-            [
-                (s["k"], s["psnr"])
-                for s in o.steps
-                if s["psnr"] is not None and s["variance_kept"] < 1
-            ]
-            for o in made
-        ]
-        chart = charts.line_chart(lines, "Components kept, k", "PSNR (dB)")
-        html = templates().get_template("index.html").render(made=made, failed=failed, chart=chart)
-        results = [o.to_json() | {"error": failed.get(o.name)} for o in self.outcomes]
-        texts = {
-            "index.html": html,
-            "metrics.json": json.dumps({"results": results}, indent=1, allow_nan=False),
-            "metrics.csv": _csv(made),
-            **{name: (files(__package__) / "static" / name).read_text("utf-8") for name in _STATIC},
-        }
-        for name, text in texts.items():
-            write_file(stage / name, text.encode())
 
 
 def _tell_apart(outcomes: list[Outcome]) -> None:
@@ -173,16 +122,3 @@ def _tell_apart(outcomes: list[Outcome]) -> None:
         shared = os.path.commonpath([path.parent for _, path in twins])
         for outcome, path in twins:
             outcome.name = path.relative_to(shared).as_posix()
-
-
-def _csv(outcomes: list[Outcome]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["image", *outcomes[0].steps[0]])
-    writer.writeheader()
-    for outcome in outcomes:
-        # A spreadsheet would run a cell that starts like a formula.
-        name = re.sub(r"^(?=\s*[=+\-@])", "'", wording.printable(outcome.name))
-        for step in outcome.steps:
-            exact = {key: "inf" for key in ("psnr", "file_psnr") if step[key] is None}
-            writer.writerow({"image": name, **step, **exact})
-    return text.getvalue()

@@ -11,13 +11,13 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-# They differ for most colour-blind readers, and stand out on white and on black.
-COLOURS = ("#2f7fe0", "#e0761b", "#17a27b", "#c85fa8", "#8a8f98", "#b59a00", "#d64545", "#35aecb")
+from imgpca.figures.drawing import COLOURS
+
 _INK = "#010203"  # Stands in for CSS's currentColor.
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "imgpca",
-    "font.size": 11,
+    "font.size": 12,
     "axes.spines.top": False,
     "axes.spines.right": False,
     **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
@@ -43,7 +43,7 @@ def line_chart(
 ) -> Markup:
     """Lines in the order of `COLOURS`, over a logarithmic x. Their legend is left to the page."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure((5.2, 3.4), layout="constrained")
+        figure = Figure((4.6, 3.2), layout="constrained")
         axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
         for index, line in enumerate(lines):
             points = [
@@ -60,13 +60,10 @@ def line_chart(
         for mark in marks:
             axes.axhline(mark.y, color=COLOURS[1], linewidth=0.7, linestyle=":")
             axes.plot(mark.x, mark.y, "o", color=COLOURS[1])
-        if marks:
-            legend = "\n".join(mark.label for mark in reversed(marks))
-            axes.text(0.97, 0.05, legend, ha="right", transform=axes.transAxes, linespacing=1.5)
         plain = FuncFormatter(lambda value, _: f"{value:g}")
         for axis in (axes.xaxis, axes.yaxis) if log_y else (axes.xaxis,):
             low, high = axis.get_view_interval()
-            if high / low < 300:
+            if high / low < 60:
                 axis.set_major_locator(matplotlib.ticker.LogLocator(subs=(1, 2, 5)))
             axis.set(major_formatter=plain, minor_formatter=NullFormatter())
         axes.grid(alpha=0.12)

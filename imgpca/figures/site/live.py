@@ -4,69 +4,149 @@ import base64
 import json
 import zlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgpca import metrics
 from imgpca.codec.container.packing import to_byte_planes
-from imgpca.figures.study import Study, resize
+from imgpca.figures.study import PREVIEW_SIDE, Area, Pixels, Study, busiest_area, cover_of, resize
 from imgpca.reconstruction import Factors
 
-_NOISE = 0.25  # In 8-bit levels squared: about 54 dB.
-_LARGEST = 32767
+# The variance that rounding the factors adds, in levels squared.
+_PREVIEW_NOISE = 0.1
+_EXACT_NOISE = 1e-4  # So little that the page's PSNR is the table's.
+_FLOAT_NOISE = 1e-7
+_LARGEST = 2**30
 
-Reduce = Callable[[NDArray[np.float32], int], NDArray[np.float32]]
+Reduce = Callable[[NDArray[Any], int], NDArray[Any]]
+"""From whole vectors, along the rows (0) or the columns (1), to those of a view."""
 
 
-def live_script(study: Study) -> bytes:
+class Live(NamedTuple):
+    script: bytes
     """A script, not JSON, because a page that is opened from disk may not fetch."""
-    size = study.original.preview.shape[:2]
-    shown = study.original
-    views = [
-        _view(study, lambda rows, axis: resize(rows, len(rows), size[axis]), shown.preview_alpha)
-    ]
-    if size != study.picture.samples.shape[:2]:
-        views.append(
-            _view(study, lambda rows, axis: rows[:, study.crop_area[axis]], shown.crop_alpha)
+    sizes: list[tuple[int, int]]
+    """Height and width of the picture, and of its detail if it has one."""
+    measures: str
+    """What the PSNR beside the slider is of."""
+
+
+def live_of(study: Study) -> Live:
+    picture, shown, patch = study.picture, study.original, study.decomposition.patch
+    (height, width, bands), size = picture.samples.shape, shown.preview.shape[:2]
+    whole = np.s_[0:height, 0:width]
+    if size == (height, width):
+        is_exact = bands == len(study.view.channels)
+        views = [_part(study, whole, is_exact=is_exact)]
+        measures = (
+            "the whole picture, as in the table"
+            if is_exact
+            else "the bands shown, in 8 bits; the table has them all"
         )
-    variance = study.decomposition.cumulative_variance.round(6).tolist()
-    return f"const FACTORS = {json.dumps({'variance': variance, 'views': views})};\n".encode()
+    elif patch:  # Shrinking would mix the patches.
+        found = busiest_area(
+            study.view.show(picture.samples), PREVIEW_SIDE // patch * patch - patch
+        )
+        rows, columns = (slice(side.start // patch * patch, side.stop) for side in found)
+        views = [_part(study, (rows, columns), is_exact=False)]
+        measures = "this part at 1:1; the table has the whole image"
+    else:
+
+        def shrunk(vectors: NDArray[Any], axis: int) -> NDArray[Any]:
+            return resize(vectors.astype(np.float32), len(vectors), size[axis])
+
+        views = [
+            _view(study, shrunk, shown.preview, shown.preview_alpha),
+            _part(study, study.crop_area, is_exact=False),
+        ]
+        measures = f"this {size[1]}×{size[0]} preview; the table has the full size"
+    variance = study.decomposition.cumulative_variance.round(8).tolist()
+    script = f"const FACTORS = {json.dumps({'variance': variance, 'views': views})};\n".encode()
+    return Live(script, [(view["height"], view["width"]) for view in views], measures)
 
 
-def _view(study: Study, reduce: Reduce, alpha: NDArray[np.uint8] | None) -> dict[str, Any]:
-    channels = [study.decomposition.channels[index] for index in study.view.channels]
+def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
+    """At 1:1, in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
+    picture, patch, cover = study.picture, study.decomposition.patch, cover_of(study.picture)
+
+    def cut(vectors: NDArray[Any], axis: int) -> NDArray[Any]:
+        if not patch:
+            return vectors[:, area[axis]]
+        if axis == 1:
+            return vectors
+        by_place = vectors.reshape(len(vectors), -(-len(picture.samples) // patch), -1)
+        rows, columns = (slice(side.start // patch, -(-side.stop // patch)) for side in area)
+        return by_place[:, rows, columns].reshape(len(vectors), -1)
+
+    alpha = None if cover is None else cover[area]
+    if not is_exact:
+        return _view(study, cut, study.view.show(picture.samples[area]), alpha)
+    is_float, peak = picture.samples.dtype.kind == "f", metrics.peak_of(picture.samples)
+    zero, gain = (study.view.black, 255 / peak) if is_float else (0, 1)
+    original = (
+        picture.samples
+        if picture.samples.dtype == np.uint8
+        else ((picture.samples - np.float64(zero)) * gain).astype("<f4")
+    )
+    units = _Units(zero, gain, _FLOAT_NOISE if is_float else _EXACT_NOISE)
+    return _view(study, cut, original, alpha, units) | {
+        "peak": peak * gain,
+        "limits": None if is_float else picture.type_range,
+        "shown": [(end - zero) * gain for end in (study.view.black, study.view.white)],
+    }
+
+
+class _Units(NamedTuple):
+    zero: float
+    gain: float
+    noise: float
+
+
+def _view(
+    study: Study,
+    reduce: Reduce,
+    original: NDArray[Any],
+    alpha: Pixels | None,
+    units: _Units | None = None,
+) -> dict[str, Any]:
+    view = study.view
+    units = units or _Units(view.black, 255 / (view.white - view.black), _PREVIEW_NOISE)
     return {
-        "channels": [_channel(study, channel, reduce) for channel in channels],
+        "height": len(original),
+        "width": original.shape[1],
+        "patch": study.decomposition.patch or 0,
+        "channels": [
+            _channel(study.decomposition.channels[c], reduce, units) for c in view.channels
+        ],
+        "original": _packed(np.moveaxis(original, 2, 0).tobytes()),
+        "isDeep": original.dtype != np.uint8,
         "alpha": None if alpha is None else _packed(alpha.tobytes()),
     }
 
 
-def _channel(study: Study, factors: Factors, reduce: Reduce) -> dict[str, Any]:
-    """The picture is mean + Σ weights[i] · left[i] ⊗ right[i], already scaled for display."""
-    gain = 255 / (study.view.white - study.view.black)
-    mean = reduce(((factors.mean - study.view.black) * gain)[None].astype(np.float32), 1)[0]
+def _channel(factors: Factors, reduce: Reduce, units: _Units) -> dict[str, Any]:
+    """The matrix is mean + Σ weights[i] · left[i] ⊗ right[i]."""
+    mean = reduce(((factors.mean - units.zero) * units.gain)[None], 1)[0]
     sides = [
-        reduce(np.ascontiguousarray(vectors, np.float32), axis)
-        if len(vectors)
-        else np.zeros((0, 1))
-        for axis, vectors in enumerate((factors.scores.T * gain, factors.components))
+        reduce(vectors, axis) if len(vectors) else np.zeros((0, 1))
+        for axis, vectors in enumerate((factors.scores.T * units.gain, factors.components))
     ]
     lengths = [np.linalg.norm(side, axis=1).clip(1e-12) for side in sides]
     rank, height, width = len(sides[0]), sides[0].shape[1], sides[1].shape[1]
     # As in the top-k file: scaled by its layer's strength, every vector suits the same step.
-    step = (12 * _NOISE * height * width / (max(rank, 1) * (height + width))) ** 0.5
+    step = (12 * units.noise * height * width / (max(rank, 1) * (height + width))) ** 0.5
     scales = np.minimum(lengths[0] * lengths[1] / step, _LARGEST).clip(1e-3)
-    whole = [
-        np.rint(side * (scales / length)[:, None])
+    left, right = (
+        np.rint(side * (scales / length)[:, None]).astype(np.int64)
         for side, length in zip(sides, lengths, strict=True)
-    ]
-    left, right = (side.astype(np.int32) for side in whole)
+    )
     return {
-        "mean": [round(float(value), 2) for value in mean],
-        "weights": [float(f"{weight:.6g}") for weight in lengths[0] * lengths[1] / scales**2],
+        "mean": [round(float(value), 5) for value in mean],
+        "weights": (lengths[0] * lengths[1] / scales**2).tolist(),
         **{
-            name: _packed(to_byte_planes(((side << 1) ^ (side >> 31)).astype(np.uint16)))
+            name: _packed(to_byte_planes(((side << 1) ^ (side >> 63)).astype(np.uint32)))
             for name, side in (("left", left), ("right", right))
         },
     }

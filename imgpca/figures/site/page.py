@@ -1,6 +1,5 @@
 """One image's page in a gallery, with its pictures."""
 
-import io
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -10,11 +9,13 @@ import matplotlib
 import numpy as np
 from PIL import Image
 
-from imgpca.figures.comparison import ERROR_COLOURS, draw_grid, figure_bytes
+from imgpca.figures.comparison import ERROR_COLOURS, draw_grid
+from imgpca.figures.drawing import COLOURS, drawable, figure_bytes
 from imgpca.figures.site import charts, contest
-from imgpca.figures.site.live import live_script
+from imgpca.figures.site.live import live_of
 from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
 from imgpca.image.display import flatten, opacity, to_bytes
+from imgpca.image.pillow import saved
 from imgpca.support import wording
 
 Save = Callable[[str, bytes], None]
@@ -35,11 +36,13 @@ def templates() -> jinja2.Environment:
     )
     filters = (wording.printable, wording.size, wording.decibels, wording.similarity, wording.share)
     environment.filters |= {function.__name__: function for function in filters}
-    environment.globals["colours"] = charts.COLOURS
+    environment.globals["colours"] = COLOURS
     return environment
 
 
-def write_page(study: Study, name: str, save: Save, *, codecs: bool) -> None:
+def write_page(study: Study, name: str, warnings: list[str], save: Save, *, codecs: bool) -> str:
+    """Saves its pictures and data, and returns its HTML."""
+
     def save_shown(stem: str, shown: Shown) -> None:
         save(f"{stem}.png", _png(shown.preview, shown.preview_alpha))
         save(f"{stem}-crop.png", _png(shown.crop, shown.crop_alpha))
@@ -50,15 +53,21 @@ def write_page(study: Study, name: str, save: Save, *, codecs: bool) -> None:
     save("thumbnail.png", _png(*small))
     for step in study.steps:
         save_shown(f"k{step.k}", step.shown)
-        save(f"k{step.k}-error.png", _heat_map(step.error / study.error_limit))
+        save(
+            f"k{step.k}-error.png",
+            _heat_map(step.error / study.error_limit, study.original.preview_alpha),
+        )
     save("scale.png", _heat_map(np.linspace(0, 1, 256)[None]))
-    save("grid.png", figure_bytes(draw_grid(study, name), ".png"))
-    save("factors.js", live_script(study))
-    html = (
+    save("grid.png", figure_bytes(draw_grid(study, name if drawable(name) == name else ""), ".png"))
+    live = live_of(study)
+    save("factors.js", live.script)
+    return (
         templates()
         .get_template("page.html")
         .render(
             name=name,
+            live=live,
+            warnings=warnings,
             study=study,
             is_shrunk=study.original.preview.shape[:2] != study.picture.samples.shape[:2],
             layers=_save_layers(study, save),
@@ -66,25 +75,20 @@ def write_page(study: Study, name: str, save: Save, *, codecs: bool) -> None:
             **_spectrum(study),
         )
     )
-    save("index.html", html.encode())
 
 
 def _png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:
     array = np.atleast_3d(pixels) if alpha is None else np.dstack([pixels, alpha])
-    return _saved(Image.fromarray(array[:, :, 0] if array.shape[2] == 1 else array))
+    return saved(
+        Image.fromarray(array[:, :, 0] if array.shape[2] == 1 else array), "PNG", compress_level=4
+    )
 
 
-def _heat_map(shares: Any) -> bytes:
+def _heat_map(shares: Any, alpha: Pixels | None = None) -> bytes:
     image = Image.fromarray(np.rint(shares.clip(0, 1) * (_ERROR_SHADES - 1)).astype(np.uint8))
     colours = matplotlib.colormaps[ERROR_COLOURS](np.linspace(0, 1, _ERROR_SHADES), bytes=True)
     image.putpalette(colours[:, :3].tobytes())
-    return _saved(image)
-
-
-def _saved(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG")
-    return buffer.getvalue()
+    return saved(image, "PNG") if alpha is None else _png(np.asarray(image.convert("RGB")), alpha)
 
 
 def _spectrum(study: Study) -> dict[str, Any]:
@@ -106,19 +110,32 @@ def _spectrum(study: Study) -> dict[str, Any]:
 
 
 def _save_layers(study: Study, save: Save) -> list[float]:
-    """The first components as the pictures that they add; returns their shares of the variance."""
-    height, width = shrink(study.original.preview, _THUMBNAIL_SIDE).shape[:2]
-    decomposition = study.decomposition
-    count = min(_LAYERS, decomposition.rank)
+    """The first components, as patches or as the pictures that they add; returns their shares."""
+    decomposition, patch = study.decomposition, study.decomposition.patch
+    height, width = (
+        (patch, patch) if patch else shrink(study.original.preview, _THUMBNAIL_SIDE).shape[:2]
+    )
+    alpha = study.original.preview_alpha
+    alpha = None if alpha is None or patch else resize(alpha, height, width)
+    count = min(_LAYERS * (2 if patch else 1), decomposition.rank)
     for index in range(count):
         layer = np.zeros((height, width, len(study.view.channels)))
         for place, channel in enumerate(decomposition.channels[c] for c in study.view.channels):
-            if index < len(channel.components):
-                scores = channel.scores[:, index] / (study.view.white - study.view.black)
-                left = resize(scores[:, None].astype(np.float32), height, 1)
-                right = resize(channel.components[index][None].astype(np.float32), 1, width)
-                layer[:, :, place] = left * right
-        save(f"layer{index + 1}.png", _png(to_bytes(0.5 + layer / (2 * np.abs(layer).max() or 1))))
+            if index >= len(channel.components):
+                continue
+            vector = channel.components[index].astype(np.float32)
+            if patch:  # Signs are arbitrary, and opposite ones would show as colour.
+                vector = vector.reshape(patch, patch)
+                layer[:, :, place] = vector * np.copysign(1, np.vdot(vector, layer[:, :, 0]))
+            else:
+                scores = channel.scores[:, index, None] / (study.view.white - study.view.black)
+                layer[:, :, place] = resize(scores.astype(np.float32), height, 1) * resize(
+                    vector[None], 1, width
+                )
+        save(
+            f"layer{index + 1}.png",
+            _png(to_bytes(0.5 + layer / (2 * np.abs(layer).max() or 1)), alpha),
+        )
     return list(np.diff(decomposition.cumulative_variance)[:count])
 
 

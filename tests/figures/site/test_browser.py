@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import imgpca
-from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, psnr
+from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, psnr, with_alpha
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    page, faults = browser.new_page(), []
+    page, faults = browser.new_page(has_touch=True), []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on(
@@ -34,7 +34,9 @@ def page(browser):
     )
     page.on(
         "request",
-        lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url),
+        lambda request: (
+            request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
+        ),
     )
     yield page
     page.close()
@@ -45,6 +47,10 @@ def wait(page):
     page.wait_for_selector("#live[aria-busy=false]")
 
 
+def shown_psnr(page):
+    return float(page.inner_text("#psnr").split()[0].replace("∞", "inf"))
+
+
 def open_page(page, image, **options):
     page.goto(imgpca.gallery(image, "site", ks=(3, 10), **options).resolve().as_uri())
     page.click(".cards a")
@@ -52,9 +58,11 @@ def open_page(page, image, **options):
 
 
 def canvas_at(page, k, number=0):
-    page.fill("#k", str(k))
+    page.fill("#k-number", str(k))
     wait(page)
-    address = page.locator("canvas").nth(number).evaluate("canvas => canvas.toDataURL()")
+    address = (
+        page.locator("canvas:not(.original)").nth(number).evaluate("canvas => canvas.toDataURL()")
+    )
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))[:, :, :3]
 
 
@@ -64,7 +72,8 @@ def test_the_slider_rebuilds_the_picture(page, image):
     decomposition = imgpca.decompose(image)
     for k in (1, 50, decomposition.rank, 137, 7):
         exact = np.atleast_3d(decomposition.reconstruct(k))
-        assert psnr(canvas_at(page, k), np.broadcast_to(exact, (*image.shape[:2], 3))) >= 45
+        assert psnr(canvas_at(page, k), np.broadcast_to(exact, (*image.shape[:2], 3))) >= 60
+        assert shown_psnr(page) == pytest.approx(psnr(np.atleast_3d(image), exact), abs=0.0101)
     assert page.inner_text("#variance") == f"{decomposition.variance_kept(7):.2%}"
 
 
@@ -111,3 +120,116 @@ def test_odd_names_stay_text_and_link_to_their_own_pages(page):
     with open("site/metrics.csv", newline="", encoding="utf-8") as file:
         cells = {row["image"] for row in csv.DictReader(file)}
     assert cells == set(names) - {"=1+1.png"} | {"'=1+1.png"}
+
+
+@pytest.mark.parametrize(
+    ("image", "options"),
+    [
+        (PHOTO[:45, :67], {"patch": 8}),
+        (GREY * np.uint16(16), {}),
+        (GREY / np.float32(-7e5), {}),
+        (with_alpha(PHOTO), {}),
+    ],
+)
+def test_the_sliders_psnr_is_the_tables(page, image, options):
+    open_page(page, image, **options)
+    for row in page.locator("tbody tr").all():
+        canvas_at(page, row.locator("th").inner_text())
+        assert page.inner_text("#psnr") == row.locator("td").nth(1).inner_text()
+
+
+def test_a_previews_psnr_is_its_own_and_says_so(page):
+    open_page(page, np.tile(ASTRONAUT[:200], (1, 3, 1)))
+    shown = canvas_at(page, 10)
+    assert shown_psnr(page) == pytest.approx(
+        psnr(imgpca.read("site/pages/1-image-1/original.png"), shown), abs=0.01
+    )
+    assert "1024×133 preview" in page.inner_text(".controls")
+
+
+def test_slider_touch_download_and_back(page):
+    open_page(page, PHOTO)
+    page.click("#k")
+    assert page.input_value("#k-number") == "10"  # Half way to 95, on a logarithmic scale.
+    box, touch = page.locator(".stage").bounding_box(), page.context.new_cdp_session(page)
+    for kind, share, down in (
+        ("Start", 0.35, 0),
+        ("Move", 0.36, 40),
+        ("Move", 0.7, 60),
+        ("End", 0, 0),
+    ):
+        point = {"x": box["x"] + share * box["width"], "y": box["y"] + 60 + down}
+        touch.send(
+            "Input.dispatchTouchEvent",
+            {"type": f"touch{kind}", "touchPoints": [point] * (kind != "End")},
+        )
+    page.wait_for_function("Math.abs(divider.value - 70) < 1")
+    shown = canvas_at(page, 4)
+    with page.expect_download() as download:
+        page.click("#download")
+    assert download.value.suggested_filename == "image 1-k4.png"
+    assert np.array_equal(imgpca.read(download.value.path())[:, :, :3], shown)
+    page.click("a[href='k3-crop.png']")
+    page.go_back()
+    wait(page)
+    exact = imgpca.decompose(PHOTO).reconstruct(int(page.input_value("#k-number")))
+    assert shown_psnr(page) == pytest.approx(psnr(PHOTO, exact), abs=0.01)
+
+
+def test_the_index_is_in_natural_order_and_its_table_sorts(page):
+    os.makedirs("in/sub")
+    for name, image in (("10", GREY[:30]), ("2", PHOTO[:30]), ("sub/1", GREY[30:60])):
+        Image.fromarray(image).save(
+            f"in/{name}.png", save_all=name == "2", append_images=[Image.fromarray(~image)]
+        )
+    with pytest.warns(imgpca.ImgpcaWarning):
+        page.goto(imgpca.gallery("in", "site", ks=(2, 9), recursive=True).resolve().as_uri())
+    assert page.locator(".cards h2").all_inner_texts() == ["2.png", "10.png", "sub/1.png"]
+    page.select_option("#table-k", "9")
+    for is_descending in (False, True):
+        page.get_by_role("button", name="PSNR").click()
+        found = page.locator("tbody:visible td:nth-child(3)").all_inner_texts()
+        assert (len(found), found) == (3, sorted(found, reverse=is_descending))
+    page.click(".cards a:has(.warning)")
+    assert "first of its 2 frames" in page.inner_text(".warning")
+    page.click("a[rel=next]")
+    assert page.inner_text("h1") == "10.png"
+
+
+@pytest.fixture
+def try_page(page):
+    page.goto(imgpca.gallery(GREY[:9, :9], "site", ks=1).resolve().as_uri())
+    page.click("text=Try your own picture")
+    return page
+
+
+@pytest.mark.parametrize(
+    "image", [PHOTO[:45, :67], PHOTO[:, :33], GREY[:1, :5]], ids=["wide", "tall", "tiny"]
+)
+def test_your_own_picture_agrees_with_python(try_page, image):
+    Image.fromarray(image).save("mine.png")
+    try_page.set_input_files("#file", "mine.png")
+    for channels, patch in (("colour", 0), ("colour", 8), ("grey", 8), ("grey", 0)):
+        try_page.check(f"input[value='{channels}']")
+        try_page.check(f"input[name=patch][value='{patch}']")
+        wait(try_page)
+        original = imgpca.read(image, gray=channels == "grey")
+        for k in (1, 7, 25):
+            canvas_at(try_page, k)
+            exact = imgpca.decompose(original, patch=patch or None).reconstruct(k)
+            assert shown_psnr(try_page) == pytest.approx(psnr(original, exact), abs=0.01)
+
+
+def test_a_phone_photo_is_shrunk_and_upright_and_text_is_no_picture(try_page):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.tile(PHOTO, (1, 12, 1))).save("phone.jpg", exif=exif)
+    try_page.set_input_files("#file", "phone.jpg")
+    wait(try_page)
+    assert "96×1536, shrunk to 48×768" in try_page.inner_text("#status")
+    try_page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File(["words"], "<b>.png"));
+        dispatchEvent(new DragEvent("drop", { dataTransfer }));
+    }""")
+    assert "<b>.png is not a picture" in try_page.wait_for_selector("#problem").inner_text()

@@ -77,3 +77,25 @@ def test_codecs_are_compared_within_one_budget():
     assert list(sizes) == [".pca, blocks", ".pca, top-k", "JPEG", "WebP", "AVIF (speed 6)"]
     assert max(sizes.values()) == sizes["JPEG"]
     assert max(found, key=lambda entry: float(entry[3]))[0] == ".pca, blocks"
+
+
+def test_hidden_colours_show_in_no_picture():
+    image = np.dstack([np.tile(PHOTO, (1, 9, 1)), np.full((96, 1152), 255, np.uint8)])
+    image[:, 577:] = (0, 255, 0, 0)
+    imgpca.gallery(image, "site", ks=2)
+    for name in ("original", "k2", "k2-error", "layer1", "thumbnail"):
+        saved = imgpca.read(f"site/pages/1-image-1/{name}.png")
+        assert (saved[:, -200:, 3] == 0).all()
+    original = imgpca.read("site/pages/1-image-1/original.png").astype(int)
+    assert (original[:, :, 1] - original[:, :, 0]).max() < 60
+
+
+def test_one_hot_pixel_does_not_turn_the_picture_black():
+    image = GREY * np.uint16(3) + 20_000
+    image[9, 9] = 65535
+    imgpca.gallery(image, "site", ks=2)
+    assert psnr(imgpca.read("site/pages/1-image-1/original.png"), GREY) > 25
+    assert (
+        f"{20_000 + 3 * int(GREY.max())} as black to white"
+        in Path("site/pages/1-image-1/index.html").read_text()
+    )

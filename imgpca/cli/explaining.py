@@ -1,0 +1,84 @@
+"""The commands that draw how PCA works: explain and animate."""
+
+from pathlib import Path
+
+import click
+
+from imgpca.cli import options
+from imgpca.cli.options import PATH, PIPE
+from imgpca.cli.printing import Printer
+from imgpca.figures.lessons.animation import animation, check_suffix
+from imgpca.figures.lessons.calls import explain_source
+from imgpca.files.sources import load, naming
+from imgpca.image.limits import Limits
+
+
+@click.command(short_help="Draw the steps of an image's PCA, or a .pca file's insides.")
+@click.argument("image", metavar="IMAGE_OR_PCA", type=PATH)
+@options.patch
+@options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-explained.png]")
+@options.force
+@options.common
+def explain(
+    image: str,
+    patch: int | None,
+    output: str | None,
+    force: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """For an image, draw each step of its PCA. For a .pca file, draw what the codec did.
+
+    \b
+    Examples:
+      imgpca explain images/camera.png --patch 8
+      imgpca explain photo.jpg.pca -o inside.pdf
+    """
+    from imgpca.figures.drawing import figure_bytes
+
+    output, suffix = options.figure_output(image, output, "explained")
+    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
+    with printer.attempt(image):
+        options.check_destination(output, image, force=force)
+        figure = explain_source(options.source_of(image), patch, max_pixels)
+        options.deliver(output, figure_bytes(figure, suffix))
+        printer.record(image, output)
+        printer.line(f"{image} → {output}")
+    printer.finish()
+
+
+@click.command(short_help="Animate an image sharpening as k grows.")
+@click.argument("image", type=PATH)
+@options.ks
+@options.patch
+@options.output("FILE", "A .gif, .webp or .png.  [default: NAME-animated.gif]")
+@options.force
+@options.common
+def animate(
+    image: str,
+    ks: list[int] | None,
+    patch: int | None,
+    output: str | None,
+    force: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Write IMAGE sharpening as k grows, with k and PSNR on each frame.
+
+    \b
+    Example:
+      imgpca animate images/camera.png -k 1,2,5,10,20,50 -o camera.gif
+    """
+    output = output or (PIPE if image == PIPE else f"{Path(image).stem}-animated.gif")
+    suffix = ".gif" if output == PIPE else Path(output).suffix
+    options.checked(check_suffix, suffix)
+    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
+    with printer.attempt(image), naming(source := options.source_of(image)):
+        options.check_destination(output, image, force=force)
+        data, used = animation(load(source, Limits(max_pixels, not patch)), ks, patch, suffix)
+        options.deliver(output, data)
+        printer.record(image, output, ks=used)
+        printer.line(f"{image} → {output}: {len(used)} frames")
+    printer.finish()

@@ -1,0 +1,127 @@
+"""The variance and the components of any fit."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.ticker import NullFormatter, PercentFormatter
+
+from imgpca.figures.drawing import COLOURS, as_text, drawable, show_signed
+from imgpca.pca import PCA, Matrix
+from imgpca.reconstruction import Decomposition
+
+_MOST_BARS = 20
+_CHANNEL_COLOURS = ("#d64545", "#17a27b", "#2f7fe0")
+
+
+def draw_variance(axes: Axes, shares: Matrix) -> None:
+    ks, kept = np.arange(1, len(shares) + 1), np.cumsum(shares)
+    if len(shares) <= _MOST_BARS:
+        bars = axes.bar(ks, shares, color=COLOURS[0], label="Each component")
+        axes.bar_label(bars, [f"{share:.1%}" * (len(shares) <= 8) for share in shares], padding=4)
+        axes.set_xticks(ks)
+    else:
+        axes.stairs(
+            shares,
+            np.append(ks - 0.5, len(ks) + 0.5).clip(0.8),
+            fill=True,
+            color=COLOURS[0],
+            label="Each component",
+        )
+        axes.set_xscale("log")
+        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.plot(
+        ks, kept, color=COLOURS[1], marker="o" * (len(ks) <= _MOST_BARS), label="Running total"
+    )
+    if kept.max(initial=0) >= 0.95:
+        k = int(np.argmax(kept >= 0.95)) + 1
+        axes.axhline(0.95, color=COLOURS[4], linestyle=":", label=f"95% at k = {k}")
+    elif not kept.any():
+        axes.text(0.5, 0.8, "Nothing varies", ha="center", transform=axes.transAxes)
+    axes.set(xlabel="Component", ylabel="Share of the variance", ylim=(0, 1.1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="center right" if len(shares) > 3 else "best", frameon=False)
+
+
+class Components(NamedTuple):
+    vectors: Matrix
+    """Shape (channels, k, features), of three channels at most."""
+    shares: Matrix
+    shape: tuple[int, ...] | None
+    """Of each as a picture."""
+    names: tuple[str, ...] | None
+    channels: list[str]
+
+    @property
+    def cells(self) -> tuple[int, int]:
+        """Rows and columns. As pictures, each channel has rows of its own."""
+        count = max(self.vectors.shape[1], 1)
+        columns = min(
+            count, 8 if self.shape and len(self.vectors) > 1 else max(4, math.isqrt(count))
+        )
+        return -(-count // columns) * (len(self.vectors) if self.shape else 1), columns
+
+
+def components_of(fit: PCA | Decomposition, k: int, shape: tuple[int, ...] | None) -> Components:
+    if isinstance(fit, PCA):
+        vectors, names, channels = fit.components[None, :k], fit.feature_names, [""]
+    else:
+        vectors, names = fit.components[:3, :k], None
+        shape = shape or ((fit.patch, fit.patch) if fit.patch else None)
+        channels = (
+            ["red", "green", "blue"]
+            if fit._picture.is_rgb
+            else [f"band {n + 1}" for n in range(len(vectors))]
+        )
+    if shape and (len(shape) != 2 or math.prod(shape) != vectors.shape[2]):
+        raise ValueError(
+            f"shape={shape} is not the height and width of {vectors.shape[2]} features"
+        )
+    return Components(vectors, fit.explained_variance_ratio[:k], shape, names, channels)
+
+
+def draw_components(figure: Figure | SubFigure, components: Components, columns: int = 0) -> None:
+    vectors, shares, shape, names, channels = components
+    rows, columns = (-(-len(shares) // columns), columns) if columns else components.cells
+    if vectors.shape[1] == 0:
+        figure.text(0.5, 0.5, "Nothing varies, so there are no components", ha="center")
+    for index, share in enumerate(shares):
+        title, (row, column) = (
+            f"{index + 1}: {share:.{1 if share > 0.001 else 2}%}",
+            divmod(index, columns),
+        )
+        if shape:
+            for channel, vector in enumerate(vectors[:, index]):
+                axes = figure.add_subplot(
+                    rows, columns, (row * len(vectors) + channel) * columns + column + 1
+                )
+                show_signed(axes, vector.reshape(shape), title * (channel == 0))
+                axes.set_ylabel(channels[channel] * (column == 0 and len(vectors) > 1))
+            continue
+        axes = figure.add_subplot(rows, columns, index + 1)
+        axes.set_title(title, size=11)
+        axes.spines[["top", "right"]].set_visible(False)
+        if names and len(names) <= 2 * _MOST_BARS:
+            axes.barh(range(len(names)), vectors[0, index], color=COLOURS[0])
+            axes.set_yticks(
+                range(len(names)), [drawable(name) * (column == 0) for name in names], **as_text()
+            )
+            axes.set(xlim=(-1, 1), ylim=(len(names) - 0.5, -0.5))
+            axes.axvline(0, color=COLOURS[4], linewidth=0.8)
+            continue
+        axes.axhline(0, color=COLOURS[4], linewidth=0.8)
+        for channel, vector in enumerate(vectors[:, index]):
+            colour = _CHANNEL_COLOURS[channel] if len(vectors) > 1 else COLOURS[0]
+            axes.plot(
+                vector,
+                color=colour,
+                linewidth=1,
+                marker="o" * (len(vector) < 20),
+                label=channels[channel],
+            )
+        axes.tick_params(labelsize=8)
+        if index == 0 and len(vectors) > 1:
+            axes.legend(fontsize=8, frameon=False)

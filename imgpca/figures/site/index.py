@@ -1,0 +1,121 @@
+"""What a gallery says of all its images together: the index, the tables, and the links between."""
+
+import csv
+import io
+import json
+import re
+from dataclasses import dataclass, field
+from importlib.resources import files
+from itertools import groupby
+from typing import Any
+
+from imgpca.errors import ImgpcaError
+from imgpca.figures.site import charts
+from imgpca.figures.site.page import templates
+from imgpca.files.sources import Source
+from imgpca.support import wording
+
+STATIC = (
+    "gallery.css",
+    "view.js",
+    "controls.js",
+    "live.js",
+    "solver.js",
+    "plots.js",
+    "try.js",
+    "table.js",
+)
+TOP_FILES = {"index.html", "try.html", "metrics.csv", "metrics.json", *STATIC}
+_NEIGHBOURS = "<!-- neighbours -->"
+
+
+@dataclass
+class Outcome:
+    name: str
+    source: Source
+    place: str = ""
+    """The page's folder, relative to the gallery."""
+    summary: str = ""
+    k95: int = 0
+    steps: list[dict[str, Any]] = field(default_factory=list)
+    error: ImgpcaError | None = None
+    warnings: list[str] = field(default_factory=list)
+    html: str = ""
+
+    @property
+    def folder(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    def step_at(self, k: int) -> dict[str, Any]:
+        """A k above the rank was lowered to it."""
+        return next((step for step in self.steps if step["k"] == k), self.steps[-1])
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "input": self.name,
+            "output": None if self.error else f"{self.place}/index.html",
+            "status": "failed" if self.error else "ok",
+            "error": self.error and str(self.error),
+            "warnings": self.warnings,
+            "reconstructions": self.steps,
+        }
+
+
+def _natural(text: str) -> list[Any]:
+    """Sorts 2 before 10."""
+    return [
+        int(part) if odd % 2 else part.casefold()
+        for odd, part in enumerate(re.split(r"([0-9]{1,99})", text))
+    ]
+
+
+def site_texts(outcomes: list[Outcome], ks: list[int]) -> dict[str, str]:
+    """By their paths in the gallery."""
+    made = [outcome for outcome in outcomes if not outcome.error]
+    ordered = sorted(
+        made, key=lambda o: ([_natural(part) for part in o.folder.split("/")], _natural(o.name))
+    )
+    # A shared gallery should not tell where on its maker's disk the images were.
+    failed = {o.name: str(o.error).removeprefix(f"{o.source}: ") for o in outcomes if o.error}
+    # With every component a float image errs only by rounding, which would dwarf the scale.
+    lines = [
+        [(s["k"], s["psnr"]) for s in o.steps if s["psnr"] is not None and s["variance_kept"] < 1]
+        for o in ordered
+    ]
+    results = [o.to_json() | {"error": failed.get(o.name)} for o in outcomes]
+    texts = {
+        "index.html": templates()
+        .get_template("index.html")
+        .render(
+            made=ordered,
+            groups=[(name, list(group)) for name, group in groupby(ordered, lambda o: o.folder)],
+            failed=failed,
+            ks=ks,
+            chart=charts.line_chart(lines, "Components kept, k", "PSNR (dB)"),
+        ),
+        "try.html": templates().get_template("try.html").render(),
+        "metrics.json": json.dumps({"results": results}, indent=1, allow_nan=False),
+        "metrics.csv": _csv(made),
+        **{name: (files(__package__) / "static" / name).read_text("utf-8") for name in STATIC},
+    }
+    links = templates().get_template("neighbours.html")
+    for before, outcome, after in zip(
+        [None, *ordered], ordered, [*ordered[1:], None], strict=False
+    ):
+        texts[f"{outcome.place}/index.html"] = outcome.html.replace(
+            _NEIGHBOURS, links.render(before=before, after=after)
+        )
+    return texts
+
+
+def _csv(outcomes: list[Outcome]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, ["image", *outcomes[0].steps[0]])
+    writer.writeheader()
+    for outcome in outcomes:
+        # A spreadsheet would run a cell that starts like a formula.
+        name = re.sub(r"^(?=\s*[=+\-@])", "'", wording.printable(outcome.name))
+        for step in outcome.steps:
+            exact = {key: "inf" for key in ("psnr", "file_psnr") if step[key] is None}
+            writer.writerow({"image": name, **step, **exact})
+    return text.getvalue()

@@ -1,0 +1,110 @@
+// try.html: takes a picture from the visitor, and runs PCA on it here.
+"use strict";
+
+const LARGEST_SIDE = 768;
+const LUMA = [19595 / 65536, 38470 / 65536, 7471 / 65536];
+
+const controls = new Controls();
+let chosen = null;
+let running = new AbortController();
+
+async function readPicture(file) {
+  // Upright, and with the stored numbers as they are, as in Python.
+  const bitmap = await createImageBitmap(file, { imageOrientation: "from-image", colorSpaceConversion: "none" });
+  const scale = Math.min(LARGEST_SIDE / Math.max(bitmap.width, bitmap.height), 1);
+  const [width, height] = [bitmap.width, bitmap.height].map((side) => Math.max(Math.round(side * scale), 1));
+  let source = bitmap;
+  // By halves, since one large step would skip pixels in some browsers.
+  do {
+    const size = { width: Math.max(source.width >> 1, width), height: Math.max(source.height >> 1, height) };
+    const canvas = Object.assign(document.createElement("canvas"), size);
+    canvas.getContext("2d").drawImage(source, 0, 0, size.width, size.height);
+    source = canvas;
+  } while (source.width > width || source.height > height);
+  const size = `${bitmap.width}×${bitmap.height}${scale < 1 ? `, shrunk to ${width}×${height}` : ""}`;
+  return { name: file.name, size, width, height, rgba: source.getContext("2d").getImageData(0, 0, width, height).data };
+}
+
+function planesOf({ rgba }, wantsGrey) {
+  const pixels = rgba.length / 4, colour = new Uint8Array(3 * pixels), grey = new Uint8Array(pixels), alpha = new Uint8Array(pixels);
+  let isGrey = true;
+  for (let i = 0; i < pixels; i++) {
+    const red = (colour[i] = rgba[4 * i]), green = (colour[pixels + i] = rgba[4 * i + 1]), blue = (colour[2 * pixels + i] = rgba[4 * i + 2]);
+    grey[i] = LUMA[0] * red + LUMA[1] * green + LUMA[2] * blue + 0.5;
+    alpha[i] = rgba[4 * i + 3];
+    isGrey &&= red === green && green === blue;
+  }
+  return { original: wantsGrey || isGrey ? grey : colour, alpha: alpha.some((value) => value < 255) ? alpha : null };
+}
+
+// Patches at the edge repeat the last row and column.
+function toMatrix(plane, width, height, patch) {
+  if (!patch) return Float64Array.from(plane);
+  const [wide, tall] = [width, height].map((side) => Math.ceil(side / patch) * patch);
+  const matrix = new Float64Array(wide * tall);
+  matrixOf(wide, tall, patch).places.forEach((place, i) => {
+    matrix[place] = plane[Math.min(Math.floor(i / wide), height - 1) * width + Math.min(i % wide, width - 1)];
+  });
+  return matrix;
+}
+
+async function analyse(signal) {
+  const { width, height, name, size } = chosen, form = byId("choice").elements, patch = Number(form.patch.value);
+  const { original, alpha } = planesOf(chosen, form.channels.value === "grey");
+  const done = Array(original.length / (width * height)).fill(0);
+  const channels = await Promise.all(done.map((_, c) => {
+    const plane = original.subarray(c * width * height, (c + 1) * width * height);
+    return solve(toMatrix(plane, width, height, patch), patch * patch || width, (share) => {
+      done[c] = share;
+      byId("progress").value = done.reduce((a, b) => a + b) / done.length;
+    }, signal);
+  }));
+  const rank = Math.max(...channels.map((channel) => channel.variances.length));
+  const spectrum = Array.from({ length: rank }, (_, i) => channels.reduce((sum, { variances }) => sum + (variances[i] ?? 0), 0));
+  const total = spectrum.reduce((a, b) => a + b, 0);
+  let kept = 0;
+  const variance = [0, ...spectrum.map((value) => (kept += value) / total)].fill(1, rank);
+
+  const view = new View(document.querySelector(".stage"), { width, height, patch, channels, original, alpha }, rank);
+  controls.show([view], variance, name);
+  drawChart(byId("spectrum"), spectrum, "Component", "Eigenvalue", true);
+  drawChart(byId("cumulative"), variance.slice(1).map((share) => 100 * share), "k", "Variance kept (%)", false);
+  byId("components").classList.toggle("patches", patch > 0);
+  byId("components").replaceChildren(...spectrum.slice(0, patch ? 12 : 6).map((value, i) => componentFigure(view, i, value / total)));
+  return `${name}: ${size}, ${channels.length > 1 ? "colour" : "grey"}; rank ${rank}.`;
+}
+
+async function run(file) {
+  running.abort();
+  const { signal } = (running = new AbortController());
+  byId("live").setAttribute("aria-busy", true);
+  byId("problem").hidden = byId("result").hidden = true;
+  Object.assign(byId("progress"), { hidden: false, value: 0 });
+  byId("status").textContent = "Finding the components…";
+  let status = "";
+  try {
+    const picture = file && await readPicture(file).catch(() => {
+      throw new Error(`${file.name} is not a picture that this browser can read. Try a JPEG or a PNG.`);
+    });
+    signal.throwIfAborted();
+    chosen = picture ?? chosen;
+    status = await analyse(signal);
+    byId("result").hidden = false;
+  } catch (error) {
+    if (signal.aborted) return;
+    Object.assign(byId("problem"), { hidden: false, textContent: error.message });
+  }
+  byId("status").textContent = status;
+  byId("progress").hidden = true;
+}
+
+function take(event, files) {
+  event.preventDefault();
+  if (files.length) run(files[0]);
+  else Object.assign(byId("problem"), { hidden: false, textContent: "That held no file. Save the picture first, then choose it." });
+}
+
+byId("choice").addEventListener("change", ({ target }) => (target.files ? target.files.length && run(target.files[0]) : chosen && run()));
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => take(event, event.dataTransfer.files));
+addEventListener("paste", (event) => (event.clipboardData.files.length || event.target !== controls.box) && take(event, event.clipboardData.files));

@@ -1,0 +1,49 @@
+"""One channel as the matrix that PCA sees: its own rows, or a row for each square patch."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.errors import LimitError
+from imgpca.image.limits import check_top_k
+from imgpca.support.checks import check_count
+
+LARGEST_PATCH = 64
+
+
+def check_patch(patch: int | None) -> None:
+    if patch is not None and check_count(patch, "patch", 2) > LARGEST_PATCH:
+        raise ValueError(f"patch must be from 2 to {LARGEST_PATCH}, got {patch}")
+
+
+def matrix_shape(height: int, width: int, patch: int | None) -> tuple[int, int]:
+    """Samples and features. Refuses a matrix that is too large to solve."""
+    if patch is None:
+        check_top_k(height, width)
+        return height, width
+    count = -(-height // patch) * -(-width // patch)
+    if count * patch**2 > max(4 * height * width, 1 << 24):
+        raise LimitError(f"{width}×{height} is too thin for patches of {patch}; use smaller ones")
+    return count, patch**2
+
+
+def to_matrix(channel: NDArray[Any], patch: int | None) -> NDArray[Any]:
+    """Patches go in reading order. The last row and column repeat to fill those at the edge."""
+    if patch is None:
+        return channel
+    padded = np.pad(channel, [(0, -side % patch) for side in channel.shape], "edge")
+    return (
+        padded.reshape(len(padded) // patch, patch, -1, patch).swapaxes(1, 2).reshape(-1, patch**2)
+    )
+
+
+def from_matrix(matrix: NDArray[Any], height: int, width: int, patch: int | None) -> NDArray[Any]:
+    if patch is None:
+        return matrix
+    rows = -(-height // patch)
+    return (
+        matrix.reshape(rows, -1, patch, patch)
+        .swapaxes(1, 2)
+        .reshape(rows * patch, -1)[:height, :width]
+    )
