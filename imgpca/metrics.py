@@ -72,12 +72,6 @@ def psnr(reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid 
     return psnr_of(errors(reference, test, unit, valid)[0], peak / unit)
 
 
-def largest_error(
-    reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid = None
-) -> float:
-    return errors(reference, test, _unit_for(peak), valid)[1] * _unit_for(peak)
-
-
 def _unit_for(peak: float) -> float:
     """Squares of very small or large samples would leave float64's range. A power of 2 is exact."""
     return 1.0 if 1e-100 < peak < 1e100 else 2.0 ** (math.frexp(peak)[1] - 1)

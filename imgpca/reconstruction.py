@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, warn
+from imgpca.image.gaps import step_off
 from imgpca.image.patches import check_patch, from_matrix, matrix_shape, to_matrix
 from imgpca.image.picture import Picture
 from imgpca.metrics import peak_of
@@ -130,7 +131,7 @@ def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
             np.rint(rebuilt, out=rebuilt)
         np.clip(rebuilt, *original.type_range, out=rebuilt)
         samples[:, :, index] = rebuilt
-    return original.with_samples(samples)
+    return original.with_samples(step_off(samples, original.nodata))
 
 
 def decompose_picture(

@@ -1,10 +1,13 @@
-"""A many-band image beside SPERR, SZ3, JPEG-LS and JPEG 2000, from real files.
+"""Scientific arrays beside SPERR, SZ3, JPEG-LS, LERC, JPEG XL and zstd, from real files.
 
-python scripts/benchmark_bands.py CUBE.tif
+python scripts/benchmark_bands.py FOLDER [--more]
 """
 
 import argparse
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import imagecodecs
@@ -28,14 +31,18 @@ def ours(cube: Cube, **target: Any) -> Result:
     return len(file), np.moveaxis(imgpca.decode(file), 2, 0)
 
 
+def like(cube: Cube, decoded: Cube) -> Cube:
+    return (decoded if cube.dtype.kind == "f" else np.rint(decoded)).reshape(cube.shape)
+
+
 def sperr(cube: Cube, level: float, mode: str) -> Result:
     file = imagecodecs.sperr_encode(cube.astype(np.float32), level=level, mode=mode)
-    return len(file), np.rint(imagecodecs.sperr_decode(file)).reshape(cube.shape)
+    return len(file), like(cube, imagecodecs.sperr_decode(file))
 
 
 def sz3(cube: Cube, bound: float) -> Result:
     file = imagecodecs.sz3_encode(cube.astype(np.float32), mode="abs", abs=bound)
-    return len(file), np.rint(imagecodecs.sz3_decode(file, cube.shape, np.float32))
+    return len(file), like(cube, imagecodecs.sz3_decode(file, cube.shape, np.float32))
 
 
 def by_band(cube: Cube, encode: Callable[[Cube], Any], decode: Callable[[Any], Cube]) -> Result:
@@ -76,24 +83,83 @@ def at_equal_psnr(cube: Cube) -> None:
     print_table(["At equal PSNR", *(f"vs {name}" for name in curves)], [[".pca", *rates]])
 
 
-def at_equal_bound(cube: Cube) -> None:
-    rows = []
-    for bound in BOUNDS:
-        # The float codecs may err by almost half more, since their output is rounded.
-        runs = [
-            ours(cube, max_error=bound),
-            sperr(cube, bound + 0.49, "pwe"),
-            sz3(cube, bound + 0.49),
-        ]
-        runs += [jpeg_ls(cube, bound), jpeg_2000(cube, reversible=True)]
-        own, *others = [
-            size if metrics.errors(cube, got)[1] <= bound else None for size, got in runs
-        ]
-        assert own is not None
-        sizes = [f"{size:,}" if size else "breaks the bound" for size in (own, *others)]
-        rows.append([bound, *sizes, percent(100 * (own / min(filter(None, others)) - 1))])
-    peers = ("SPERR", "SZ3", "JPEG-LS by band", "JPEG 2000 by band, lossless")
-    print_table(["max_error", ".pca", *peers, "vs the best"], rows)
+def lerc(cube: Cube, bound: float) -> Result:
+    encode = partial(imagecodecs.lerc_encode, level=bound, compression="zstd")
+    return by_band(cube, encode, imagecodecs.lerc_decode)
+
+
+def jpeg_xl(cube: Cube, bound: float) -> Result:
+    unsigned = cube.view(cube.dtype.str.replace("i", "u"))
+    size, got = by_band(
+        unsigned, partial(imagecodecs.jpegxl_encode, lossless=True), imagecodecs.jpegxl_decode
+    )
+    return size, got.view(cube.dtype)
+
+
+def zstd(cube: Cube, bound: float) -> Result:
+    file = imagecodecs.zstd_encode(cube.tobytes(), level=19)
+    return len(file), np.frombuffer(imagecodecs.zstd_decode(file), cube.dtype).reshape(cube.shape)
+
+
+def by_floats(codec: Callable[[Cube, float], Result]) -> Callable[[Cube, float], Result]:
+    """A float codec may err by almost half more on integers, since its output is rounded."""
+    return lambda cube, bound: codec(cube, bound + 0.49 * (cube.dtype.kind != "f"))
+
+
+PEERS: dict[str, Callable[[Cube, Any], Result]] = {
+    "SPERR": by_floats(lambda cube, bound: sperr(cube, bound, "pwe")),
+    "SZ3": by_floats(sz3),
+    "JPEG-LS": jpeg_ls,
+    "LERC": lerc,
+    "JPEG XL": jpeg_xl,
+    "zstd": zstd,
+}
+DATA_SETS = {
+    "jasper*": ((0, 8, 32), ("SPERR", "SZ3", "JPEG-LS")),
+    "ct*": ((0,), ("JPEG XL", "zstd")),
+    "basins*": ((0,), ("JPEG XL", "zstd")),
+    "wind*": ((0.05,), ("SPERR", "SZ3")),
+    "landsat*": ((0, 4), ("JPEG-LS", "LERC")),
+    "hillshade*": ((0, 4), ("JPEG-LS", "LERC")),
+    "staph*": ((0, 4), ("JPEG-LS", "LERC", "JPEG XL")),
+}
+
+
+def as_cube(array: Cube) -> Cube:
+    bands = array if array.ndim > 3 else np.moveaxis(np.atleast_3d(array), 2, 0)
+    return np.ascontiguousarray(bands.reshape(-1, *bands.shape[-2:]))
+
+
+def timed(work: Callable[..., Result], *arguments: Any) -> tuple[int, Cube, float]:
+    start = time.perf_counter()
+    return *work(*arguments), time.perf_counter() - start
+
+
+def at_equal_bound(folder: Path) -> Iterator[list[str]]:
+    """Times are of encoding and decoding together."""
+
+    def own(path: Path, bound: float, effort: int) -> Result:
+        file = imgpca.encode(path, max_error=bound, effort=effort)
+        return len(file), as_cube(imgpca.decode(file))
+
+    for pattern, (bounds, names) in DATA_SETS.items():
+        [path] = folder.glob(pattern)
+        cube = as_cube(imgpca.read(path))
+        own(path, bounds[0], 1)  # So that no compiling is timed.
+        for bound in bounds:
+            runs = {effort: timed(own, path, bound, effort) for effort in (2, 1)}
+            assert all(metrics.errors(cube, got)[1] <= bound for _, got, _ in runs.values())
+            others = {name: timed(PEERS[name], cube, bound) for name in names}
+            kept = (
+                name for name in others if metrics.errors(cube, others[name][1])[1] <= bound * 1.001
+            )
+            best = min(kept, key=lambda name: others[name][0])
+            size, _, taken = others[best]
+            cells = (
+                f"{own:,} ({percent(100 * (own / size - 1))}), {t:.2f} s ({t / taken:.0f}×)"
+                for own, _, t in runs.values()
+            )
+            yield [pattern[:-1], f"{bound:g}", f"{best}: {size:,}, {taken:.3f} s", *cells]
 
 
 def against_each_band_alone() -> None:
@@ -102,7 +168,8 @@ def against_each_band_alone() -> None:
     from skimage import data
 
     photos = [
-        getattr(data, name)()[:256, :256] for name in ("camera", "brick", "grass", "gravel", "moon")
+        getattr(data, name)()[:256, :256]
+        for name in ("camera", "brick", "grass", "gravel", "coins")
     ]
     scene = data.camera()[100:132, 200:232, None] * 2.0
     stacks = {
@@ -124,11 +191,16 @@ def against_each_band_alone() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cube", help="an image with many bands of integers")
-    cube = np.ascontiguousarray(np.moveaxis(imgpca.read(parser.parse_args().cube), 2, 0))
-    at_equal_psnr(cube)
-    at_equal_bound(cube)
-    against_each_band_alone()
+    parser.add_argument("folder", type=Path, help=f"it holds {', '.join(DATA_SETS)}")
+    parser.add_argument("--more", action="store_true", help="add equal PSNR, and made-up stacks")
+    options = parser.parse_args()
+    print_table(
+        ["Data", "Bound", "The smallest peer", ".pca", ".pca, effort 1"],
+        at_equal_bound(options.folder),
+    )
+    if options.more:
+        at_equal_psnr(as_cube(imgpca.read(next(options.folder.glob("jasper*")))))
+        against_each_band_alone()
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def lossless_sizes(path: Path) -> list[int]:
     Image.fromarray(pixels).save(png, "PNG", optimize=True)
     Image.fromarray(pixels).save(webp, "WEBP", lossless=True, exact=True, method=6)
     with limit_threads(1):
-        file = imgpca.encode(pixels, max_error=0)
+        file = imgpca.encode(path, max_error=0)
         assert np.array_equal(imgpca.decode(file), pixels)
     return [
         len(file),

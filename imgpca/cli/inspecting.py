@@ -14,6 +14,7 @@ from imgpca.files.analysis import compare_pictures
 from imgpca.files.describe import Info, describe, read_pca
 from imgpca.files.folders import find_files, is_pca, pair_files
 from imgpca.files.sources import load, naming
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
 from imgpca.support.checks import check_number
@@ -23,6 +24,8 @@ from imgpca.support.checks import check_number
 @click.argument("reference", type=PATH)
 @click.argument("test", type=PATH)
 @click.option("--data-range", type=float, metavar="N", help="The peak for PSNR and SSIM.")
+@options.channel_axis
+@options.nodata
 @options.gray
 @options.recursive
 @options.common
@@ -30,6 +33,8 @@ def compare(
     reference: str,
     test: str,
     data_range: float | None,
+    channel_axis: int | None,
+    nodata: float | None,
     gray: bool,
     recursive: bool,
     max_pixels: int | None,
@@ -50,6 +55,7 @@ def compare(
     if reference == test == PIPE:
         raise click.UsageError("only one of the images can come from standard input")
     printer = Printer(as_json=as_json, quiet=quiet)
+    intake = Intake(Limits(max_pixels), channel_axis=channel_axis, nodata=nodata)
     pairs: list[tuple[object, object]] = [(reference, test)]
     if are_folders := os.path.isdir(reference) and os.path.isdir(test):
         pairs = list(pair_files(Path(reference), Path(test), recursive=recursive))
@@ -62,7 +68,7 @@ def compare(
             continue
         with printer.attempt(second):
             sources = (options.source_of(str(name)) for name in (first, second))
-            one, other = (load(source, Limits(max_pixels), gray=gray) for source in sources)
+            one, other = (load(source, intake, gray=gray) for source in sources)
             metrics = compare_pictures(one, other, data_range)
             printer.record(second, None, reference=str(first), **metrics.to_json())
             if are_folders:

@@ -59,7 +59,7 @@ def reconstruct(
         if not output:
             output = f"{Path(image).stem}-k{used}{suffix}"
             options.check_destination(output, image, force=force)
-        metrics = measure(picture.samples, rebuilt.samples)
+        metrics = measure(picture.samples, rebuilt.samples, valid=picture.valid)
         options.deliver(output, encode_image(rebuilt, Path(output).suffix or suffix))
         printer.record(image, output, k=used, variance_kept=kept, **metrics.to_json())
         rows = [("k", str(used)), ("Variance kept", wording.share(kept)), *metric_rows(metrics)]

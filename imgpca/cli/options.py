@@ -35,6 +35,16 @@ def parse_ks(text: str) -> list[int]:
     return check_ks(int(part) for part in text.split(","))
 
 
+def parse_bounds(text: str) -> float | tuple[float, ...]:
+    bounds = tuple(map(float, text.split(",")))
+    return bounds if len(bounds) > 1 else bounds[0]
+
+
+def parse_number(text: str) -> float:
+    """A whole one stays whole, since a float cannot hold every 64-bit integer."""
+    return int(text) if text.lstrip("-").isdecimal() else float(text)
+
+
 def output(metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, help=text)
 
@@ -56,6 +66,10 @@ patch = click.option(
     metavar="N",
     help="Take N×N patches as the samples, not rows.",
 )
+channel_axis = click.option(
+    "--channel-axis", type=int, metavar="N", help="An array's axis of bands; then none is alpha."
+)
+nodata = click.option("--nodata", type=parse_number, metavar="N", help="This value means missing.")
 gray = click.option("--gray", is_flag=True, help="Convert to grey first.")
 strip = click.option("--strip", is_flag=True, help="Drop all metadata that may be personal.")
 copy_rest = click.option(

@@ -35,7 +35,15 @@ from imgpca.support import wording
 @click.option(
     "--max-bytes", type=options.parse_size, metavar="SIZE", help="Fit in this: 40K, 1.5MB."
 )
-@click.option("--max-error", type=float, metavar="N", help="Change no sample by more than N.")
+@click.option(
+    "--max-error",
+    type=options.parse_bounds,
+    metavar="N[,N...]",
+    help="Change no sample by more; one bound, or one a band.",
+)
+@click.option(
+    "--relative-error", type=float, metavar="F", help="The same, as a share of each band's range."
+)
 @click.option("--lossless", is_flag=True, help="The same as --max-error 0.")
 @click.option(
     "--effort", type=int, metavar="1..3", default=DEFAULT_EFFORT, help="1 is fast; 3 is small."
@@ -50,6 +58,8 @@ from imgpca.support import wording
 @options.copy_rest
 @options.strip
 @options.jobs
+@options.channel_axis
+@options.nodata
 @options.gray
 @options.recursive
 @options.force
@@ -63,6 +73,8 @@ def compress(
     copy_rest: bool,
     strip: bool,
     jobs: int | None,
+    channel_axis: int | None,
+    nodata: float | None,
     gray: bool,
     recursive: bool,
     force: bool,
@@ -86,7 +98,7 @@ def compress(
         if target["max_error"] is not None:
             raise click.UsageError("give one target at a time, not --lossless and --max-error")
         target["max_error"] = 0
-    settings = Settings(options.target_of(**target), gray, strip, max_pixels)
+    settings = Settings(options.target_of(**target), gray, strip, max_pixels, channel_axis, nodata)
     work = Compression(settings, skip_if_larger, force=force, update=update)
     planned = _plan(work, inputs, output, recursive=recursive, copy_rest=copy_rest)
     printer, is_one = _printer_for(planned, as_json, quiet), _is_one_file(planned)

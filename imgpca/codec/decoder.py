@@ -5,13 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from imgpca.codec.container import attachments
-from imgpca.codec.container.fields import damaged
+from imgpca.codec.container.fields import Reader, damaged
 from imgpca.codec.container.grid import read_grid
-from imgpca.codec.container.header import read_header
+from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.palette import read_palette
-from imgpca.codec.container.sections import Tag, unpack
-from imgpca.codec.methods import method_of
+from imgpca.codec.container.sections import Sections, Tag, unpack
+from imgpca.codec.methods import Method, method_of
+from imgpca.codec.samples.gaps import read_nodata, with_gaps
+from imgpca.codec.samples.grids import read_any_grid
+from imgpca.codec.samples.remainder import add_remainder
+from imgpca.image.gaps import step_off
 from imgpca.image.limits import Limits
+from imgpca.image.metadata import Metadata
 from imgpca.image.picture import Palette, Picture
 
 
@@ -21,18 +26,31 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
     method = method_of(header.method)
     limits.check(*header.shape)
     metadata = attachments.read_metadata(sections, header)
-    if Tag.PALETTE not in sections:
-        grid = read_grid(sections[Tag.GRID], header.dtype)
-        is_inside = attachments.holds_alpha(sections)
-        alpha = None if is_inside else attachments.read_alpha(sections, header)
-        levels = method.coding.decode(sections, header, grid.span)
-        if is_inside and header.has_alpha:
-            alpha = levels[:, :, -1].astype(header.dtype)
-        samples = grid.samples(levels[:, :, : header.shape[2]])
-        return Picture(samples, alpha, header.has_channel_axis, header.is_rgb, metadata)
+    if Tag.PALETTE in sections:
+        return _decode_indexed(sections, header, method, metadata)
+    grid = read_any_grid(sections, header)
+    is_inside = attachments.holds_alpha(sections)
+    alpha = None if is_inside else attachments.read_alpha(sections, header)
+    levels = method.coding.decode(sections, header, grid.span)
+    if is_inside and header.has_alpha:
+        alpha = levels[:, :, -1].astype(header.dtype)
+    nodata, axes = read_nodata(sections, header.dtype), attachments.read_axes(sections, header)
+    samples = add_remainder(
+        step_off(grid.samples(levels[:, :, : header.shape[2]]), nodata), sections
+    )
+    picture = Picture(
+        samples, alpha, header.has_channel_axis, header.is_rgb, metadata, nodata=nodata, axes=axes
+    )
+    return with_gaps(picture, sections)
 
+
+def _decode_indexed(
+    sections: Sections, header: Header, method: Method, metadata: Metadata
+) -> Picture:
+    if Tag.AXES in sections:
+        raise damaged("a palette has no axes of its own")
     colours, (height, width, channels) = read_palette(sections[Tag.PALETTE], header), header.shape
-    grid = read_grid(sections[Tag.GRID], np.min_scalar_type(len(colours) - 1))
+    grid = read_grid(Reader(sections[Tag.GRID]), np.min_scalar_type(len(colours) - 1))
     if grid.origin + grid.span >= len(colours):
         raise damaged("an index is past the palette's end")
     coded = replace(

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from imgpca import metrics
 from imgpca.codec.container.envelope import Envelope
-from imgpca.codec.container.grid import Grid
+from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.target import Target
+from imgpca.image.gaps import step_off
 from imgpca.image.picture import Picture
 
 
@@ -20,15 +21,17 @@ class Coded(NamedTuple):
     variance_kept: float = 1.0
     notes: tuple[str, ...] = ()
     """Warnings, to be given if this is the file that is written."""
+    levels: Any = None
+    """What it decodes to. Only a target with a bound needs this."""
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
     picture: Picture
     target: Target
-    grid: Grid
-    bound: int
-    """For `max_error`: by how many levels a decoded sample may be off."""
+    grid: AnyGrid
+    bounds: NDArray[np.int64]
+    """For each band: by how many levels a decoded sample may be off."""
     envelope: Envelope
     is_indexed: bool = False
     """The samples are indices into a table, so they have no useful order."""
@@ -55,9 +58,10 @@ class Request:
         """Of the whole file, which is the same whatever the method's number."""
         return len(self.envelope.seal(0, *coded[:3]))
 
-    def largest_error(self, levels: NDArray[Any]) -> float:
-        """Of decoded levels, in the samples' own units."""
-        return metrics.largest_error(self.picture.samples, self.grid.samples(levels), self.peak)
+    def samples_of(self, levels: NDArray[Any]) -> NDArray[Any]:
+        return step_off(self.grid.samples(levels), self.picture.nodata)
 
     def psnr(self, levels: NDArray[Any]) -> float:
-        return metrics.psnr(self.picture.samples, self.grid.samples(levels), self.peak)
+        return metrics.psnr(
+            self.picture.samples, self.samples_of(levels), self.peak, self.picture.valid
+        )

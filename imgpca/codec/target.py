@@ -1,6 +1,9 @@
 """What a compression is asked to achieve, checked once for every way in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from imgpca.image.limits import Limits
 from imgpca.image.patches import check_patch
@@ -18,10 +21,11 @@ class Target:
     quality: float | None = None
     psnr: float | None = None
     max_bytes: int | None = None
-    max_error: float | None = None
+    max_error: float | Sequence[float] | None = None
     effort: int = DEFAULT_EFFORT
     tune: str | None = None
     patch: int | None = None
+    relative_error: float | None = None
 
     def __post_init__(self) -> None:
         given = {
@@ -33,7 +37,10 @@ class Target:
             listed = " and ".join(f"{name}={value}" for name, value in given.items())
             raise ValueError(f"give one target at a time, not {listed}")
         for name, value in given.items():
-            (check_count if name in ("k", "max_bytes") else check_number)(value, name)
+            if name == "max_error" and np.ndim(value) == 1:
+                object.__setattr__(self, name, tuple(check_number(each, name) for each in value))
+            else:
+                (check_count if name in ("k", "max_bytes") else check_number)(value, name)
         if check_count(self.effort, "effort") > 3:
             raise ValueError(f"effort must be 1, 2 or 3, got {self.effort}")
         check_patch(self.patch)
@@ -52,8 +59,12 @@ class Target:
         return Limits(max_pixels, for_top_k=self.is_top_k and not self.patch)
 
     @property
+    def is_bounded(self) -> bool:
+        return self.max_error is not None or self.relative_error is not None
+
+    @property
     def may_tune(self) -> bool:
-        return not self.is_top_k and self.psnr is None and self.max_error is None
+        return not self.is_top_k and self.psnr is None and not self.is_bounded
 
     @property
     def quality_or_default(self) -> float:

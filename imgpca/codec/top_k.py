@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
-from imgpca.codec.container.grid import Grid
+from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
@@ -57,14 +57,14 @@ def encode(request: Request, ceiling: float) -> Coded:
     )
 
 
-def store(decomposition: Decomposition, k: int, grid: Grid) -> Coded:
+def store(decomposition: Decomposition, k: int, grid: AnyGrid) -> Coded:
     used = decomposition.k_used(k)
     factors = (_pack(_quantise(channel, used, grid)) for channel in decomposition.channels)
     patch = {Tag.PATCH.value: numbers(decomposition.patch)} if decomposition.patch else {}
     return Coded({Tag.FACTORS: b"".join(factors), **patch}, used, decomposition.variance_kept(k))
 
 
-def _quantise(channel: Factors, k: int, grid: Grid) -> _Terms:
+def _quantise(channel: Factors, k: int, grid: AnyGrid) -> _Terms:
     scores, components = channel.scores[:, :k].astype(np.float64), channel.components[:k]
     height, width, k = len(scores), len(channel.mean), len(components)
     lengths = np.linalg.norm(scores, axis=0).clip(1e-300)
@@ -73,7 +73,7 @@ def _quantise(channel: Factors, k: int, grid: Grid) -> _Terms:
     allowed = max(_ADDED_ERROR * dropped / grid.spacing**2, _LEAST_NOISE * height * width)
     # Scaled by its singular value, each vector's entries all add step²/12 to the squared error.
     step = math.sqrt(12 * allowed / (k * (height + width) + width))
-    mean = channel.mean.astype(np.float64) / grid.spacing - grid.origin
+    mean = (channel.mean.astype(np.float64) - grid.zero) / grid.spacing
 
     for shift in range(_LARGEST_SHIFT, -1, -1):
         mean_step = min(step / math.sqrt(height), 1 + grid.span / 256)

@@ -12,7 +12,7 @@ from PIL import Image
 from imgpca import metrics
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_top_k
-from imgpca.image.display import View, flatten, opacity, view_of
+from imgpca.image.display import View, cover_of, flatten, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
@@ -116,10 +116,10 @@ def study_of(picture: Picture, ks: list[int], patch: int | None, *, every_k: boo
             squares += (error / peak) ** 2 / rebuilt.shape[2]
         return Step(
             decomposition.k_used(k),
-            metrics.measure(picture.samples, rebuilt),
+            metrics.measure(picture.samples, rebuilt, peak, picture.valid),
             decomposition.variance_kept(k),
             len(file),
-            metrics.psnr_of(metrics.errors(picture.samples, decoded)[0], peak),
+            metrics.psnr(picture.samples, decoded, peak, picture.valid),
             shown(view.show(rebuilt)),
             np.sqrt(shrink(squares if alpha is None else squares * (alpha > 0))) * np.float64(peak),
         )
@@ -132,11 +132,6 @@ def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:
     """Opaque 8-bit grey, shape (height, width), or RGB. Where it is clear, a chequerboard."""
     flat = shrink(flatten(view.show(picture.samples), cover_of(picture), checks=True), side)
     return flat if flat.shape[2] == 3 else flat[:, :, 0]
-
-
-def cover_of(picture: Picture) -> Pixels | None:
-    """How opaque each pixel is."""
-    return None if picture.alpha is None else opacity(picture.alpha)
 
 
 def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:

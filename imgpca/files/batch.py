@@ -33,10 +33,13 @@ def compress_many(
     quality: float | None = None,
     psnr: float | None = None,
     max_bytes: int | None = None,
-    max_error: float | None = None,
+    max_error: float | Sequence[float] | None = None,
+    relative_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
     patch: int | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -52,8 +55,10 @@ def compress_many(
     Targets are `encode`'s. An output that exists is left alone unless `force` is set, or `update`
     is and its input has changed. With `copy_rest`, all that is not compressed is copied unchanged.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch)
-    settings = Settings(target, gray, strip, max_pixels)
+    target = Target(
+        k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
+    )
+    settings = Settings(target, gray, strip, max_pixels, channel_axis, nodata)
     work = Compression(settings, skip_if_larger, force=force, update=update)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     output = None if folder is None else Path(folder)

@@ -1,6 +1,7 @@
 """Compressing one image, in memory or as a file."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -59,13 +60,15 @@ class Settings:
     gray: bool = False
     strip: bool = False
     max_pixels: int | None = None
+    channel_axis: int | None = None
+    nodata: float | None = None
 
     @property
     def limits(self) -> Limits:
         return self.target.limits(self.max_pixels)
 
     def load(self, source: Source) -> Picture:
-        intake = Intake(self.limits, is_stored=True, is_exact=self.target.max_error is not None)
+        intake = Intake(self.limits, True, self.target.is_bounded, self.channel_axis, self.nodata)
         picture = load(source, intake, gray=self.gray)
         metadata = picture.metadata.stripped() if self.strip else picture.metadata
         # The name of a `.pca` file tells what to restore it as, unless the input's name misled.
@@ -84,10 +87,13 @@ def encode(
     quality: float | None = None,
     psnr: float | None = None,
     max_bytes: int | None = None,
-    max_error: float | None = None,
+    max_error: float | Sequence[float] | None = None,
+    relative_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
     patch: int | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -99,16 +105,24 @@ def encode(
     quality: from 1 to 100.
     psnr: the decoded image reaches this many decibels.
     max_bytes: the whole file is no larger.
-    max_error: no sample differs by more; 0 is lossless.
+    max_error: no sample differs by more; 0 is lossless. A list gives a bound for each band.
+    relative_error: as `max_error`, with this share of each band's range.
+
+    NaN, infinities, masked entries and `nodata` are missing, and come back exactly. With
+    `channel_axis`, no channel is alpha, and rows and columns are the last two other axes.
 
     `effort`, 1 to 3, trades time for size. `tune` is "eye" or "psnr": what `quality` and
     `max_bytes` spend their bytes on; by default, the eye for photos. `strip` drops all that may be
     personal. A promise that cannot be kept raises `TargetError`, which names the nearest one that
     can.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch)
+    target = Target(
+        k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
+    )
     with naming(image):
-        return encode_picture(Settings(target, gray, strip, max_pixels).load(image), target)
+        return encode_picture(
+            Settings(target, gray, strip, max_pixels, channel_axis, nodata).load(image), target
+        )
 
 
 def compress(
@@ -120,10 +134,13 @@ def compress(
     quality: float | None = None,
     psnr: float | None = None,
     max_bytes: int | None = None,
-    max_error: float | None = None,
+    max_error: float | Sequence[float] | None = None,
+    relative_error: float | None = None,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
     patch: int | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     gray: bool = False,
     strip: bool = False,
     max_pixels: int | None = None,
@@ -134,7 +151,9 @@ def compress(
     An `output` that you name is replaced if it exists, and a default one is not; `force` overrides
     either way. The input is never replaced.
     """
-    target = Target(k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch)
+    target = Target(
+        k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
+    )
     source = path_of(image)
     if output is not None:
         path = Path(output)
@@ -144,7 +163,9 @@ def compress(
         raise ValueError("name an output for an image in memory, or call encode() for its bytes")
     check_output(path, [source], force=output is not None if force is None else force)
     with noting_warnings() as messages:
-        data, report = encode_and_measure(image, Settings(target, gray, strip, max_pixels))
+        data, report = encode_and_measure(
+            image, Settings(target, gray, strip, max_pixels, channel_axis, nodata)
+        )
         write_file(path, data, like=source)
         if source is not None:
             warn_if_larger(image, report)
@@ -156,12 +177,14 @@ def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Repor
         picture = settings.load(source)
         data = encode_picture(picture, settings.target)
     decoded, facts = decode_picture(data, settings.limits), describe(data)
-    visible = picture.visible if facts.tune == "eye" else None
+    visible = picture.visible if facts.tune == "eye" else picture.valid
     if isinstance(source, Piped):
         input_bytes = len(source.data)
     else:
         path = path_of(source)
-        input_bytes = (path and path.stat().st_size) or picture.array().nbytes
+        input_bytes = (path and path.stat().st_size) or (
+            picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
+        )
     return data, Report(
         output=None,
         bytes=len(data),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from imgpca.codec import top_k
+from imgpca.codec.container.attachments import read_axes
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
@@ -11,6 +12,7 @@ from imgpca.errors import UnreadableFileError
 from imgpca.files.sources import PathLike, Piped, naming, open_source
 
 _CARRIED = {
+    Tag.GAPS: "missing or outlying samples",
     Tag.PALETTE: "palette",
     Tag.PROFILE: "ICC profile",
     Tag.PNG_COLOUR: "colour chunks",
@@ -28,7 +30,7 @@ _CARRIED = {
 class Info:
     version: int
     method: str
-    """"top-k" or "blocks"."""
+    """"top-k", "blocks" or "patterns"."""
     width: int
     height: int
     bands: int
@@ -44,7 +46,7 @@ class Info:
     variance_kept: float
     """Those components' share of the variance."""
     max_error: float | None
-    """The bound that was promised, if one was."""
+    """The bound that was promised, if one was; of several, the largest."""
     has_profile: bool
     has_exif: bool
     bytes: int
@@ -81,6 +83,7 @@ def describe(data: bytes) -> Info:
     sections = unpack(data)
     header = read_header(sections[Tag.HEADER])
     (height, width, bands), method = header.shape, method_of(header.method)
+    axes = read_axes(sections, header)
     has_axis = header.has_channel_axis or header.has_alpha
     return Info(
         version=sections.version,
@@ -88,7 +91,7 @@ def describe(data: bytes) -> Info:
         width=width,
         height=height,
         bands=bands,
-        shape=(height, width, bands + header.has_alpha) if has_axis else (height, width),
+        shape=axes.shape if axes else (height, width, bands + header.has_alpha)[: 2 + has_axis],
         dtype=header.dtype.name,
         has_alpha=header.has_alpha,
         k=header.components if method is TOP_K else None,

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.codec.container.header import read_header
@@ -73,7 +72,8 @@ def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
     """The image in the bytes of a `.pca` file, in its original shape and sample type."""
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
-    return np.ascontiguousarray(decode_picture(bytes(data), Limits(max_pixels)).array())
+    array = decode_picture(bytes(data), Limits(max_pixels)).array()
+    return array if array.flags.c_contiguous else array.copy(order="C")
 
 
 def decompress(
@@ -101,6 +101,9 @@ def decompress(
 
 
 def natural_suffix(data: bytes) -> str:
-    header = read_header(unpack(data)[Tag.HEADER])
-    is_picture = header.is_rgb or header.shape[2] == 1
+    sections = unpack(data)
+    header = read_header(sections[Tag.HEADER])
+    is_picture = (header.is_rgb or header.shape[2] == 1) and not {Tag.AXES, Tag.GAPS} & set(
+        sections
+    )
     return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from imgpca.codec.container.sections import MAGIC
@@ -25,12 +25,12 @@ from imgpca.errors import (
 from imgpca.image.formats import HEAD_SIZE
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.picture import Picture, check_array, from_array
+from imgpca.image.picture import Picture, check_array, from_array, with_missing
 from imgpca.image.pillow import from_pillow
 from imgpca.image.reading import read_image_file
 
 PathLike: TypeAlias = str | os.PathLike[str]
-ImageLike: TypeAlias = PathLike | Image.Image | NDArray[Any]
+ImageLike: TypeAlias = PathLike | Image.Image | ArrayLike
 _DEEP_FORMATS = ("PNG", "TIFF", "PPM", "JPEG2000", "AVIF", "PCA")
 
 
@@ -49,29 +49,38 @@ Source: TypeAlias = ImageLike | Piped
 
 def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None) -> NDArray[Any]:
     """Any supported image, `.pca` included, as a new upright array in its own sample type."""
-    return np.array(load(source, Limits(max_pixels), gray=gray).array(), order="C")
+    return load(source, Limits(max_pixels), gray=gray).array().copy(order="C")
 
 
 def load(source: Source, purpose: Limits | Intake, *, gray: bool = False) -> Picture:
     """With bare `Limits`, only the pixels matter."""
     intake = purpose if isinstance(purpose, Intake) else Intake(purpose)
-    if isinstance(source, np.ndarray):
-        intake.limits.check(*check_array(source.shape, source.dtype))
-        if np.ma.is_masked(source):
-            raise ValueError("the array has masked samples; fill them first")
-        picture = from_array(np.asarray(source))
-    elif isinstance(source, Image.Image):
+    if isinstance(source, Image.Image):
         picture = _load_pillow(source, intake)
     elif isinstance(source, str | os.PathLike | Piped):
         with naming(source), open_source(source) as file:
             picture = _load_file(file, intake)
     else:
-        raise TypeError(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
+        picture = _load_array(source, intake)
+    if intake.channel_axis is not None and picture.alpha is not None:
+        picture = from_array(picture.bands(), picture.metadata, has_alpha=False)
+    if intake.nodata is not None:
+        picture = with_missing(picture, intake.nodata)
     if gray and picture.samples.shape[2] > 1:
         before, picture = picture.metadata, picture.to_gray()
         if intake.is_stored and (lost := before.names_without(picture.metadata)):
             warn(f"not kept in grey: {lost}")
     return picture
+
+
+def _load_array(source: Any, intake: Intake) -> Picture:
+    if isinstance(getattr(source, "dtype", None), np.dtype):  # A lazy array is checked unread.
+        intake.limits.check(*check_array(tuple(source.shape), source.dtype, intake.channel_axis))
+    array = np.asanyarray(source)
+    if array.dtype.kind in "SUO" and not isinstance(source, np.ndarray):
+        raise TypeError(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
+    intake.limits.check(*check_array(array.shape, array.dtype, intake.channel_axis))
+    return from_array(array, channel_axis=intake.channel_axis)
 
 
 def _load_file(file: IO[bytes], intake: Intake) -> Picture:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.errors import OutputError, warn
-from imgpca.image.display import flatten, opacity, view_of
+from imgpca.image.display import cover_of, flatten, view_of
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
 
@@ -73,8 +73,9 @@ def to_8_bits(picture: Picture, name: str) -> Picture:
     if picture.samples.dtype != bool:
         scale = f" ({view.note})" if view.note else ""
         warn(f"depth is lost: {picture.samples.dtype} samples are cut to 8 bits in {name}{scale}")
-    alpha = None if picture.alpha is None else opacity(picture.alpha)
-    return replace(picture.with_samples(view.show(picture.samples)), alpha=alpha)
+    return replace(
+        picture.with_samples(view.show(picture.samples)), alpha=cover_of(picture), gaps=None
+    )
 
 
 def to_8_or_16_bits(picture: Picture, name: str) -> Picture:

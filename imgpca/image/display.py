@@ -34,22 +34,31 @@ def to_bytes(shares: NDArray[Any]) -> NDArray[np.uint8]:
     return np.rint(shares.clip(0, 1) * 255).astype(np.uint8)
 
 
+def _channels_shown(picture: Picture) -> tuple[int, ...]:
+    count = picture.samples.shape[2]
+    return (
+        (0,) if count < 3 else (0, 1, 2) if count == 3 else (5 * count // 6, count // 2, count // 6)
+    )
+
+
 def view_of(picture: Picture) -> View:
     count, notes = picture.samples.shape[2], []
-    channels = tuple(range(count))
+    channels = _channels_shown(picture)
     if count == 2:
-        channels = (0,)
         notes.append("band 1 of 2")
     elif picture.is_bands:
-        channels = (0, 1, 2) if count == 3 else (5 * count // 6, count // 2, count // 6)
         red, green, blue = (channel + 1 for channel in channels)
         notes.append(f"bands {red}, {green} and {blue} of {count} as red, green and blue")
 
+    notes += ["missing samples as a chequerboard"] * (picture.gaps is not None)
     if picture.samples.dtype in (np.uint8, bool):
         return View(
             channels, 0.0, 255.0 if picture.samples.dtype == np.uint8 else 1.0, "; ".join(notes)
         )
-    low, high = robust_range(picture.samples[:, :, channels], picture.visible)
+    visible = picture.visible
+    if visible is not None and picture.gaps:
+        visible = visible[:, :, channels]
+    low, high = robust_range(picture.samples[:, :, channels], visible)
     # Most of a usual scale means an ordinary picture, which keeps its own brightness.
     usual = 1.0 if picture.samples.dtype.kind == "f" else 65535.0 if picture.is_plain else 0.0
     if 0 <= low < high <= usual and high - low > usual / 4:
@@ -64,6 +73,15 @@ def opacity(alpha: NDArray[Any]) -> NDArray[np.uint8]:
     if alpha.dtype == np.uint8:
         return alpha
     return to_bytes(alpha / (1 if alpha.dtype.kind in "fb" else np.iinfo(alpha.dtype).max))
+
+
+def cover_of(picture: Picture) -> NDArray[np.uint8] | None:
+    """How opaque each pixel is. One that is missing in a band that is shown is clear."""
+    cover = None if picture.alpha is None else opacity(picture.alpha)
+    if picture.valid is None:
+        return cover
+    is_there = picture.valid[:, :, _channels_shown(picture)].all(axis=2)
+    return np.where(is_there, 255 if cover is None else cover, 0).astype(np.uint8)
 
 
 def flatten(

@@ -22,6 +22,8 @@ class Intake:
     """The picture will stand in for its file, so metadata matters too."""
     is_exact: bool = False
     """Something is promised of every sample."""
+    channel_axis: int | None = None
+    nodata: float | None = None
 
     def drops(self, what: str) -> None:
         """For metadata, and for images that only go with the picture."""

@@ -1,12 +1,15 @@
 """The one image type that the rest of the package works on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.errors import SampleError
+from imgpca.image.axes import Axes, axes_of
+from imgpca.image.filling import fill_smoothly
+from imgpca.image.gaps import Gaps, gaps_at, nodata_as, step_off
 from imgpca.image.metadata import NO_METADATA, Metadata
 from imgpca.support.tables import check_finite
 
@@ -43,12 +46,37 @@ class Picture:
     palette: Palette | None = None
     """Another form of exactly these samples."""
     lossy_source: LossySource | None = None
+    gaps: Gaps | None = None
+    """Where samples are missing. `samples` has smooth stand-ins there."""
+    nodata: Any = None
+    """A value of the sample type that only a missing sample may have."""
+    axes: Axes | None = None
+    """Of the array that it came from, unless those are simply rows, columns and channels."""
+
+    def bands(self) -> NDArray[Any]:
+        """Shape (height, width, channels), with missing values in place and alpha last."""
+        samples = self.gaps.put_into(self.samples) if self.gaps else self.samples
+        return samples if self.alpha is None else np.dstack([samples, self.alpha])
 
     def array(self) -> NDArray[Any]:
-        """As users see it: alpha last, and (height, width) if that is how it came."""
-        if self.alpha is not None:
-            return np.dstack([self.samples, self.alpha])
-        return self.samples if self.has_channel_axis else self.samples[:, :, 0]
+        """As users see it: in the shape that it came in, and masked if it was."""
+
+        def shaped(bands: NDArray[Any]) -> NDArray[Any]:
+            if self.axes:
+                return self.axes.from_bands(bands)
+            return bands if self.has_channel_axis or self.alpha is not None else bands[:, :, 0]
+
+        array = shaped(self.bands())
+        if not (self.gaps and self.gaps.is_masked):
+            return array
+        return np.ma.MaskedArray(
+            array, shaped(self.gaps.labels == 1), fill_value=self.gaps.values[0]
+        )
+
+    @cached_property
+    def valid(self) -> NDArray[np.bool_] | None:
+        """Which samples are not missing; None if all."""
+        return None if self.gaps is None else self.gaps.labels == 0
 
     @property
     def is_bands(self) -> bool:
@@ -61,23 +89,30 @@ class Picture:
 
     @property
     def visible(self) -> NDArray[np.bool_] | None:
-        """Shape (height, width, 1); None if all of it is."""
-        return None if self.alpha is None or self.alpha.all() else self.alpha[:, :, None] != 0
+        """Which samples are neither missing nor clear; None if all."""
+        if self.alpha is None or self.alpha.all():
+            return self.valid
+        return (self.alpha[:, :, None] != 0) & (True if self.valid is None else self.valid)
 
     def pixels(self) -> NDArray[Any]:
         """As image libraries want it: contiguous, and with no axis for a lone channel."""
-        return np.ascontiguousarray(replace(self, has_channel_axis=self.is_rgb).array())
+        bands = self.bands()
+        return np.ascontiguousarray(bands if bands.shape[2] > 1 else bands[:, :, 0])
 
     @property
     def type_range(self) -> tuple[float, float]:
-        """What results are clipped to. Wider types act as the 16-bit one that fits."""
+        """What results are clipped to. Wider types act as a 16-bit one, if it fits."""
         dtype = self.samples.dtype
         if dtype.kind == "b":
             return 0, 1
         if dtype.kind == "f":
             return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
         if dtype.itemsize > 2:
-            dtype = np.dtype(np.int16 if self.samples.min() < 0 else np.uint16)
+            low, high = int(self.samples.min()), int(self.samples.max())
+            dtype = np.dtype(np.int16 if low < 0 else np.uint16)
+            if low < np.iinfo(dtype).min or high > np.iinfo(dtype).max:
+                # The floats just inside, since 64-bit ends may round to floats just outside.
+                return low + (abs(low) >> 52), high - (abs(high) >> 52)
         return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
 
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
@@ -98,8 +133,10 @@ class Picture:
         if self.samples.dtype.kind != "f":
             gray = np.floor(gray + 0.5)
         samples = gray.astype(self.samples.dtype)[:, :, None]
-        return Picture(
-            samples, self.alpha, False, False, self.metadata.for_gray(), None, self.lossy_source
+        gaps = self.gaps and self.gaps._replace(labels=self.gaps.labels.max(axis=2, keepdims=True))
+        grey = replace(self.with_samples(step_off(samples, self.nodata)), gaps=gaps, axes=None)
+        return replace(
+            grey, has_channel_axis=False, is_rgb=False, metadata=self.metadata.for_gray()
         )
 
 
@@ -109,31 +146,71 @@ def from_array(
     *,
     has_alpha: bool | None = None,
     is_rgb: bool | None = None,
+    channel_axis: int | None = None,
 ) -> Picture:
-    """Check an array. Unless told, the last of 2 or 4 uint8 channels is alpha, and 3 are RGB."""
-    check_array(array.shape, array.dtype)
-    array = array.astype(array.dtype.newbyteorder("="), copy=False)
-    if array.dtype.kind == "f":
-        check_finite(array)
-    elif array.dtype.itemsize > 2:
-        low, high = int(array.min()), int(array.max())
-        if low < -(2**15) or high >= (2**15 if low < 0 else 2**16):
-            raise SampleError(
-                f"{array.dtype} samples from {low} to {high} do not fit 16 bits; convert to float"
-            )
-    samples, alpha = np.atleast_3d(array), None
+    """Unless told, the last of 2 or 4 uint8 channels is alpha, and 3 are RGB."""
+    check_array(array.shape, array.dtype, channel_axis)
+    axes, masked = axes_of(array.shape, channel_axis), None
+    if np.ma.is_masked(array):
+        masked, array = axes.to_bands(np.ma.getmaskarray(array)), np.ma.filled(array)
+    samples = axes.to_bands(np.asarray(array, array.dtype.newbyteorder("=")))
+    alpha = None
     if has_alpha is None:
-        has_alpha = array.dtype == np.uint8 and samples.shape[2] in (2, 4)
+        is_plain = axes.is_usual and channel_axis is None and masked is None
+        has_alpha = is_plain and array.dtype == np.uint8 and samples.shape[2] in (2, 4)
     if has_alpha:
         samples, alpha = samples[:, :, :-1], samples[:, :, -1]
-    is_rgb = samples.shape[2] == 3 and is_rgb is not False
-    return Picture(samples, alpha, array.ndim == 3, is_rgb, metadata or NO_METADATA)
+        if alpha.dtype.kind == "f":
+            check_finite(alpha)
+    is_rgb = samples.shape[2] == 3 and array.ndim == 3 and is_rgb is not False
+    own_axes = None if axes.is_usual else axes
+    picture = Picture(
+        samples,
+        alpha,
+        array.ndim != 2 or bool(own_axes),
+        is_rgb,
+        metadata or NO_METADATA,
+        axes=own_axes,
+    )
+    return with_missing(picture, masked=masked)
 
 
-def check_array(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, int, int]:
+def with_missing(
+    picture: Picture,
+    nodata: float | None = None,
+    *,
+    also: NDArray[np.bool_] | None = None,
+    masked: NDArray[np.bool_] | None = None,
+) -> Picture:
+    """Mark as missing what is not finite, what equals `nodata`, and `also` some more."""
+    samples, value = picture.samples, nodata_as(nodata, picture.samples.dtype)
+    if samples.dtype.kind != "f" and value is None and also is None and masked is None:
+        return picture
+    if picture.gaps:
+        samples, masked = (
+            picture.gaps.put_into(samples),
+            (picture.gaps.labels == 1) & picture.gaps.is_masked,
+        )
+    missing = ~np.isfinite(samples)
+    for more in (
+        also,
+        picture.gaps and picture.gaps.labels > 0,
+        None if value is None else samples == value,
+    ):
+        if more is not None:
+            missing |= more
+    value = picture.nodata if value is None else value
+    if (gaps := gaps_at(samples, missing, masked)) is None:
+        return replace(picture, nodata=value)
+    return replace(
+        picture.with_samples(fill_smoothly(samples, gaps.labels == 0)), gaps=gaps, nodata=value
+    )
+
+
+def check_array(
+    shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: int | None = None
+) -> tuple[int, int, int]:
     """Height, width and channels, if an array of this shape and type can be an image."""
     if dtype.kind not in "buif" or dtype.itemsize > 8:
         raise TypeError(f"samples must be integers, floats or bools, not {dtype}")
-    if len(shape) not in (2, 3) or 0 in shape:
-        raise ValueError(f"an image has shape (H, W) or (H, W, C), none of them 0; got {shape}")
-    return shape[0], shape[1], shape[2] if len(shape) == 3 else 1
+    return axes_of(shape, channel_axis).picture_shape

@@ -34,6 +34,16 @@ def encode_image(picture: Picture, suffix: str, quality: float | None = None) ->
             f"{form.name} cannot hold this image ({error}); write {way_out}"
         ) from error
     contents += [(Kind.PALETTE, "the palette")] * (picture.palette is not None)
+    if picture.nodata is not None:
+        contents.append((Kind.TIFF_TAGS, f"that {picture.nodata} means missing"))
+    if picture.gaps and picture.gaps.is_masked:
+        warn(f"not kept in {form.name}: the mask; masked samples are {picture.gaps.values[0]}")
+    if (
+        picture.axes
+        and form.name != "NumPy"
+        and (form.name != "TIFF" or len(picture.axes.plane) < 2)
+    ):
+        warn(f"not kept in {form.name}: the array's own shape, {picture.axes.shape}")
     if lost := [name for kind, name in contents if kind not in form.holds]:
         more = f" and {len(lost) - _MOST_NAMED} more" * (len(lost) > _MOST_NAMED)
         warn(f"not kept in {form.name}: {', '.join(lost[:_MOST_NAMED])}{more}")

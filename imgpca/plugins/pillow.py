@@ -37,11 +37,13 @@ def register_pillow() -> None:
     Image.register_mime(_FORMAT, "image/x-pca")
 
 
-def _mode_of(header: Header) -> str:
+def _mode_of(header: Header, is_narrow: bool) -> str:
     if header.shape[2] > 1 and not header.is_rgb:
         raise ImgpcaError(f"Pillow cannot hold {header.shape[2]} bands; use imgpca.read")
     if header.is_rgb or header.has_alpha or header.dtype.name in ("uint8", "bool"):
         return ("RGB" if header.is_rgb else "L") + "A" * header.has_alpha
+    if header.dtype.kind != "f" and header.dtype.itemsize > 2 and not is_narrow:
+        raise ImgpcaError(f"Pillow cannot hold these {header.dtype} samples; use imgpca.read")
     return _DEEP_GREY[header.dtype.kind][0]
 
 
@@ -54,7 +56,10 @@ class _PcaFile(ImageFile.ImageFile):
         try:
             sections = unpack(self.fp.read())
             header = read_header(sections[Tag.HEADER])
-            metadata, self._mode = read_metadata(sections, header), _mode_of(header)
+            metadata, self._mode = (
+                read_metadata(sections, header),
+                _mode_of(header, Tag.GRID in sections or header.dtype == np.int32),
+            )
         except ImgpcaError as error:
             raise _PcaError(str(error)) from error
         self._size = header.shape[1], header.shape[0]
@@ -74,7 +79,7 @@ class _PcaDecoder(ImageFile.PyDecoder):
         except ImgpcaError as error:
             raise _PcaError(str(error)) from error
         deep_type = dict(_DEEP_GREY.values()).get(self.mode)
-        array = picture.array() if deep_type else to_8_bits(picture, "Pillow").array()
+        array = picture.pixels() if deep_type else to_8_bits(picture, "Pillow").pixels()
         self.set_as_raw(np.asarray(array, deep_type).tobytes())
         return -1, 0
 
@@ -86,7 +91,7 @@ def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
     limits.check(image.height, image.width, 1)
     source = image.copy()
     source.info |= {name: options[name] for name in _INFO if name in options}
-    picture = from_pillow(source, Intake(limits, True, target.max_error is not None))
+    picture = from_pillow(source, Intake(limits, True, target.is_bounded))
     if options.get("strip"):
         picture = replace(picture, metadata=picture.metadata.stripped())
     file.write(encode_picture(picture, target))

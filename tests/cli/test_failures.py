@@ -20,7 +20,7 @@ def bad_files(photo):
     Path("cut.jpg").write_bytes(Path("cut.jpg").read_bytes()[:1500])
     Path("cut.pca").write_bytes(imgpca.encode(GREY, k=2)[:-1])
     Image.fromarray(GREY).save("grey.png")
-    np.save("nan.npy", np.array([[1, np.nan]]))
+    np.save("complex.npy", np.array([[1, 1j]]))
     os.mkdir("folder")
 
 
@@ -34,7 +34,8 @@ def bad_files(photo):
         ("compress cut.jpg -o new/", 1, "cut.jpg: damaged JPEG file: image file is truncated"),
         ("reconstruct folder -k 3", 1, "folder: it is a folder"),
         ("info folder", 1, "folder: it is a folder"),
-        ("compress nan.npy", 1, "nan.npy: 1 sample is NaN or infinite, the first at (0, 1)"),
+        ("compress complex.npy", 1, "complex.npy: samples must be integers, floats or bools"),
+        ("compress photo.png --max-error 1,2", 1, "photo.png: max_error has 2 bounds"),
         ("compress photo.png -o photo.png/a.pca", 1, "a.pca: cannot be written"),
         ("compress photo.png -o grey.png", 1, "grey.png: already exists"),
         ("compress photo.png -o photo.png --force", 1, "never overwritten"),

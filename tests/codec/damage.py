@@ -37,6 +37,7 @@ _DEFLATED = (
     Tag.IPTC,
     Tag.PNG_CHUNKS,
     Tag.TIFF_TAGS,
+    Tag.REMAINDER,
 )
 
 
@@ -83,7 +84,7 @@ def outcome_of(file):
     except imgpca.ImgpcaError:
         return "refused"
     assert (picture.array().shape, picture.array().dtype) == (facts.shape, facts.dtype)
-    assert np.isfinite(picture.array()).all()
+    assert np.isfinite(picture.samples).all()
     with suppress(imgpca.ImgpcaError):
         encode_image(picture, natural_suffix(file))
     return "decoded"

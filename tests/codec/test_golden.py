@@ -2,6 +2,7 @@ import hashlib
 import json
 import re
 
+import numpy as np
 import pytest
 import tifffile
 from PIL import Image
@@ -17,6 +18,7 @@ INVALID = json.loads((GOLDEN / "invalid.json").read_text())
 
 def fingerprint(array):
     digest = hashlib.sha256(array.astype(array.dtype.newbyteorder("<")).tobytes()).hexdigest()
+    digest += f" with {np.ma.count_masked(array)} masked" * bool(np.ma.is_masked(array))
     return f"{array.dtype} {'x'.join(map(str, array.shape))} {digest}"
 
 

@@ -42,16 +42,8 @@ def test_other_types_whose_values_fit(dtype):
 @pytest.mark.parametrize(
     ("image", "error", "words"),
     [
-        (np.zeros(5), ValueError, "shape"),
         (np.zeros((0, 5)), ValueError, "shape"),
         (np.zeros((2, 2), complex), TypeError, "complex"),
-        (np.array([[0, 70_000]]), ValueError, "do not fit 16 bits"),
-        (
-            np.array([[0, 1], [np.nan, 2]]),
-            ValueError,
-            r"1 sample is NaN or infinite, the first at \(1, 0\)",
-        ),
-        (np.ma.masked_equal(GREY, GREY[0, 0]), ValueError, "masked"),
         (b"bytes", TypeError, "a path, a PIL image or an array"),
         ("missing.png", imgpca.UnreadableFileError, "missing.png: No such file"),
     ],

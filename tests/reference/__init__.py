@@ -3,7 +3,6 @@
 It assumes a sound file. NumPy only loads the dictionary and holds the result.
 """
 
-import struct
 import zlib
 from itertools import accumulate
 
@@ -13,6 +12,7 @@ from tests.reference.appearance import render
 from tests.reference.blocks import decode_blocks
 from tests.reference.patterns import decode_patterns
 from tests.reference.reading import Fields, byte_planes, clamp, shifted, signed
+from tests.reference.samples import finish, grids, with_axes
 
 TYPES = ["u1", "u2", "i2", "f4", "f8", "f2", "?", "i1", "i4", "u4", "i8", "u8"]
 
@@ -28,8 +28,9 @@ def decode(data):
     method, sample_type, flags, height, width, channels, components = Fields(sections["H"]).numbers(
         7
     )
-    dtype, grid = np.dtype(TYPES[sample_type]), Fields(sections["G"])
-    origin, span = signed(grid.number()), grid.number()
+    dtype = np.dtype(TYPES[sample_type])
+    spans, to_samples = zip(*grids(sections, dtype, channels), strict=True)
+    span = max(spans)
     if "P" in sections:
         colours = palette(Fields(sections["P"]), dtype)
         channels = (channels + (flags >> 1 & 1)) // colours.shape[1]
@@ -53,16 +54,22 @@ def decode(data):
         levels = decode_blocks(sections, height, width, channels, components, span)
 
     if "P" in sections:
+        origin = signed(Fields(sections["G"]).number())
         pixels = np.dstack([colours[origin + np.array(band)] for band in levels])
         return pixels if flags & 3 else pixels[:, :, 0]
-    spacing = struct.unpack("<d", grid.take(8))[0] if dtype.kind == "f" else 1
-    bands = [np.array([[(origin + v) * spacing for v in row] for row in band]) for band in levels]
-    bands = [band.astype(dtype) for band in bands]
+    bands = [
+        np.array([list(map(to_sample, row)) for row in band], dtype)
+        for to_sample, band in zip(to_samples, levels, strict=False)
+    ]
+    pixels, mask = finish(sections, np.dstack(bands))
     if sections.get("A") == b"":
-        bands[-1] = np.array(levels[-1], dtype)
+        pixels = np.dstack([pixels, np.array(levels[-1], dtype)])
     elif flags & 2:
-        bands.append(alpha(sections["A"], height, width, dtype))
-    return np.dstack(bands) if flags & 3 else bands[0]
+        pixels = np.dstack([pixels, alpha(sections["A"], height, width, dtype)])
+    pixels = pixels if mask is None else np.ma.MaskedArray(pixels, mask, fill_value=pixels[mask][0])
+    if "Y" in sections:
+        return with_axes(sections["Y"], pixels)
+    return pixels if flags & 3 else pixels[:, :, 0]
 
 
 def palette(fields, dtype):

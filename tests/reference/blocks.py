@@ -18,7 +18,7 @@ def decode_blocks(sections, height, width, channels, components, span):
     def table(rows, columns, low, high, fields=fields):
         band = [[-low] * columns for _ in range(rows)]
         if stream := fields.chunk():
-            [band] = correct([band], stream, high - low, 0, False)
+            [band] = correct([band], stream, high - low, [0], False)
         return [[value + low for value in row] for row in band]
 
     [means] = table(1, channels, 0, span)
@@ -71,11 +71,13 @@ def decode_blocks(sections, height, width, channels, components, span):
     ]
     if "R" in sections:
         fields = Fields(sections["R"])
-        bound = fields.number()
+        bounds = [fields.number()] * channels
+        if "U" in sections:
+            [bounds] = table(1, channels, 0, span, Fields(sections["U"]))
         for (ys, xs), stream in zip(tiles, fields.stream_table(len(tiles)), strict=True):
             lossy = [[band[y][xs.start : xs.stop] for y in ys] for band in levels]
             for band, corrected in zip(
-                levels, correct(lossy, stream, span, bound, apart), strict=True
+                levels, correct(lossy, stream, span, bounds, apart), strict=True
             ):
                 for y, row in zip(ys, corrected, strict=True):
                     band[y][xs.start : xs.stop] = row

@@ -13,9 +13,11 @@ NEAR |= {(0, -1, -1): 2, (0, -1, 1): 2, (0, 0, -2): 2, (0, -2, 0): 2}
 BELOW = {(1, 0, 0): 4, (1, 0, -1): 1, (1, 0, 1): 1, (1, -1, 0): 1, (1, 1, 0): 1}
 
 
-def correct(bands, stream, span, bound, apart):
-    layer = Layer(stream, span, bound)
-    return [layer.correct_band(band, lossy, apart) for band, lossy in enumerate(bands)]
+def correct(bands, stream, span, bounds, apart):
+    layer = Layer(stream, span)
+    return [
+        layer.correct_band(band, lossy, bounds[band], apart) for band, lossy in enumerate(bands)
+    ]
 
 
 def around(values, place, offsets):
@@ -24,13 +26,14 @@ def around(values, place, offsets):
 
 
 class Layer:
-    def __init__(self, stream, span, bound):
-        self.bits, self.span, self.bound, self.step = Bits(stream), span, bound, 2 * bound + 1
+    def __init__(self, stream, span):
+        self.bits, self.span = Bits(stream), span
         self.average, self.count, self.filter = 0, 0, [0] * 16
         self.odds, self.visits = defaultdict(int), defaultdict(int)
         self.corrections, self.sizes = {}, {}
 
-    def correct_band(self, band, lossy, apart):
+    def correct_band(self, band, lossy, bound, apart):
+        self.bound, self.step = bound, 2 * bound + 1
         self.count = min(self.count, 1024)
         if apart:
             self.visits.update({key: min(count, 31) for key, count in self.visits.items()})

@@ -103,7 +103,7 @@ def render(layers: Layers, planes: Planes, *, is_planar: bool = False) -> Array:
             smoothed[plane] = planes.smooth(tables, plane, area, strength)
         tile = layers.mixing.mix(smoothed, layers.span)
         if layers.residuals is not None:
-            layers.residual(layers.bound).decode(tile, layers.residuals[index])
+            layers.residual(layers.bounds).decode(tile, layers.residuals[index])
         write_tile(levels, area, tile)
 
     parallel_map(render_tile, range(len(areas)))

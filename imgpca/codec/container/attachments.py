@@ -11,6 +11,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.errors import LimitError
+from imgpca.image.axes import Axes
 from imgpca.image.containers.exif import dpi_of
 from imgpca.image.metadata import Metadata, TiffLayout, is_resolution
 from imgpca.image.picture import Picture
@@ -52,6 +53,32 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
         changes = np.diff(bits, axis=0, prepend=np.zeros_like(bits[:1]))
         sections[Tag.ALPHA] = deflate(to_byte_planes(changes))
     return sections
+
+
+def attach_axes(picture: Picture) -> dict[int, bytes]:
+    lists = picture.axes[:2] if picture.axes else ()
+    return {Tag.AXES: b"".join(numbers(len(values), *values) for values in lists)} if lists else {}
+
+
+def read_axes(sections: Sections, header: Header) -> Axes | None:
+    if Tag.AXES not in sections:
+        return None
+    reader = Reader(sections[Tag.AXES])
+    shape = tuple(
+        reader.number("an axis's length", 1)
+        for _ in range(reader.number("the count of axes", 0, 64))
+    )
+    plane = tuple(
+        reader.number("an axis", 0, len(shape) - 1)
+        for _ in range(reader.number("the plane's axes", 0, 2))
+    )
+    if (
+        len(set(plane)) < len(plane)
+        or header.has_alpha
+        or Axes(shape, plane).picture_shape != header.shape
+    ):
+        raise damaged("the axes do not fit the image")
+    return Axes(shape, plane)
 
 
 def holds_alpha(sections: Sections) -> bool:

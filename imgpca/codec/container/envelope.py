@@ -3,7 +3,6 @@
 import struct
 
 from imgpca.codec.container import attachments
-from imgpca.codec.container.grid import Grid
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.palette import palette_bytes
 from imgpca.codec.container.sections import Tag, pack
@@ -13,9 +12,15 @@ from imgpca.image.picture import Picture
 class Envelope:
     """The sections that are the same for every attempt at one picture."""
 
-    def __init__(self, picture: Picture, grid: Grid, max_error: float | None = None) -> None:
+    def __init__(
+        self, picture: Picture, sections: dict[int, bytes], max_error: float | None = None
+    ) -> None:
         self._picture = picture
-        self._shared = {Tag.GRID: grid.to_bytes(), **attachments.attach_metadata(picture.metadata)}
+        self._shared = (
+            sections
+            | attachments.attach_metadata(picture.metadata)
+            | attachments.attach_axes(picture)
+        )
         if picture.palette:
             self._shared[Tag.PALETTE] = palette_bytes(picture.palette.colours)
         else:

@@ -21,11 +21,12 @@ _MOST_IN_PHOTOS = 0.25
 
 def suits(request: Request) -> bool:
     picture, target = request.picture, request.target
-    if target.is_top_k or (picture.samples.dtype.kind == "f" and target.max_error is None):
+    is_exact = picture.samples.dtype.kind != "f" and request.grid.spacing == 1
+    if target.is_top_k or not (is_exact or target.is_bounded):
         return False
     if request.is_indexed:
         return True
-    pixels = _some_rows(request.levels, is_stack=picture.is_bands)
+    pixels = _some_rows(_levels_of(request), is_stack=picture.is_bands)
     here, left, above = pixels[1, :, 1:], pixels[1, :, :-1], pixels[0, :, 1:]
     few = _FEW_COLOURS if picture.is_rgb else _FEW_GREYS
     if len(np.unique(pixels)) <= min(few, pixels.size // 16):
@@ -39,6 +40,13 @@ def suits(request: Request) -> bool:
     changes = ((here != left) & (here != above))[:, : here.shape[1] // _STRETCH * _STRETCH]
     in_photos = _STRETCH * np.count_nonzero(changes.reshape(-1, _STRETCH).mean(axis=1) > 0.95)
     return bool(in_photos <= _MOST_IN_PHOTOS * np.count_nonzero(~is_flat))
+
+
+def _levels_of(request: Request) -> NDArray[Any]:
+    """Here the cheapest stand-in for missing samples is one flat colour."""
+    return (
+        request.levels if request.picture.valid is None else request.levels * request.picture.valid
+    )
 
 
 def _some_rows(levels: NDArray[Any], *, is_stack: bool) -> NDArray[np.int64]:
@@ -59,11 +67,15 @@ def describe(components: int, variance_kept: float) -> str:
 def encode(request: Request, ceiling: float) -> Coded | None:
     from imgpca.codec.patterns import tiles  # Numba is slow to import.
 
-    picture, levels, sections = request.picture, request.levels, {}
+    picture, levels, sections = request.picture, _levels_of(request), {}
     if picture.alpha is not None and picture.is_plain:
         levels, sections = np.dstack([levels, picture.alpha]), {Tag.ALPHA.value: b""}
     section = tiles.encode(levels, 1 if picture.is_bands else levels.shape[2], ceiling)
-    return None if section is None else Coded(sections | {Tag.PATTERNS: section})
+    return (
+        None
+        if section is None
+        else Coded(sections | {Tag.PATTERNS: section}, levels=request.levels)
+    )
 
 
 def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:

@@ -25,6 +25,9 @@ _PREDICTORS = np.array(
         *[(2, 0, 0), (2, 0, -1), (2, -1, 0), (3, 0, 0)],
     ]
 )
+ANY = -1
+"""In place of a wanted level: whatever is cheapest."""
+
 _HISTORY = 4
 _MARGIN = 2
 _FILTER_BITS = 20
@@ -154,7 +157,8 @@ def _code_row(
         edge = 1 if guess <= state.bound else 2 if guess >= state.span - state.bound else 0
         state.views[3] = 4 * edge + (rounded >> (_FILTER_BITS - 2) & 3)
 
-        miss = _code_miss(coder, state, shift, (wanted[y, x] - guess + state.bound) // step)
+        miss = 0 if wanted[y, x] == ANY else (wanted[y, x] - guess + state.bound) // step
+        miss = _code_miss(coder, state, shift, miss)
         correction = min(max(guess + miss * step, 0), state.span) - lossy[y, x]
         history.corrections[place], history.misses[place] = correction, abs(miss)
         state.average += ((abs(miss) << 12) - state.average) >> min(bit_length(y * width + x), 6)
@@ -177,7 +181,8 @@ class Residual(NamedTuple):
     """Codes the corrections of int32 tiles, shape (bands, rows, columns), and applies them."""
 
     span: int
-    bound: int
+    bounds: Array | int
+    """For each band, or for them all."""
     is_apart: bool = False
 
     def encode(self, tile: Array, wanted: Array) -> tuple[bytes, Array]:
@@ -191,12 +196,13 @@ class Residual(NamedTuple):
 
     def _run(self, coder: Coder, tile: Array, wanted: Array) -> list[int]:
         state = new_record(_STATE)
-        state.bound, state.span = self.bound, self.span
+        state.span, bounds = self.span, np.broadcast_to(self.bounds, len(tile))
         state.sigmoid = SIGMOID
         shape = (_HISTORY, tile.shape[1] + 2 * _MARGIN, tile.shape[2] + 2 * _MARGIN)
         history = _History(np.zeros(shape, np.int32), np.zeros(shape, np.int32))
         ends = []
         for band in range(len(tile)):
+            state.bound = bounds[band]
             if self.is_apart:
                 history.corrections[:] = history.misses[:] = 0
                 state.visits = np.minimum(state.visits, _VISITS_AT_UNRELATED_BAND)

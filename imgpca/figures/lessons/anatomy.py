@@ -8,10 +8,10 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
-from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import Sections, Tag, unpack
 from imgpca.codec.decoder import decode_picture
+from imgpca.codec.samples.grids import read_any_grid
 from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components
 from imgpca.figures.study import displayed
@@ -30,6 +30,8 @@ _PARTS = {
     Tag.MASKING: "Steps by region",
     Tag.REGION_STEPS: "Steps by region",
     Tag.RESIDUAL: "Exact correction",
+    Tag.REMAINDER: "Exact correction",
+    Tag.GAPS: "Missing samples",
     Tag.ALPHA: "Alpha",
     Tag.PALETTE: "Palette",
 }
@@ -88,7 +90,7 @@ def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> di
     from imgpca.codec.blocks.decoder import decode_planes
 
     header, is_for_eye = read_header(sections[Tag.HEADER]), Tag.APPEARANCE in sections
-    span = appearance.SPAN if is_for_eye else read_grid(sections[Tag.GRID], header.dtype).span
+    span = appearance.SPAN if is_for_eye else read_any_grid(sections, header).span
     layers = read_layers(sections, header.shape, header.components, span)
     planes, sizes = decode_planes(layers)
     vectors = layers.mixing.vectors[:_PLANES_NAMED] * 1.0

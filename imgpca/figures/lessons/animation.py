@@ -42,7 +42,7 @@ def animation(
     )
     for k in used:
         rebuilt = rebuild_picture(fit, k)
-        psnr = metrics.psnr(picture.samples, rebuilt.samples, peak)
+        psnr = metrics.psnr(picture.samples, rebuilt.samples, peak, picture.valid)
         caption = f"k = {k}     " + (f"PSNR {psnr:.1f} dB" if np.isfinite(psnr) else "exact")
         frames.append(_frame(displayed(rebuilt, view, _SIDES[1]), caption))
     form, options = FORMATS[suffix.lower()]

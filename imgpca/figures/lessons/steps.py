@@ -86,7 +86,9 @@ def draw_steps(original: Picture, name: str, patch: int | None) -> Figure:
         interpolation="nearest",
     )
     rebuilt = rebuild_picture(fit, k)
-    psnr = metrics.psnr(picture.samples, rebuilt.samples, metrics.peak_of(picture.samples))
+    psnr = metrics.psnr(
+        picture.samples, rebuilt.samples, metrics.peak_of(picture.samples), picture.valid
+    )
     caption = f"{wording.share(fit.variance_kept(k))} of the variance, {wording.decibels(psnr)}"
     show(cells[7].add_subplot(xlabel=caption), displayed(rebuilt, view))
     return figure

@@ -95,7 +95,9 @@ class Site:
         except ImgpcaError as error:
             outcome.error = error
             return
-        outcome.warnings = [message.removeprefix(f"{outcome.source}: ") for message in messages]
+        outcome.warnings = [
+            message.removeprefix(f"{path_of(outcome.source)}: ") for message in messages
+        ]
         # Folder names are plain ASCII, so no link needs escaping, whatever the image is called.
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")

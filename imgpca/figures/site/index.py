@@ -12,7 +12,7 @@ from typing import Any
 from imgpca.errors import ImgpcaError
 from imgpca.figures.site import charts
 from imgpca.figures.site.page import templates
-from imgpca.files.sources import Source
+from imgpca.files.sources import Source, path_of
 from imgpca.support import wording
 
 STATIC = (
@@ -76,7 +76,9 @@ def site_texts(outcomes: list[Outcome], ks: list[int]) -> dict[str, str]:
         made, key=lambda o: ([_natural(part) for part in o.folder.split("/")], _natural(o.name))
     )
     # A shared gallery should not tell where on its maker's disk the images were.
-    failed = {o.name: str(o.error).removeprefix(f"{o.source}: ") for o in outcomes if o.error}
+    failed = {
+        o.name: str(o.error).removeprefix(f"{path_of(o.source)}: ") for o in outcomes if o.error
+    }
     # With every component a float image errs only by rounding, which would dwarf the scale.
     lines = [
         [(s["k"], s["psnr"]) for s in o.steps if s["psnr"] is not None and s["variance_kept"] < 1]

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from imgpca import metrics
 from imgpca.codec.container.packing import to_byte_planes
-from imgpca.figures.study import PREVIEW_SIDE, Area, Pixels, Study, busiest_area, cover_of, resize
+from imgpca.figures.study import PREVIEW_SIDE, Area, Pixels, Study, busiest_area, resize
+from imgpca.image.display import cover_of
 from imgpca.reconstruction import Factors
 
 # The variance that rounding the factors adds, in levels squared.
@@ -93,6 +94,9 @@ def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
     units = _Units(zero, gain, _FLOAT_NOISE if is_float else _EXACT_NOISE)
     return _view(study, cut, original, alpha, units) | {
         "peak": peak * gain,
+        "gaps": None
+        if picture.valid is None
+        else _packed(np.moveaxis(~picture.valid, 2, 0).tobytes()),
         "limits": None if is_float else picture.type_range,
         "shown": [(end - zero) * gain for end in (study.view.black, study.view.white)],
     }

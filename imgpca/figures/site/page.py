@@ -14,7 +14,7 @@ from imgpca.figures.drawing import COLOURS, drawable, figure_bytes
 from imgpca.figures.site import charts, contest
 from imgpca.figures.site.live import live_of
 from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
-from imgpca.image.display import flatten, opacity, to_bytes
+from imgpca.image.display import cover_of, flatten, to_bytes
 from imgpca.image.pillow import saved
 from imgpca.support import wording
 
@@ -141,7 +141,7 @@ def _save_layers(study: Study, save: Save) -> list[float]:
 
 def _save_contest(study: Study, save: Save) -> dict[str, Any]:
     picture = study.picture
-    alpha = None if picture.alpha is None else opacity(picture.alpha)
+    alpha = cover_of(picture)
     whole = flatten(study.view.show(picture.samples), alpha, checks=False)
     whole = whole if whole.shape[2] == 3 else whole[:, :, 0]
     pixels = np.ascontiguousarray(whole[busiest_area(whole, contest.LARGEST_SIDE)])

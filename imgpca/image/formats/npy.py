@@ -17,19 +17,19 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
     try:
-        intake.limits.check(*check_array(shape, dtype))
+        intake.limits.check(*check_array(shape, dtype, intake.channel_axis))
     except (TypeError, ValueError) as error:
         raise UnsupportedFileError(str(error)) from None
     file.seek(0)
     array = np.load(file, allow_pickle=False)
     if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
         intake.loses_pixels("only the first of its arrays is read")
-    return from_array(array)
+    return from_array(array, channel_axis=intake.channel_axis)
 
 
 def write(picture: Picture, _: Saving) -> bytes:
     buffer = io.BytesIO()
-    np.save(buffer, picture.array())
+    np.save(buffer, np.asarray(picture.array(), order="C"))
     return buffer.getvalue()
 
 

@@ -56,7 +56,7 @@ def write(picture: Picture, saving: Saving) -> bytes:
     notes = b"".join(b"# %s\n" % line for line in comments.splitlines())
     size = b"%d %d\n" % samples.shape[1::-1]
     if saving.suffix == ".pfm" and is_grey and samples.dtype == np.float32:
-        return b"Pf\n" + notes + size + b"-1.0\n" + samples[::-1].astype("<f4").tobytes()
+        return b"Pf\n" + notes + size + b"-1.0\n" + picture.pixels()[::-1].astype("<f4").tobytes()
     if not picture.is_plain or picture.alpha is not None:
         picture = to_opaque(picture, "PNM")
     if saving.suffix == ".pbm" and is_grey and np.isin(picture.samples, (0, 255)).all():

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from skimage import data
@@ -48,12 +46,9 @@ def test_the_bound_holds_for_floats_in_their_own_units(seed):
 
 
 @pytest.mark.parametrize("bound", [0, 1e-12])
-def test_too_fine_a_bound_names_one_that_can_be_kept(bound):
+def test_a_bound_finer_than_any_grid_is_still_kept(bound):
     image = np.random.default_rng(0).normal(size=(16, 16)).astype(np.float32)
-    with pytest.raises(imgpca.TargetError) as refusal:
-        imgpca.encode(image, max_error=bound)
-    finest = float(re.search(r"can be kept is (\S+)", str(refusal.value))[1])
-    assert largest_error(imgpca.decode(imgpca.encode(image, max_error=finest)), image) <= finest
+    assert largest_error(imgpca.decode(imgpca.encode(image, max_error=bound)), image) <= bound
 
 
 @pytest.mark.parametrize(
@@ -76,7 +71,7 @@ def each_alone(stack, bound):
 
 @pytest.mark.parametrize("bound", [0, 8])
 def test_unrelated_bands_cost_no_more_than_each_alone(bound):
-    photos = (CAMERA, data.brick(), data.grass(), data.gravel(), data.moon())
+    photos = (CAMERA, data.brick(), data.grass(), data.gravel(), data.coins())
     stack = np.dstack([photo[:160, :160] for photo in photos])
     assert len(imgpca.encode(stack, max_error=bound)) <= 1.02 * each_alone(stack, bound)
 

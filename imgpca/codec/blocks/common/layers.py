@@ -29,7 +29,7 @@ class Layers:
     """Of each plane's smoothing."""
     tiles: list[bytes]
     region_steps: RegionSteps
-    bound: int = 0
+    bounds: Array | int = 0
     residuals: list[bytes] | None = None
 
     @property
@@ -42,15 +42,17 @@ class Layers:
         head = numbers(self.dictionary.number, *tile_roots, mixing.shift, mixing.is_apart)
         return head + b"".join(packed)
 
-    def residual(self, bound: int) -> Residual:
-        return Residual(self.span, bound, self.mixing.is_apart)
+    def residual(self, bounds: Array | int) -> Residual:
+        return Residual(self.span, bounds, self.mixing.is_apart)
 
     def sections(self) -> dict[int, bytes]:
         sections: dict[int, bytes] = {Tag.CHANNELS: self.channel_section}
         sections |= self.region_steps.sections()
         sections[Tag.TILES] = stream_table(self.tiles)
         if self.residuals is not None:
-            sections[Tag.RESIDUAL] = numbers(self.bound) + stream_table(self.residuals)
+            sections[Tag.RESIDUAL] = numbers(np.max(self.bounds)) + stream_table(self.residuals)
+            if np.ptp(self.bounds):
+                sections[Tag.BAND_BOUNDS] = pack_table(np.asarray(self.bounds), 0, self.span)
         return sections
 
 
@@ -87,4 +89,6 @@ def read_layers(
     if Tag.RESIDUAL in sections:
         reader = Reader(sections[Tag.RESIDUAL])
         bound, residuals = reader.number("the bound", 0, span), reader.stream_table(tiling.count)
+    if Tag.BAND_BOUNDS in sections:
+        bound = read_table(Reader(sections[Tag.BAND_BOUNDS]), (1, channels), 0, span)[0]
     return Layers(dictionary, span, tiling, mixing, strengths, tiles, steps, bound, residuals)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from imgpca.codec.filling import doubled
 from imgpca.codec.jit.kernel import Array
+from imgpca.image.filling import doubled
 
 _CELL = 8
 _LEAST_SHARE = 0.02  # Of the picture: less is a highlight or a shadow, and no ground.

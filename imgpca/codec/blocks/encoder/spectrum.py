@@ -75,10 +75,15 @@ class Spectrum:
         """The nearest step at which planes neither overflow nor vanish."""
         return min(max(step, self.finest_step), self.coarsest_step)
 
-    @property
-    def noise(self) -> float:
-        """A rough size of what no component predicts."""
-        return float(np.sqrt(np.median(self._pca.explained_variance)))
+    def first_step(self, sample: Array, bound: float) -> float:
+        """Where to start looking for the best step under a residual layer."""
+        noise = float(np.sqrt(np.median(self._pca.explained_variance)))
+        if self._is_colour:
+            return self.usable(max(bound / 2, noise / 2, 1.0))
+        # Many bands share out a few strong components, and the residual is left the noise.
+        scores = self.decorrelate(sample[:32, :64]).reshape(-1, len(self._pca.components))
+        roughness = float(np.median(np.median(np.abs(np.diff(scores, axis=0, prepend=0)), axis=0)))
+        return self.usable(max(2 * bound, 4 * min(noise, roughness), 1.0))
 
     def decorrelate(self, levels: Array) -> Array:
         """Each pixel's scores on all the components, unrounded."""

@@ -20,6 +20,7 @@ from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, si
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array
 from imgpca.codec.request import Coded
+from imgpca.codec.residual.layer import ANY
 from imgpca.support.threads import parallel_map
 
 _TILE_SIDE = 640  # Smaller tiles share out better among cores; larger ones compress better.
@@ -103,21 +104,27 @@ def encode(
     return Encoding(layers, planes, projection.variance_kept, band_bytes)
 
 
-def add_residual(lossy: Encoding, levels: Array, bound: int) -> Encoding:
-    """Correct every sample to within `bound` levels."""
+def add_residual(
+    lossy: Encoding, levels: Array, bounds: Array | int, valid: Array | None = None
+) -> Encoding:
+    """Correct every valid sample to within its band's bound, in levels."""
     layers, decoded = lossy.layers, np.empty_like(lossy.decoded)
 
     def correct_tile(area: Area) -> tuple[bytes, Array, bool]:
         tile, wanted = (_read_tile(image, area) for image in (lossy.decoded, levels))
-        was_needed = bool(np.abs(tile - wanted).max() > bound)
-        stream, sizes = layers.residual(bound).encode(tile, wanted)
+        errors = np.abs(tile - wanted)
+        if valid is not None:
+            is_missing = ~valid[area].transpose(2, 0, 1)
+            errors[is_missing], wanted[is_missing] = 0, ANY
+        was_needed = bool((errors.max(axis=(1, 2)) > bounds).any())
+        stream, sizes = layers.residual(bounds).encode(tile, wanted)
         write_tile(decoded, area, tile)
         return stream, sizes, was_needed
 
     streams, sizes, needed = zip(*parallel_map(correct_tile, layers.tiling.areas), strict=True)
     if not any(needed):
         return lossy
-    layers = replace(layers, bound=bound, residuals=list(streams))
+    layers = replace(layers, bounds=bounds, residuals=list(streams))
     return replace(lossy, layers=layers, corrected=decoded, band_bytes=sum(sizes, lossy.band_bytes))
 
 

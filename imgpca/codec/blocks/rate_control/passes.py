@@ -28,12 +28,18 @@ class Passes:
     region_steps: RegionSteps | None = None
     sections: dict[int, bytes] = field(default_factory=dict)
     """Those that turn `levels` into the picture, if they are not the picture's own."""
+    valid: Array | None = None
 
     def sampled(self, samples: int) -> "Passes":
         """For quick trials: the least effort, on about so many samples."""
         levels = mosaic(self.levels, samples)
-        scale = self.levels.size / levels.size
-        return replace(self, levels=levels, effort=EFFORTS[1], scale=scale, region_steps=None)
+        scale, valid = (
+            self.levels.size / levels.size,
+            None if self.valid is None else mosaic(self.valid, samples),
+        )
+        return replace(
+            self, levels=levels, effort=EFFORTS[1], scale=scale, region_steps=None, valid=valid
+        )
 
     def at_step(
         self,
@@ -47,9 +53,9 @@ class Passes:
         encoding = encode(*image, projection, self.effort, held=held, region_steps=steps)
         return replace(encoding, sections=self.sections)
 
-    def within(self, projection: Projection, bound: int) -> Encoding:
+    def within(self, projection: Projection, bounds: Array | int) -> Encoding:
         lossy = encode(self.tables, self.levels, self.span, projection, self.effort)
-        return add_residual(lossy, self.levels, bound)
+        return add_residual(lossy, self.levels, bounds, self.valid)
 
     def whole_bytes(self, encoding: Encoding) -> float:
         """For the whole image, which stores its basis only once."""

@@ -17,6 +17,7 @@ from imgpca.codec.blocks.rate_control.trials import best_basis, best_split
 from imgpca.codec.blocks.rate_control.tuning import plain, tuned
 from imgpca.codec.container.envelope import Envelope
 from imgpca.codec.container.sections import Tag
+from imgpca.codec.jit.kernel import Array
 from imgpca.codec.request import Coded, Request
 from imgpca.codec.target import Target
 from imgpca.errors import TargetError
@@ -46,29 +47,32 @@ def keep_promise(request: Request, tables: EncoderTables, ceiling: float) -> Cod
 def _least_size(request: Request, tables: EncoderTables) -> float:
     """A low estimate, from a sample; 0 for an image so small that none is needed."""
     picture = request.picture
-    samples = mosaic(picture.samples, max(picture.samples.size // 40, 1 << 15))
+    wanted = max(picture.samples.size // 40, 1 << 15)
+    samples = mosaic(picture.samples, wanted)
     if samples is picture.samples:
         return 0
-    sample = Picture(samples, None, True, picture.is_rgb)
-    envelope, target = Envelope(sample, request.grid), replace(request.target, effort=1)
-    if target.max_error is not None:  # Without trials, which would take longer than they save.
-        image = plain(Request(sample, target, request.grid, request.bound, envelope), tables)
-        coded = image.within(image.spectrum.project(Basis.NOTHING, 1), request.bound).coded
+    gaps = picture.gaps and picture.gaps._replace(labels=mosaic(picture.gaps.labels, wanted))
+    sample = Picture(samples, None, True, picture.is_rgb, gaps=gaps)
+    envelope, target = Envelope(sample, {}), replace(request.target, effort=1)
+    if target.is_bounded:  # Without trials, which would take longer than they save.
+        image = plain(Request(sample, target, request.grid, request.bounds, envelope), tables)
+        coded = image.within(image.spectrum.project(Basis.NOTHING, 1), request.bounds).coded
         return (
             _LEAST_BOUNDED
             * sum(map(len, coded.sections.values()))
             * picture.samples.size
             / samples.size
         )
-    coded = _encode(Request(sample, target, request.grid, request.bound, envelope), tables)
+    coded = _encode(Request(sample, target, request.grid, request.bounds, envelope), tables)
     return _LEAST_LOSSY * len(coded.sections[Tag.TILES]) * picture.samples.size / samples.size
 
 
 def _encode(request: Request, tables: EncoderTables) -> Coded:
     target = request.target
     with single_threaded_blas:
-        if target.max_error is not None:
-            return _stay_within(request, plain(request, tables), float(target.max_error)).coded
+        if target.is_bounded:
+            encoding = _within(plain(request, tables), request.bounds)
+            return encoding.coded._replace(levels=encoding.decoded)
         if target.psnr is not None:
             return _reach_psnr(request, plain(request, tables), float(target.psnr)).coded
         image, step = tuned(request, tables)
@@ -107,15 +111,8 @@ def _shrink(request: Request, image: Passes, step: float, source: LossySource) -
     return usual()._replace(notes=(note,))
 
 
-def _within(image: Passes, bound: int) -> Encoding:
+def _within(image: Passes, bound: Array | int) -> Encoding:
     return image.within(best_split(image, bound), bound)
-
-
-def _stay_within(request: Request, image: Passes, max_error: float) -> Encoding:
-    encoding = _within(image, request.bound)
-    if (largest := request.largest_error(encoding.decoded)) > max_error:
-        raise TargetError(f"max_error={max_error:g} cannot be kept: a sample is off by {largest:g}")
-    return encoding
 
 
 def _reach_psnr(request: Request, image: Passes, psnr: float) -> Encoding:

@@ -1,21 +1,25 @@
 """Quick trials on a sample of the image, to settle a basis and a step before the real encoding."""
 
 import math
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from imgpca import metrics
+from imgpca.codec.blocks.encoder.effort import EFFORTS
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
 from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.jit.kernel import Array
+from imgpca.support.threads import parallel_map
 
 _BASIS_SAMPLES = 1 << 19
 _BOUND_SAMPLES = 1 << 18
+_HURRIED_SAMPLES = 1 << 15
 _BAND_SAMPLES = 1 << 14
 _STRIDES = (2, 1 / 2, 2**0.5, 2**-0.5)
 _LEAST_GAIN = 0.001
+_CLOSE = 1.05  # Steps of their own seldom gain the bands more than this.
 
 
 def best_basis(image: Passes, step: float) -> Basis:
@@ -35,34 +39,49 @@ def best_basis(image: Passes, step: float) -> Basis:
     return min(bases, key=cost)
 
 
-def best_split(image: Passes, bound: int) -> Projection:
-    """The lossy layer that, with the residual that it leaves, takes the fewest bytes."""
-    sample, spectrum = image.sampled(_BOUND_SAMPLES), image.spectrum
-    first_step = spectrum.usable(max(bound / 2, spectrum.noise / 2, 1.0))
+def best_split(image: Passes, bound: Array | int) -> Projection:
+    """The lossy layer that, with the residual that it leaves, takes about the fewest bytes.
 
-    @cache
+    The best step hardly depends on the basis, so only the leading basis looks for it.
+    """
+    is_hurried, spectrum = image.effort == EFFORTS[1], image.spectrum
+    sample = image.sampled(_HURRIED_SAMPLES if is_hurried else _BOUND_SAMPLES)
+    sizes: dict[tuple[int, bool, float], float] = {}
+
     def size(basis: Basis, step: float) -> float:
-        return sample.whole_bytes(sample.within(spectrum.project(basis, step), bound))
+        projection = spectrum.project(basis, step)
+        count, has_bands = len(projection.mixing.vectors), bool(projection.mixing.band_gains.any())
+        key = (count, has_bands, step if count or has_bands else 0)  # Several bases may agree.
+        if key not in sizes:
+            sizes[key] = sample.whole_bytes(sample.within(projection, bound))
+        return sizes[key]
 
-    def best_of(basis: Basis) -> tuple[float, Projection]:
-        if basis is Basis.BANDS:
-            projection = _best_split_of_each_band(image, bound)
-            return sample.whole_bytes(sample.within(projection, bound)), projection
-        if basis is Basis.NOTHING:
-            return size(basis, first_step), spectrum.project(basis, first_step)
-        [step], [least] = _descend(
-            lambda steps: np.array([size(basis, steps[0])]), np.array([first_step]), spectrum
-        )
-        return least, spectrum.project(basis, step)
+    def leader(bases: Sequence[Basis], step: float) -> Basis:
+        return bases[int(np.argmin(parallel_map(partial(size, step=step), bases)))]
 
-    # Only bases that start near the best are worth the walk.
-    starts = {basis: size(basis, first_step) for basis in spectrum.bases(with_residual=True)}
-    leader = min(start for basis, start in starts.items() if basis is not Basis.NOTHING)
-    close = [b for b, start in starts.items() if start <= 1.08 * leader or b is Basis.NOTHING]
-    return min(map(best_of, close), key=lambda found: found[0])[1]
+    bases, step = (
+        spectrum.bases(with_residual=True),
+        spectrum.first_step(sample.levels, float(np.median(bound))),
+    )
+    with_planes = [each for each in bases if each in (Basis.COMPONENTS, Basis.BANDS)]
+    first = leader(with_planes, step)
+    strides = _STRIDES[: 2 if is_hurried else None]
+    [step], _ = _descend(
+        lambda steps: np.array([size(first, steps[0])]), np.array([step]), spectrum, strides
+    )
+    best = leader([Basis.NOTHING, first] if is_hurried else bases[::-1], step)
+    if (
+        not is_hurried
+        and Basis.BANDS in bases
+        and size(Basis.BANDS, step) <= _CLOSE * size(best, step)
+    ):
+        apart = _best_split_of_each_band(image, bound)
+        if sample.whole_bytes(sample.within(apart, bound)) < size(best, step):
+            return apart
+    return spectrum.project(best, step)
 
 
-def _best_split_of_each_band(image: Passes, bound: int) -> Projection:
+def _best_split_of_each_band(image: Passes, bound: Array | int) -> Projection:
     """Unrelated bands each walk to a step of their own, all in the same trials."""
     spectrum = image.spectrum
     sample = image.sampled(max(_BOUND_SAMPLES, _BAND_SAMPLES * image.levels.shape[2]))
@@ -72,18 +91,21 @@ def _best_split_of_each_band(image: Passes, bound: int) -> Projection:
     def sizes(steps: Array) -> Array:
         return sample.within(spectrum.project_apart(steps), bound).band_bytes
 
-    steps, least = _descend(sizes, np.maximum(roughness / 2, max(bound / 2, 1)), spectrum)
+    steps, least = _descend(sizes, np.maximum(roughness / 2, np.maximum(bound / 2, 1)), spectrum)
     return spectrum.project_apart(np.where(sizes(steps * 0) < least, 0, steps))
 
 
 def _descend(
-    sizes: Callable[[Array], Array], steps: Array, spectrum: Spectrum
+    sizes: Callable[[Array], Array],
+    steps: Array,
+    spectrum: Spectrum,
+    strides: Sequence[float] = _STRIDES,
 ) -> tuple[Array, Array]:
     """Walk each step up or down, by octaves and then half octaves, to its least size."""
     limits = (spectrum.finest_step, spectrum.coarsest_step)
     steps = steps.clip(*limits)
     least = sizes(steps)
-    for stride in _STRIDES:
+    for stride in strides:
         gain = math.inf
         while gain > _LEAST_GAIN * least.sum():
             tried = (steps * stride).clip(*limits)

@@ -13,9 +13,9 @@ from imgpca.codec.blocks.encoder.spectrum import Spectrum
 from imgpca.codec.blocks.encoder.tables import EncoderTables
 from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.container.sections import Tag
-from imgpca.codec.filling import fill_smoothly
 from imgpca.codec.jit.kernel import Array
 from imgpca.codec.request import Request
+from imgpca.image.filling import fill_smoothly
 from imgpca.image.ranges import robust_range
 
 # The step for a range of 255. Between these points it falls geometrically.
@@ -34,7 +34,8 @@ class Tuned(NamedTuple):
 
 def plain(request: Request, tables: EncoderTables, levels: Array | None = None) -> Passes:
     levels, span = request.levels if levels is None else levels, request.grid.span
-    return Passes(tables, levels, span, Spectrum(levels, span), EFFORTS[request.target.effort])
+    effort, valid = EFFORTS[request.target.effort], request.picture.valid
+    return Passes(tables, levels, span, Spectrum(levels, span), effort, valid=valid)
 
 
 def tuned(request: Request, tables: EncoderTables) -> Tuned:
@@ -42,11 +43,12 @@ def tuned(request: Request, tables: EncoderTables) -> Tuned:
     picture, grid, target = request.picture, request.grid, request.target
     quality = _QUALITY_OF_A_BUDGET if target.max_bytes else target.quality_or_default
     ends, used = (0, grid.span), max(grid.span, 1.0)
-    if grid.dtype == np.uint8:
-        ends, used = (-grid.origin, 255 - grid.origin), 255
-    elif grid.dtype != bool:
-        ends = (-grid.origin if grid.dtype.kind == "u" else 0, grid.span)
-        low, high = robust_range(request.levels)
+    dtype, black = picture.samples.dtype, -int(grid.zero)
+    if dtype == np.uint8:
+        ends, used = (black, black + 255), 255
+    elif dtype.kind != "b":
+        ends = (black if dtype == np.uint16 else 0, grid.span)
+        low, high = robust_range(request.levels, picture.valid)
         used = high - low or used
     contrast = used / max(ends[1] - ends[0], 1)
     if request.tune == "eye" and contrast >= _LEAST_CONTRAST and grid.span:

@@ -9,19 +9,21 @@ from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from imgpca.errors import warn
+from imgpca.image.axes import axes_of
 from imgpca.image.conversion import unpremultiply
 from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.pages import Stack, find_stack
 from imgpca.image.intake import Intake, settle, upright
 from imgpca.image.metadata import TiffLayout, is_resolution
-from imgpca.image.picture import Palette, Picture, from_array
+from imgpca.image.picture import Palette, Picture, from_array, with_missing
 
 
 def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
     with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
         stack = find_stack(tiff, intake)
-        page, layout = stack.pages[0], _layout_of(stack)
+        page, layout = stack.pages[0], _with_channel_axis(_layout_of(stack), intake.channel_axis)
         intake.limits.check(*layout.picture_shape)
+        nodata = _nodata_of(page)
         is_single = layout.picture_shape[2] == page.samplesperpixel
         metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
         orientation, metadata = settle(metadata, int(page.tags.valueof("Orientation", 1)))
@@ -47,7 +49,16 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         has_alpha=has_alpha,
         is_rgb=is_single and layout.photometric == PHOTOMETRIC.RGB,
     )
-    return replace(picture, palette=palette)
+    return replace(picture, palette=palette) if palette else with_missing(picture, nodata)
+
+
+def _nodata_of(page: Any) -> float | None:
+    text = str(page.tags.valueof(tags.NODATA, "")).strip().replace(",", ".")
+    try:
+        return int(text) if text.lstrip("-").isdecimal() else float(text) if text else None
+    except ValueError:
+        warn(f"its nodata value {text!r} is no number, so every sample counts")
+        return None
 
 
 def _stored_form(page: Any) -> tuple[int, ...]:
@@ -66,6 +77,14 @@ def _layout_of(stack: Stack) -> TiffLayout:
     extra, resolution = tuple(map(int, page.extrasamples)), resolution * is_resolution(resolution)
     photometric = int(page.photometric)
     return TiffLayout(stack.shape, stack.axes, photometric, extra, page.description, resolution)
+
+
+def _with_channel_axis(layout: TiffLayout, channel_axis: int | None) -> TiffLayout:
+    """An array that was saved with its channels last has its rows for pages."""
+    if channel_axis is None or "S" in layout.axes or len(layout.shape) < 3:
+        return layout
+    axes = axes_of(layout.shape, channel_axis)
+    return layout if list(axes.plane) == layout.order[:2] else replace(layout, axes=axes.letters)
 
 
 def _as_seen(

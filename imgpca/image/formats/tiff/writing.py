@@ -16,6 +16,7 @@ from imgpca.errors import warn
 from imgpca.image.containers import ifd
 from imgpca.image.conversion import at_source_depth
 from imgpca.image.formats.tiff import colour, tags
+from imgpca.image.gaps import nodata_as
 from imgpca.image.metadata import Metadata, TiffLayout
 from imgpca.image.picture import Picture
 
@@ -43,12 +44,33 @@ def write_tiff(picture: Picture) -> bytes:
             tiff.write(
                 page, contiguous=page.dtype != bool and "bitspersample" not in options, **options
             )
+    if (
+        picture.nodata is not None
+        and nodata_as(_stated_nodata(page_tags), bands.dtype) != picture.nodata
+    ):
+        first, *rest = page_tags or [[]]
+        kept = [entry for entry in first if entry.tag != tags.NODATA]
+        page_tags = [[*kept, ifd.text_entry(tags.NODATA, repr(picture.nodata.item()))], *rest]
     _link_tags(file, len(pages), replace(metadata, tiff=layout), page_tags)
     return file.getvalue()
 
 
+def _stated_nodata(page_tags: list[list[ifd.Entry]]) -> float | None:
+    entry = ifd.find(page_tags[0], tags.NODATA) if page_tags else None
+    with suppress(ValueError):
+        return float(entry.data.rstrip(b"\0")) if entry else None
+    return None
+
+
 def _plain_layout(picture: Picture) -> TiffLayout:
-    shape = picture.array().shape
+    if picture.axes and len(picture.axes.plane) == 2:
+        layout = TiffLayout(
+            picture.axes.shape, picture.axes.letters, PHOTOMETRIC.MINISBLACK, (), "", ()
+        )
+        return replace(layout, description=layout.bare_description)
+    shape = picture.bands().shape[
+        : 3 if picture.has_channel_axis or picture.alpha is not None else 2
+    ]
     extra = [EXTRASAMPLE.UNSPECIFIED] * (picture.samples.shape[2] - (3 if picture.is_rgb else 1))
     extra += [EXTRASAMPLE.UNASSALPHA] * (picture.alpha is not None)
     photometric = PHOTOMETRIC.RGB if picture.is_rgb else PHOTOMETRIC.MINISBLACK
@@ -60,7 +82,7 @@ def _as_stored(
     picture: Picture, layout: TiffLayout, form: dict[int, list[float]]
 ) -> tuple[NDArray[Any], TiffLayout, dict[str, Any]]:
     """Undo what reading did, as far as the source's tags in `form` tell."""
-    bands, palette = np.atleast_3d(picture.array()), picture.palette
+    bands, palette = picture.bands(), picture.palette
     bands = bands.astype(np.uint8) * 255 if bands.dtype == bool else bands
     if palette and (picture.alpha is not None or not layout.axes.endswith("S")):
         warn("not kept in TIFF: the palette, which has transparency")

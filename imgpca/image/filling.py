@@ -17,12 +17,21 @@ def fill_smoothly(samples: NDArray[Any], known: NDArray[np.bool_]) -> NDArray[An
         band, is_known = filled[:, :, channel], known[:, :, channel]
         if is_known.all():
             continue
-        values = band[is_known] if is_known.any() else samples[known][:1]
-        low, high = (values.min(), values.max()) if values.size else (0, 0)
-        sums = np.where(is_known, band, 0).astype(precision)
-        smooth = _pull_push(sums, is_known.astype(precision)) if is_known.any() else sums
-        smooth = smooth if samples.dtype.kind == "f" else np.rint(smooth)
-        np.copyto(band, smooth.clip(low, high), casting="unsafe", where=~is_known)
+        if not is_known.any():
+            band[:] = samples[np.unravel_index(known.argmax(), known.shape)] if known.any() else 0
+            continue
+        low, high = band[is_known].min(), band[is_known].max()
+        # A quarter, so that no sum overflows.
+        quarter = _pull_push(
+            np.where(is_known, band, 0).astype(precision) / 4, is_known.astype(precision)
+        )
+        smooth = 4 * quarter[~is_known].clip(low / 4, high / 4)
+        with np.errstate(invalid="ignore"):  # The ends of 64-bit integers; they are clipped again.
+            band[~is_known] = (
+                (smooth if band.dtype.kind == "f" else np.rint(smooth))
+                .astype(band.dtype)
+                .clip(low, high)
+            )
     return filled
 
 

@@ -1,0 +1,94 @@
+"""The forms in which a picture is handed to the methods: on a grid, by rank, or as indices."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container.envelope import Envelope
+from imgpca.codec.container.grid import AnyGrid
+from imgpca.codec.request import Request
+from imgpca.codec.samples.fitting import fit_grid, fit_ranks
+from imgpca.codec.samples.gaps import gap_sections
+from imgpca.codec.target import Target
+from imgpca.errors import TargetError
+from imgpca.image.gaps import Gaps, gaps_at
+from imgpca.image.picture import Picture
+from imgpca.image.ranges import robust_range
+
+_PALETTE_LOST = "not kept: its palette and indices, only their colours; --lossless keeps them"
+_FARTHEST_CODED = 256  # In robust ranges. With outliers past this, no step is fine enough.
+
+
+def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
+    channels = picture.samples.shape[2]
+    if target.relative_error is not None:  # The stand-ins for missing samples lie within the range.
+        lows, highs = (
+            end(picture.samples, axis=(0, 1)).astype(np.float64) for end in (np.min, np.max)
+        )
+        return target.relative_error * highs - target.relative_error * lows
+    if target.max_error is None or np.ndim(target.max_error) == 0:
+        return None if target.max_error is None else np.full(channels, target.max_error, np.float64)
+    bounds = np.array(target.max_error)
+    if (
+        picture.axes
+        and (axis := picture.axes.channel) is not None
+        and len(bounds) == picture.axes.shape[axis]
+    ):
+        spread = np.broadcast_to(
+            bounds.reshape(-1, *[1] * (len(picture.axes.shape) - 1 - axis)), picture.axes.shape
+        )
+        return spread.transpose(picture.axes.order)[(0,) * len(picture.axes.plane)].ravel()
+    if len(bounds) not in (channels, channels + (picture.alpha is not None)):
+        raise TargetError(f"max_error has {len(bounds)} bounds, but the image has {channels} bands")
+    return bounds[:channels]
+
+
+def requests_for(
+    picture: Picture, target: Target, bounds: NDArray[np.float64] | None
+) -> Iterator[Request]:
+    notes: tuple[str, ...] = ()
+    promised = None if bounds is None else float(bounds.max())
+    if picture.palette:
+        indices = Picture(picture.palette.indices, None, True, False)
+        grid, exact = fit_grid(indices.samples, None)
+        envelope = Envelope(picture, grid.sections(), promised)
+        yield Request(indices, target, grid, exact, envelope, is_indexed=True)
+        if bounds is not None:  # Indices may be class numbers, so no bound but 0 applies.
+            return
+        picture, notes = replace(picture, palette=None), (_PALETTE_LOST,)
+
+    outliers = None
+    if target.may_tune and not target.max_bytes and picture.samples.itemsize > 1:
+        picture, outliers = _without_far_outliers(picture)
+    grid, allowed = fit_grid(picture.samples, bounds)
+    is_photo = picture.is_rgb and picture.samples.dtype == np.uint8
+    if (
+        bounds is not None
+        and not is_photo
+        and (bounds == bounds[0]).all()
+        and (ranks := fit_ranks(picture.samples, grid, bounds[0]))
+    ):
+        grid, allowed = ranks, 0 * allowed
+    yield Request(
+        picture, target, grid, allowed, envelope_for(picture, grid, promised, outliers), notes=notes
+    )
+
+
+def envelope_for(
+    picture: Picture, grid: AnyGrid, promised: float | None = None, outliers: Gaps | None = None
+) -> Envelope:
+    return Envelope(picture, grid.sections() | gap_sections(picture, outliers), promised)
+
+
+def _without_far_outliers(picture: Picture) -> tuple[Picture, Gaps | None]:
+    """They are stored exactly, and the method sees them clipped."""
+    samples = picture.samples
+    low, high = robust_range(samples, picture.valid)
+    if low == high or float(samples.max()) - float(samples.min()) <= _FARTHEST_CODED * (high - low):
+        return picture, None
+    is_far = (samples < low - (high - low)) | (samples > high + (high - low))
+    ends = np.array([samples[~is_far].min(), samples[~is_far].max()])
+    is_far &= True if picture.valid is None else picture.valid
+    return picture.with_samples(samples.clip(*ends)), gaps_at(samples, is_far)

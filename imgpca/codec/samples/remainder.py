@@ -1,0 +1,57 @@
+"""Checks a bound on the decoded samples, and stores what makes any that break it exact.
+
+This is how floats off every grid, and integers of over 24 bits, are lossless.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container.fields import damaged
+from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
+from imgpca.codec.container.sections import Sections, Tag
+from imgpca.image.gaps import bits_of
+from imgpca.image.picture import Picture
+
+_STRIP = 1 << 20
+
+
+def remainder_sections(
+    picture: Picture, decoded: NDArray[Any], bounds: NDArray[np.float64]
+) -> dict[int, bytes]:
+    wanted, rows = picture.samples, max(_STRIP // picture.samples[0].size, 1)
+    strips = (np.s_[top : top + rows] for top in range(0, len(wanted), rows))
+    is_broken = np.concatenate([_breaks(wanted[strip], decoded[strip], bounds) for strip in strips])
+    if picture.valid is not None:
+        is_broken &= picture.valid
+    if not is_broken.any():
+        return {}
+    changes = np.where(is_broken, bits_of(wanted) - bits_of(decoded), 0)
+    signs = bits_of(changes.view(f"i{changes.itemsize}") >> (8 * changes.itemsize - 1))
+    return {Tag.REMAINDER: deflate(to_byte_planes(changes << 1 ^ signs))}
+
+
+def _breaks(
+    wanted: NDArray[Any], decoded: NDArray[Any], bounds: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    differs = bits_of(wanted) != bits_of(decoded)
+    if not bounds.any():
+        return differs
+    if wanted.dtype.kind == "f":
+        return differs & ((np.abs(wanted.astype(np.float64) - decoded) > bounds) | (bounds == 0))
+    # In integers, since float64 cannot tell large ones apart.
+    distance = bits_of(np.maximum(wanted, decoded)) - bits_of(np.minimum(wanted, decoded))
+    return distance > np.minimum(bounds, 2**63).astype(np.uint64)
+
+
+def add_remainder(samples: NDArray[Any], sections: Sections) -> NDArray[Any]:
+    if Tag.REMAINDER not in sections:
+        return samples
+    folded = inflate_unsigned(sections[Tag.REMAINDER], samples.size, samples.itemsize).reshape(
+        samples.shape
+    )
+    exact = (bits_of(samples) + (folded >> 1 ^ -(folded & 1))).view(samples.dtype)
+    if samples.dtype.kind == "b" or not np.isfinite(exact).all():
+        raise damaged("the remainder leaves a sample that is not valid")
+    return exact

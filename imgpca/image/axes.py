@@ -1,0 +1,62 @@
+"""An array with any number of axes as rows, columns and bands, and back."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.support.checks import check_count
+
+
+class Axes(NamedTuple):
+    shape: tuple[int, ...]
+    plane: tuple[int, ...]
+    """The axes of the rows and the columns. With fewer than two, there is one row."""
+    channel: int | None = None
+    """The axis that a bound for each band runs along. No file needs it."""
+
+    @property
+    def order(self) -> list[int]:
+        return [*self.plane, *(axis for axis in range(len(self.shape)) if axis not in self.plane)]
+
+    @property
+    def picture_shape(self) -> tuple[int, int, int]:
+        *_, height, width = 1, 1, *(self.shape[axis] for axis in self.plane)
+        return height, width, math.prod(self.shape) // (height * width)
+
+    def to_bands(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array.transpose(self.order).reshape(self.picture_shape)
+
+    def from_bands(self, bands: NDArray[Any]) -> NDArray[Any]:
+        return bands.reshape([self.shape[axis] for axis in self.order]).transpose(
+            np.argsort(self.order)
+        )
+
+    @property
+    def letters(self) -> str:
+        """As tifffile names axes."""
+        return "".join(
+            "YX"[self.plane.index(n)] if n in self.plane else "Q" for n in range(len(self.shape))
+        )
+
+    @property
+    def is_usual(self) -> bool:
+        return self.plane == (0, 1) and len(self.shape) <= 3
+
+
+def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> Axes:
+    """Rows and columns are the last two axes but the channels': by default, the last of three."""
+    if 0 in shape:
+        raise ValueError(f"an image has no side of 0; got shape {shape}")
+    if channel_axis is None:
+        channel_axis = 2 if len(shape) == 3 else len(shape)
+    elif not -len(shape) <= check_count(channel_axis, "channel_axis", -64) < len(shape):
+        raise ValueError(f"channel_axis={channel_axis} is no axis of shape {shape}")
+    else:
+        channel_axis %= len(shape)
+    return Axes(
+        shape,
+        tuple(axis for axis in range(len(shape)) if axis != channel_axis)[-2:],
+        channel_axis if channel_axis < len(shape) else None,
+    )

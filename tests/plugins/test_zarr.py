@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+import zarr
+from numpy.testing import assert_array_equal
+
+from tests.samples import cube, largest_error, python
+
+DATA = np.moveaxis(cube(21, 30, 5), 2, 0)
+
+
+def stored(data, chunks, shards=None, fill_value=None, **configuration):
+    serializer = {"name": "imgpca", "configuration": configuration}
+    names = list("tzyx"[4 - data.ndim :])
+    layout = {
+        "chunks": chunks,
+        "shards": shards,
+        "fill_value": fill_value,
+        "dimension_names": names,
+    }
+    array = zarr.open_group("a.zarr").create_array(
+        "data",
+        shape=data.shape,
+        dtype=data.dtype,
+        compressors=None,
+        serializer=serializer,
+        **layout,
+    )
+    array[...] = data
+    return zarr.open("a.zarr")["data"][...]
+
+
+@pytest.mark.parametrize(
+    ("data", "chunks", "shards"),
+    [
+        (DATA, (2, 16, 16), None),
+        (DATA, (2, 8, 16), (4, 16, 32)),
+        (DATA[:4].astype("u1"), (4, 21, 4), None),
+        (DATA[0, 0] / 7, (8,), None),
+        (DATA[None, :, :3] > 900, (1, 5, 1, 30), None),
+    ],
+)
+def test_is_lossless_by_default(data, chunks, shards):
+    assert_array_equal(stored(data, chunks, shards), data, strict=True)
+
+
+def test_gaps_and_all_missing_chunks():
+    data = DATA.astype("f4")
+    data[:, :16, :16], data[2, 18] = np.nan, -9999
+    found = stored(data, (5, 8, 8), max_error=8, nodata=-9999)
+    assert_array_equal(np.isnan(found), np.isnan(data))
+    assert_array_equal(found == -9999, data == -9999)
+    assert 4 < np.nanmax(np.abs(found - data)) <= 8
+
+
+def test_an_edge_chunks_padding_does_not_widen_a_relative_bound():
+    data = DATA / 100 + 300
+    assert (
+        0
+        < largest_error(stored(data, (4, 16, 16), relative_error=0.01), data)
+        <= 0.01 * np.ptp(data)
+    )
+
+
+def test_a_wrong_configuration_is_refused_at_once():
+    with pytest.raises(ValueError, match="one target at a time"):
+        stored(DATA, DATA.shape, max_error=1, relative_error=0.1)
+
+
+def test_xarray_reads_it_without_importing_imgpca():
+    found = stored(DATA, (5, 16, 16), max_error=[0, 1, 2, 3, 4])
+    assert np.abs(found - DATA * 1.0).max(axis=(1, 2)).tolist() == [0, 1, 2, 3, 4]
+    code = (
+        "import xarray; print(xarray.open_zarr('a.zarr', consolidated=False)['data'].sum().values)"
+    )
+    assert int(python(code)) == found.sum()
