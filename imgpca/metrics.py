@@ -136,7 +136,7 @@ def ssim(
 
     strips = [(c, top) for c in range(channels) for top in range(0, height - overlap, _SSIM_ROWS)]
     with single_threaded_blas:
-        sums, counts = zip(*parallel_map(of_strip, strips), strict=True)
+        sums, counts = zip(*parallel_map(of_strip, strips, "Measuring"), strict=True)
     return sum(sums) / sum(counts) if sum(counts) else None
 
 

@@ -36,14 +36,19 @@ def matching(codec: peers.Codec, pixels: Pixels, psnr: float) -> float:
 def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     file = imgpca.encode(pixels, quality=quality)
     psnr = imgpca.compare(pixels, imgpca.decode(file)).psnr
-    setting, encode = matching(peers.AVIF, pixels, psnr), partial(imgpca.encode, pixels)
+    avif, encode = peers.avif(6), partial(imgpca.encode, pixels)
+    setting, plain_file = matching(avif, pixels, psnr), encode(quality=quality, tune="psnr")
     jpeg_2000 = peers.JPEG_2000.encode(pixels, psnr)
     # Off the quality's own point, so that the search cannot start on its answer.
-    wanted_psnr, budget = psnr + 0.3, int(len(file) * 1.05)
+    wanted_psnr, budget = (
+        imgpca.compare(pixels, imgpca.decode(plain_file)).psnr + 0.3,
+        int(len(file) * 1.05),
+    )
     times = in_turns(
         {
-            "AVIF, speed 6": partial(peers.AVIF.encode, pixels, setting),
+            "AVIF, speed 6": partial(avif.encode, pixels, setting),
             "quality=": partial(encode, quality=quality),
+            "tune=psnr": partial(encode, quality=quality, tune="psnr"),
             "psnr=": partial(encode, psnr=wanted_psnr),
             "max_bytes=": partial(encode, max_bytes=budget),
             "effort 1": partial(encode, quality=quality, effort=1),
@@ -52,13 +57,14 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     )
     decoders = {
         "decode": partial(imgpca.decode, file),
+        "decode, tune=psnr": partial(imgpca.decode, plain_file),
         "JPEG 2000 decode": partial(peers.JPEG_2000.decode, jpeg_2000),
     }
     times |= in_turns(decoders, rounds=10)
     if slow:
         thorough = {
             "effort 3": partial(encode, quality=quality, effort=3),
-            "AVIF, speed 2": partial(peers.avif(2, **peers.FOR_PSNR).encode, pixels, setting),
+            "AVIF, speed 2": partial(peers.avif(2).encode, pixels, setting),
         }
         times |= in_turns(thorough, rounds=1)
     return times
@@ -77,11 +83,13 @@ def in_one_process(paths: list[Path]) -> None:
 
     pairs = [
         ("quality=", "AVIF, speed 6"),
-        ("psnr=", "quality="),
+        ("quality=", "tune=psnr"),
+        ("psnr=", "tune=psnr"),
         ("max_bytes=", "quality="),
         ("effort 1", "AVIF, speed 6"),
         ("effort 3", "AVIF, speed 2"),
         ("decode", "JPEG 2000 decode"),
+        ("decode", "decode, tune=psnr"),
     ]
     rows = ([*pair, *(cell(*pair, quality) for quality in QUALITIES)] for pair in pairs)
     print_table(["Work", "Against", *(f"Quality {quality}" for quality in QUALITIES)], rows)
@@ -116,15 +124,43 @@ def run(*arguments: object, **environment: str) -> tuple[float, float]:
     return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
 
 
-def whole_commands(
-    photo: Path, large: Path, folder: Path
-) -> Iterator[tuple[str, tuple[float, float]]]:
+def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[list[str]]:
+    """Each takes turns with the floor: a process that only imports numba and Pillow."""
     file, restored = folder / "a.pca", folder / "a.png"
-    yield "The very first compress", run("compress", photo, "-o", file, NUMBA_CACHE_DIR=str(folder))
-    yield "Compress a photo", run("compress", photo, "-o", file)
-    yield "Decompress it", min(run("decompress", file, "-o", restored) for _ in range(5))
-    yield "Compress the large photo", run("compress", large, "-o", file)
-    yield "Decompress it", run("decompress", file, "-o", restored)
+    floor = partial(subprocess.run, [sys.executable, "-c", "import numba, PIL.Image"], check=True)
+
+    def row(name: str, rounds: int, *arguments: object, **environment: str) -> list[str]:
+        turns = [
+            (seconds(floor, 5 // rounds), *run(*arguments, **environment)) for _ in range(rounds)
+        ]
+        least, taken, peak = np.min(turns, axis=0)
+        return [name, f"{taken:.2f} s", f"{taken / least:.1f}× ({least:.2f} s)", f"{peak:.0f} MB"]
+
+    yield row(
+        "The very first compress", 1, "compress", photo, "-o", file, NUMBA_CACHE_DIR=f"{folder}/1"
+    )
+    yield row(
+        "The very first decompress",
+        1,
+        "decompress",
+        file,
+        "-o",
+        restored,
+        NUMBA_CACHE_DIR=f"{folder}/2",
+    )
+    yield row("Compress a photo", 5, "compress", photo, "-o", file)
+    yield row("Decompress it", 5, "decompress", file, "-o", restored)
+    yield row("Compress the large photo", 1, "compress", large, "-q", 75, "-o", file)
+    yield row("Decompress it", 1, "decompress", file, "-o", restored)
+
+
+def with_its_report(pixels: Pixels, folder: Path) -> None:
+    works = {
+        "compress": partial(imgpca.compress, pixels, folder / "c.pca"),
+        "encode": partial(imgpca.encode, pixels),
+    }
+    times = in_turns(works, rounds=2)
+    print(f"\nThe large photo with its report: {times['compress'] / times['encode']:.2f}× encode")
 
 
 def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
@@ -155,9 +191,9 @@ def main() -> None:
         pixels = imgpca.read(options.large)
         on_two_cores(pixels)
         with tempfile.TemporaryDirectory() as folder:
-            commands = whole_commands(paths[0], options.large, Path(folder))
-            rows = ([name, f"{taken:.2f} s", f"{peak:.0f} MB"] for name, (taken, peak) in commands)
-            print_table(["Whole process", "Time", "Peak memory"], rows)
+            with_its_report(pixels, Path(folder))
+            rows = whole_commands(paths[0], options.large, Path(folder))
+            print_table(["Whole process", "Time", "Against the floor", "Peak memory"], rows)
             print_table(
                 ["Scaling", "5 megapixels", "50 megapixels", "Ratio"], scaling(pixels, Path(folder))
             )

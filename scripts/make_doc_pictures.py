@@ -5,9 +5,9 @@ python scripts/make_doc_pictures.py
 
 import shutil
 import tempfile
+from bisect import bisect_right
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
@@ -17,30 +17,18 @@ from imgpca.figures import peers
 IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "docs/pictures"))
 
 
-def spectrum() -> Figure:
-    pca = imgpca.fit_pca(imgpca.read(IMAGES / "camera.png"))
-    figure, ks = Figure((10, 3), layout="constrained"), np.arange(1, 501)
-    values, kept, vectors = figure.subplots(1, 3)
-    values.loglog(ks, pca.explained_variance[:500])
-    values.set(title="Eigenvalues", xlabel="Component")
-    kept.semilogx(ks, 100 * pca.explained_variance_ratio[:500].cumsum())
-    kept.set(title="Variance kept (%)", xlabel="k")
-    vectors.plot(pca.components[:3].T, label=["1", "2", "3"])
-    vectors.set(title="The first three eigenvectors", xlabel="Column")
-    vectors.legend(ncols=3, handlelength=1)
-    return figure
-
-
 def same_bytes() -> Figure:
     original = imgpca.read(IMAGES / "astronaut.png")
-    jpeg = peers.JPEG.encode(original, 15)
-    file = imgpca.encode(original, max_bytes=len(jpeg))
+    jpeg, avif = peers.JPEG.encode(original, 20), peers.avif(6)
+    quality = bisect_right(range(100), len(jpeg), key=lambda q: len(avif.encode(original, q)))
+    files = {"JPEG": jpeg, "AVIF": avif.encode(original, quality - 1)}
+    files[".pca"] = imgpca.encode(original, max_bytes=len(files["AVIF"]))
     panels = {"Original": original}
-    for name, data, decode in (("JPEG", jpeg, peers.JPEG.decode), (".pca", file, imgpca.decode)):
-        psnr = imgpca.compare(original, decode(data)).psnr
-        panels[f"{name}: {len(data):,} bytes, {psnr:.1f} dB"] = decode(data)
-    figure = Figure((12, 4.45), layout="constrained")
-    for axes, (title, pixels) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+    for name, data in files.items():
+        decode = imgpca.decode if name == ".pca" else avif.decode
+        panels[f"{name}: {len(data):,} bytes"] = decode(data)
+    figure = Figure((14, 3.9), layout="constrained")
+    for axes, (title, pixels) in zip(figure.subplots(1, 4), panels.items(), strict=True):
         axes.imshow(pixels[30:222, 130:322], interpolation="nearest")
         axes.set_title(title)
         axes.set_axis_off()
@@ -65,7 +53,11 @@ def main() -> None:
     camera = IMAGES / "camera.png"
     imgpca.grid(camera).savefig(PICTURES / "grid.png")
     imgpca.grid(camera, ks=(10, 50), errors=True, crops=True).savefig(PICTURES / "errors.png")
-    spectrum().savefig(PICTURES / "spectrum.png", dpi=100)
+    imgpca.explain(camera).savefig(PICTURES / "steps.png", dpi=80)
+    imgpca.explain(imgpca.encode(IMAGES / "astronaut.png")).savefig(PICTURES / "codec.png", dpi=80)
+    imgpca.plot_components(imgpca.decompose(camera, patch=8), k=16).savefig(
+        PICTURES / "patches.png", dpi=80
+    )
     same_bytes().savefig(PICTURES / "same-bytes.png", dpi=100)
     photograph_gallery(PICTURES / "gallery.png")
 

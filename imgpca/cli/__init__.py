@@ -77,4 +77,5 @@ def main() -> None:
       imgpca gallery images/ -o gallery
       imgpca compress photo.png --psnr 40
     """
+    gc.set_threshold(100_000)  # Or importing numba spends a tenth of the run in collections.
     atexit.register(gc.freeze)  # A last collection of numba's objects would take 0.1 s.

@@ -58,6 +58,7 @@ class Printer:
         self.counts = Counter[str]()
         self.has_failed = self._is_cut_off = False
         self._pending: list[str] = []
+        self._bar: Any = None
 
     def record(
         self,
@@ -123,21 +124,34 @@ class Printer:
         for cells in lines:
             self.line("  " + "  ".join(map(align, cells, widths)).rstrip())
 
+    def watch(self, stage: str, done: int, total: int) -> None:
+        """Show how far the work on a lone file is."""
+        if self._bar:
+            # Never quite complete, or the clock would stop before the next stage.
+            self._bar.update(
+                self._bar.task_ids[0], description=stage, completed=done, total=total + 0.01
+            )
+
     def progress(self, items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
         if self.is_quiet or not sys.stderr.isatty():
             yield from items
             return
+        from rich import progress
         from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
 
-        with Progress(
-            *Progress.get_default_columns(),
-            MofNCompleteColumn(),
+        counter = progress.MofNCompleteColumn() if total > 1 else progress.TimeElapsedColumn()
+        with progress.Progress(
+            *progress.Progress.get_default_columns()[: 3 + (total > 1)],
+            counter,
             console=Console(stderr=True, markup=False, emoji=False, highlight=False),
             transient=True,
-            redirect_stdout=sys.stdout.isatty(),
+            redirect_stdout=bool(sys.stdout and sys.stdout.isatty()),
         ) as bar:
-            yield from bar.track(items, total, description=label)
+            task = bar.add_task(label, total=total if total > 1 else None)
+            self._bar = bar
+            for item in items:
+                bar.advance(task)
+                yield item
 
     def finish(self) -> None:
         if self._as_json:

@@ -1,6 +1,5 @@
 """The commands that write and restore `.pca` files."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -181,7 +180,6 @@ def decompress(
       imgpca decompress photo.png.pca -o restored.png
       imgpca decompress small/ -r -o restored/ --format original --copy-rest
     """
-    gc.set_threshold(100_000)  # Or importing numba spends a tenth of the run in collections.
     work = Decompression(options.checked(Restoring, form, quality, strip, max_pixels), force=force)
     planned = _plan(work, inputs, output, recursive=recursive, copy_rest=copy_rest)
     for task in planned.tasks:
@@ -243,7 +241,10 @@ def _run(
     """Record every result, and yield those that were converted."""
     if not planned.tasks and not planned.folders:
         printer.fail("the folder holds no files; -r looks in its subfolders")
-    results = printer.progress(batch.run(work, planned, jobs=jobs), len(planned.tasks), label)
+    watcher = printer.watch if len(planned.tasks) == 1 else None
+    results = printer.progress(
+        batch.run(work, planned, jobs=jobs, watcher=watcher), len(planned.tasks), label
+    )
     for result, task in zip(results, planned.tasks, strict=True):
         outcome = (result.input, result.output, result.status, result.error, result.warnings)
         printer.record(*outcome, **_figures(result.report))

@@ -146,7 +146,12 @@ def _finish_folders(folders: Sequence[tuple[Path, Path]]) -> None:
 
 
 def run(
-    work: Work, planned: Plan, *, executor: Executor | None = None, jobs: int | None = None
+    work: Work,
+    planned: Plan,
+    *,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    watcher: threads.Watcher | None = None,
 ) -> Iterator[FileResult]:
     tasks, cores = planned.tasks, threads.thread_count()
     workers = max(min(cores if jobs is None else check_count(jobs, "jobs"), len(tasks)), 1)
@@ -156,7 +161,7 @@ def run(
         if executor is None:
             # Threads suffice: the kernels release the GIL, and they are compiled only once.
             executor = pool = ThreadPoolExecutor(
-                workers, initializer=threads.stop_signal.set, initargs=(stop,)
+                workers, initializer=_start_worker, initargs=(stop, watcher)
             )
             cleanup.callback(pool.shutdown, wait=False)
             share = max(min(cores, jobs or cores) // workers, 1)
@@ -178,9 +183,15 @@ def run(
     _finish_folders(planned.folders)
 
 
+def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> None:
+    threads.stop_signal.set(stop)
+    threads.stage_watcher.set(watcher)
+
+
 def _attempt(work: Work, task: Task, share: int) -> FileResult:
     with ExitStack() as stack:
         if share < threads.thread_count():
+            work.load_libraries()
             stack.enter_context(threads.single_threaded_blas)
         stack.enter_context(threads.limit_threads(share))
         messages = stack.enter_context(collect_warnings())

@@ -86,6 +86,9 @@ class Work(ABC):
     @abstractmethod
     def convert(self, task: Task, output: Path) -> FileResult: ...
 
+    def load_libraries(self) -> None:  # noqa: B027 - most work needs none.
+        """Those with threads of their own, which can be limited only once they are loaded."""
+
     def __call__(self, task: Task) -> FileResult:
         source = task.entry.path
         if task.output is None:
@@ -140,6 +143,10 @@ class Work(ABC):
 class Compression(Work):
     settings: Settings
     skip_if_larger: bool = False
+
+    def load_libraries(self) -> None:
+        if self.settings.target.is_top_k:
+            import scipy.linalg  # noqa: F401
 
     def takes(self, path: Path) -> bool:
         return is_image(path)

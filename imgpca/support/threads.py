@@ -1,12 +1,14 @@
 """How many cores a call may use, and running work on them."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cache
+from itertools import count
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -16,6 +18,9 @@ Result = TypeVar("Result")
 
 _allowed: ContextVar[int | None] = ContextVar("allowed", default=None)
 stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
+Watcher = Callable[[str, int, int], None]
+"""Is told a stage's name, how many of its parts are done, and how many there are."""
+stage_watcher: ContextVar[Watcher | None] = ContextVar("stage_watcher", default=None)
 
 
 def thread_count() -> int:
@@ -32,8 +37,8 @@ def thread_count() -> int:
 
 
 @contextmanager
-def limit_threads(count: int) -> Iterator[None]:
-    token = _allowed.set(count)
+def limit_threads(cores: int) -> Iterator[None]:
+    token = _allowed.set(cores)
     try:
         yield
     finally:
@@ -45,14 +50,21 @@ def check_stop(signal: threading.Event | None) -> None:
         raise CancelledError
 
 
-def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`map` on threads, for work that releases the GIL."""
-    signal = stop_signal.get()
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
+) -> list[Result]:
+    """`map` on threads, for work that releases the GIL. A `stage` is named to whoever watches."""
+    signal, watcher, done = stop_signal.get(), stage_watcher.get() if stage else None, count(1)
 
     def run(item: Item) -> Result:
         check_stop(signal)
-        return function(item)
+        result = function(item)
+        if watcher:
+            watcher(stage, next(done), len(items))
+        return result
 
+    if watcher:
+        watcher(stage, 0, len(items))
     workers = min(thread_count(), len(items))
     if workers <= 1:
         return [run(item) for item in items]
@@ -64,9 +76,8 @@ def parallel_map(function: Callable[[Item], Result], items: Sequence[Item]) -> l
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded to be seen.
-
+def _blas(has_scipy: bool) -> ThreadpoolController:
+    """SciPy brings a BLAS of its own, which is seen only once it is loaded."""
     return ThreadpoolController()
 
 
@@ -84,7 +95,9 @@ class _SingleThreadedBlas:
     def __enter__(self) -> None:
         with self._lock:
             if self._users == 0:
-                self._restore.enter_context(_blas().limit(limits=1, user_api="blas"))
+                self._restore.enter_context(
+                    _blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+                )
             self._users += 1
 
     def __exit__(self, *_: object) -> None:

@@ -69,7 +69,7 @@ def damaged_file(seed):
     for tag in random.permutation(list(sections))[: random.integers(1, 3)].tolist():
         if random.random() < 0.1:
             sections[tag] = unpack(donor).get(tag, b"")
-        elif tag in _DEFLATED and random.random() < 0.8:
+        elif tag in _DEFLATED and sections[tag] and random.random() < 0.8:
             sections[tag] = deflate(_altered(inflate(sections[tag], 1 << 20), random))
         else:
             sections[tag] = _altered(sections[tag], random)

@@ -82,7 +82,9 @@ def decode_planes(layers: Layers) -> tuple[Planes, Array]:
             ends.append(min(coder.state.position, len(stream)))
         return np.diff(ends, prepend=0)
 
-    sizes = parallel_map(decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)))
+    sizes = parallel_map(
+        decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)), "Decoding"
+    )
     mend_seams(planes.samples, layers.tiling.tile_height, layers.tiling.tile_width)
     return planes, np.sum(sizes, axis=0)
 
@@ -106,7 +108,7 @@ def render(layers: Layers, planes: Planes, *, is_planar: bool = False) -> Array:
             layers.residual(layers.bounds).decode(tile, layers.residuals[index])
         write_tile(levels, area, tile)
 
-    parallel_map(render_tile, range(len(areas)))
+    parallel_map(render_tile, range(len(areas)), "Rendering")
     return levels
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgpca.codec.entropy.arithmetic import PROBABILITY_BITS
-from imgpca.codec.jit.kernel import Array, inlined
+from imgpca.codec.jit.kernel import Array, inlined, wide
 
 LOGIT_BITS = 6
 LOGIT_LIMIT = 704
@@ -15,4 +15,4 @@ SIGMOID = np.rint(2**PROBABILITY_BITS / (1 + np.exp(-_LOGITS))).astype(np.int32)
 
 @inlined
 def sigmoid(table: Array, logit: int) -> int:
-    return int(table[min(max(logit, -LOGIT_LIMIT), LOGIT_LIMIT) + LOGIT_LIMIT])
+    return wide(table[min(max(logit, -LOGIT_LIMIT), LOGIT_LIMIT) + LOGIT_LIMIT])

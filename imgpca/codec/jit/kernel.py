@@ -11,6 +11,7 @@ from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from imgpca.codec.jit.cache import enable_cache, fingerprint
+from imgpca.codec.jit.linking import Inlined, LinkOnly
 from imgpca.errors import ImgpcaError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,6 +21,9 @@ Record: TypeAlias = Any
 
 unsigned: Any = np.uint64
 """For an index in an inner loop: it spares numba's test for counting from the end."""
+
+wide: Any = np.int64
+"""For a narrower number that is passed on: each type of argument costs a compilation."""
 
 # Kernels never allocate, so numba's reference counting is off: it would cost more than the work.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
@@ -31,7 +35,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, _refuse)
     # Numba checks only a kernel's own file for changes. Its cached name covers the others.
     function.__qualname__ += f"_{fingerprint(function.__module__)}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     enable_cache(dispatcher)
     return cast(Function, dispatcher)
 
@@ -42,12 +46,12 @@ def _refuse(*_: object) -> None:
 
 def compiled(function: Function) -> Function:
     """Compile a function that kernels call."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=LinkOnly, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """As `compiled`, for a function so short that calling it would be most of its cost."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, register_jitable(pipeline_class=Inlined, **_OPTIONS)(function))
 
 
 def new_record(fields: np.dtype[np.void]) -> Record:

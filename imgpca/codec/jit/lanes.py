@@ -19,6 +19,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from imgpca.codec.jit.linking import Inlined
+
 WIDTH = 16
 Lanes: TypeAlias = Any
 _Typed: TypeAlias = tuple[Any, Callable[..., Any]]
@@ -133,7 +135,7 @@ def _define(symbol: Callable[..., Any], for_integers: str, for_floats: str = "")
 
         return left(left, right), generate
 
-    @overload(symbol, jit_options={"forceinline": True})
+    @overload(symbol, jit_options={"pipeline_class": Inlined})
     def choose(left, right):  # type: ignore[no-untyped-def]  # Must match the lambda's signature.
         return (lambda left, right: apply(left, right)) if isinstance(left, _LanesType) else None
 

@@ -64,7 +64,9 @@ def encode(levels: Array, channels: int, ceiling: float = np.inf) -> bytes | Non
         return arithmetic.finish(coder)
 
     with limit_threads(min(thread_count(), _MOST_THREADS)):
-        streams = [stream for stream in parallel_map(encode_tile, tiling.areas) if stream]
+        streams = [
+            stream for stream in parallel_map(encode_tile, tiling.areas, "Encoding") if stream
+        ]
     if len(streams) < tiling.count:
         return None
     return numbers(tiling.tile_height, tiling.tile_width, *form) + stream_table(streams)
@@ -96,5 +98,5 @@ def decode(section: bytes, shape: tuple[int, int, int]) -> Array:
             page.unpack(pixels, form.depth, part)
 
     with limit_threads(min(thread_count(), _MOST_THREADS)):
-        parallel_map(decode_tile, list(zip(tiling.areas, streams, strict=True)))
+        parallel_map(decode_tile, list(zip(tiling.areas, streams, strict=True)), "Decoding")
     return levels

@@ -91,7 +91,7 @@ def encode(
             ends[plane] = coder.state.position
         return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
 
-    tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas), strict=True)
+    tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas, "Encoding"), strict=True)
     mend_seams(planes.samples, tiling.tile_height, tiling.tile_width)
     agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
     best = agreement / np.maximum(change, 1)
@@ -121,7 +121,9 @@ def add_residual(
         write_tile(decoded, area, tile)
         return stream, sizes, was_needed
 
-    streams, sizes, needed = zip(*parallel_map(correct_tile, layers.tiling.areas), strict=True)
+    streams, sizes, needed = zip(
+        *parallel_map(correct_tile, layers.tiling.areas, "Correcting"), strict=True
+    )
     if not any(needed):
         return lossy
     layers = replace(layers, bounds=bounds, residuals=list(streams))
