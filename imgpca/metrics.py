@@ -122,11 +122,17 @@ def ssim(
     def of_strip(strip: tuple[int, int]) -> tuple[float, int]:
         channel, top = strip
         window = np.s_[top : top + _SSIM_ROWS + overlap, :, channel]
-        pair = np.array([reference[window], test[window]], np.float64)
-        if chosen is not None:
-            pair = np.where(chosen[window], pair, 0)
-        x, y = np.divide(pair, peak, out=pair)
-        mean_x, mean_y, squares, product = (_blurred(part) for part in (x, y, x * x + y * y, x * y))
+        parts = np.empty((4, *reference[window].shape))
+        for part, image in zip(parts, (reference, test), strict=False):
+            np.divide(
+                image[window] if chosen is None else np.where(chosen[window], image[window], 0),
+                peak,
+                out=part,
+                dtype=np.float64,
+            )
+        np.einsum("iyx,iyx->yx", parts[:2], parts[:2], out=parts[2])
+        np.multiply(parts[0], parts[1], out=parts[3])
+        mean_x, mean_y, squares, product = _blurred(parts)
         mean_product, mean_squares = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
         scores = (2 * mean_product + _C1) * (2 * (product - mean_product) + _C2)
         scores /= (mean_squares + _C1) * (squares - mean_squares + _C2)
@@ -142,12 +148,11 @@ def ssim(
 
 def _blurred(values: NDArray[Any]) -> NDArray[np.float64]:
     """The Gaussian mean of each whole window, by a banded matrix, since BLAS is fast."""
-    overlap, (height, width) = SSIM_WINDOW - 1, values.shape
-    down = _BAND[: height - overlap, :height] @ values
-    across = np.empty((height - overlap, width - overlap))
+    overlap, (*count, height, width) = SSIM_WINDOW - 1, values.shape
+    down = (_BAND[: height - overlap, :height] @ values).reshape(-1, width)
+    across = np.empty((len(down), width - overlap))
     for left in range(0, width - overlap, _SSIM_ROWS):
         part = down[:, left : left + _SSIM_ROWS + overlap]
-        across[:, left : left + _SSIM_ROWS] = (
-            part @ _BAND[: part.shape[1] - overlap, : part.shape[1]].T
-        )
-    return across
+        band = _BAND[: part.shape[1] - overlap, : part.shape[1]]
+        np.matmul(part, band.T, out=across[:, left : left + _SSIM_ROWS])
+    return across.reshape(*count, height - overlap, -1)

@@ -4,6 +4,7 @@ python scripts/benchmark_speed.py PHOTO_FOLDER LARGE_PHOTO
 """
 
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from measuring import in_turns, print_table, seconds
@@ -126,6 +128,7 @@ def run(*arguments: object, **environment: str) -> tuple[float, float]:
 
 def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[list[str]]:
     """Each takes turns with the floor: a process that only imports numba and Pillow."""
+    compileall.compile_dir(imgpca.__path__[0], quiet=1)  # As an installation has it.
     file, restored = folder / "a.pca", folder / "a.png"
     floor = partial(subprocess.run, [sys.executable, "-c", "import numba, PIL.Image"], check=True)
 
@@ -179,12 +182,53 @@ def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
         yield [name, f"{small:.4g}", f"{large:.4g}", f"{large / small:.1f}×"]
 
 
+def on_screenshots(paths: list[Path], folder: Path) -> None:
+    """Lossless, beside the block method at its default quality; then memory at 3840×2160."""
+    rows = []
+    for path in paths:
+        pixels = imgpca.read(path)
+        file = imgpca.encode(pixels, max_error=0)
+
+        def by_blocks(pixels: Pixels = pixels) -> None:
+            with mock.patch("imgpca.codec.patterns.method.suits", return_value=False):
+                imgpca.encode(pixels)
+
+        works = {
+            "No target": partial(imgpca.encode, pixels),
+            "Lossless": partial(imgpca.encode, pixels, max_error=0),
+            "Decode": partial(imgpca.decode, file),
+        }
+        times = in_turns(works | {"blocks": by_blocks}, rounds=3)
+        rows.append([path.name, *(f"{times[name] / times['blocks']:.2f}×" for name in works)])
+    print_table(["Against the block method's encode", *works], rows)
+    large, small, file = folder / "large.npy", folder / "small.npy", folder / "d.pca"
+    np.save(large, np.tile(imgpca.read(paths[0])[:, :, :3], (9, 9, 1))[:2160, :3840])
+    np.save(small, np.load(large)[:200, :200])
+    peaks = [
+        (
+            run("compress", source, "--lossless", "-o", file)[1],
+            run("decompress", file, "-o", folder / "d.png")[1],
+        )
+        for source in (small, large)
+    ]
+    print(
+        "\n3840×2160, above a small image: {:.0f} MB to compress, {:.0f} MB to decompress".format(
+            *np.diff(peaks, axis=0)[0]
+        )
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("large", type=Path, nargs="?")
     parser.add_argument("--every", type=int, default=3, help="time every Nth photo")
+    parser.add_argument("--screenshots", action="store_true", help="the folder holds those")
     options = parser.parse_args()
+    if options.screenshots:
+        with tempfile.TemporaryDirectory() as folder:
+            on_screenshots(sorted(options.photos.iterdir()), Path(folder))
+        return
     paths = sorted(options.photos.iterdir())[:: options.every]
     in_one_process(paths)
     if options.large:

@@ -43,7 +43,7 @@ class _Terms(NamedTuple):
 
 
 def suits(request: Request) -> bool:
-    return request.target.is_top_k
+    return request.target.is_top_k and not request.is_indexed
 
 
 def describe(components: int, variance_kept: float) -> str:

@@ -29,7 +29,7 @@ def test_scikit_image_floats_give_what_their_integers_would():
     whole[0, :2] = [[0], [255]]
     floats = imgpca.decode(imgpca.encode(img_as_float(whole)))
     assert floats.dtype == np.float64
-    assert_array_equal(np.rint(floats * 255), imgpca.decode(imgpca.encode(whole)))
+    assert_array_equal(np.rint(floats * 255), imgpca.decode(imgpca.encode(whole, tune="psnr")))
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint32, ">u2", np.int8, bool])

@@ -70,7 +70,7 @@ def test_each_is_read_to_the_right_pixels(public_data, folder):
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_each_survives_compress_and_decompress(public_data, folder):
     for path in files_in(public_data / "formats" / folder):
-        Path("a.pca").write_bytes(imgpca.encode(path, effort=1))
+        Path("a.pca").write_bytes(imgpca.encode(path, effort=1, quality=75, tune="psnr"))
         restored = imgpca.decompress("a.pca", force=True)
         before, after = imgpca.read(path), imgpca.read(restored)
         assert (after.shape, after.dtype) == (before.shape, before.dtype), path.name

@@ -163,12 +163,15 @@ def _search_size(request: Request, image: Passes, budget: int, fixed: int) -> tu
     def margin(encoding: Encoding) -> float:
         return room - math.log(max(request.file_size(encoding.coded) - fixed + 1, 1))
 
-    shortfall = 0 if request.target.effort == 1 else 0.02
+    # Measured on the training photos. For the eye, a first pass drops scores that the real one
+    # keeps.
+    shortfall, gain = (-0.02, 0.88) if image.sections else (0.02, 1)
+    shortfall *= request.target.effort > 1
     goal = Goal(
         margin, tolerance=0.03, direction=1, usual_slope=0.95, first_pass_shortfall=shortfall
     )
     foretold = forecast(image)
-    return find_step(image, goal, foretold.steps, room - np.log1p(foretold.bytes))
+    return find_step(image, goal, foretold.steps, room - np.log1p(gain * foretold.bytes))
 
 
 def _fill_bytes(request: Request, image: Passes, budget: int) -> Encoding:
