@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, warn
-from imgpca.image.gaps import step_off
-from imgpca.image.patches import check_patch, from_matrix, matrix_shape, to_matrix
+from imgpca.image.arrays.gaps import step_off
+from imgpca.image.arrays.patches import check_patch, from_matrix, matrix_shape, to_matrix
 from imgpca.image.picture import Picture
 from imgpca.metrics import peak_of
 from imgpca.pca import Matrix, fit_leading

@@ -15,7 +15,7 @@ from imgpca.codec.target import Target
 from imgpca.figures.study import check_ks
 from imgpca.files.output import check_output, write_file
 from imgpca.files.sources import Piped
-from imgpca.image.patches import LARGEST_PATCH
+from imgpca.image.arrays.patches import LARGEST_PATCH
 
 PIPE = "-"
 PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.

@@ -14,7 +14,7 @@ from imgpca.codec.methods import Method, method_of
 from imgpca.codec.samples.gaps import read_nodata, with_gaps
 from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.samples.remainder import add_remainder
-from imgpca.image.gaps import step_off
+from imgpca.image.arrays.gaps import step_off
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import Metadata
 from imgpca.image.picture import Palette, Picture

@@ -18,9 +18,11 @@ def encode_picture(picture: Picture, target: Target) -> bytes:
     """The smallest file from the forms of the picture and the methods that suit them."""
     best, notes, ceiling = b"", tuple[str, ...](), target.max_bytes or math.inf
     bounds = band_bounds(picture, target)
+    untried = list(METHODS)  # A method gets only the first form that it can code.
     for request in requests_for(picture, target, bounds):
-        for method in METHODS:
+        for method in untried.copy():
             if method.coding.suits(request) and (coded := method.coding.encode(request, ceiling)):
+                untried.remove(method)
                 sections = coded.sections
                 if bounds is not None and not request.is_indexed:
                     sections = sections | remainder_sections(

@@ -11,7 +11,7 @@ from imgpca import metrics
 from imgpca.codec.container.envelope import Envelope
 from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.target import Target
-from imgpca.image.gaps import step_off
+from imgpca.image.arrays.gaps import step_off
 from imgpca.image.picture import Picture
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from imgpca.image.arrays.patches import check_patch
 from imgpca.image.limits import Limits
-from imgpca.image.patches import check_patch
 from imgpca.support.checks import check_count, check_number
 
 DEFAULT_QUALITY = 75

@@ -17,7 +17,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.request import Coded, Request
-from imgpca.image.patches import LARGEST_PATCH, from_matrix, matrix_shape
+from imgpca.image.arrays.patches import LARGEST_PATCH, from_matrix, matrix_shape
 from imgpca.reconstruction import Decomposition, Factors, decompose_for
 from imgpca.support import wording
 

@@ -103,7 +103,5 @@ def decompress(
 def natural_suffix(data: bytes) -> str:
     sections = unpack(data)
     header = read_header(sections[Tag.HEADER])
-    is_picture = (header.is_rgb or header.shape[2] == 1) and not {Tag.AXES, Tag.GAPS} & set(
-        sections
-    )
+    is_picture = (header.is_rgb or header.shape[2] == 1) and Tag.AXES not in sections
     return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"

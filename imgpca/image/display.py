@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from imgpca.image.arrays.ranges import robust_range
 from imgpca.image.picture import Picture
-from imgpca.image.ranges import robust_range
 
 _CHECKER = 8
 

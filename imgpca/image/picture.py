@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.image.axes import Axes, axes_of
-from imgpca.image.filling import fill_smoothly
-from imgpca.image.gaps import Gaps, gaps_at, nodata_as, step_off
+from imgpca.image.arrays.axes import Axes, axes_of
+from imgpca.image.arrays.filling import fill_smoothly
+from imgpca.image.arrays.gaps import Gaps, gaps_at, nodata_as, step_off
 from imgpca.image.metadata import NO_METADATA, Metadata
 from imgpca.support.tables import check_finite
 

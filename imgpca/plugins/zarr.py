@@ -17,8 +17,8 @@ from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import DamagedFileError
-from imgpca.image.axes import axes_of
-from imgpca.image.gaps import bits_of
+from imgpca.image.arrays.axes import axes_of
+from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.limits import MAX_BANDS, Limits
 from imgpca.image.picture import check_array, from_array, with_missing
 from imgpca.support import threads

@@ -1,10 +1,14 @@
 import os
+import pty
+import re
 import subprocess
+from contextlib import suppress
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from tests.samples import COMMAND, GREY
+from tests.samples import COMMAND, GREY, PHOTO
 
 COMMANDS = ["compress photo.png -k 2", "compress photo.png -k 2 -o -", "--help"]
 
@@ -39,3 +43,18 @@ def test_a_closed_pipe_is_no_traceback(photo, command):
     os.close(writer)
     assert done.returncode == 1
     assert len(done.stderr.splitlines()) <= 1
+
+
+def test_a_lone_file_shows_its_progress_on_a_terminal():
+    Image.fromarray(np.tile(PHOTO, (8, 12, 1))).save("large.png")
+    shown, terminal = pty.openpty()
+    command = [*COMMAND, "compress", "large.png"]
+    with subprocess.Popen(command, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(terminal)
+        text = b""
+        with suppress(OSError):  # How a terminal says that its other end has closed.
+            while part := os.read(shown, 4096):
+                text += part
+    os.close(shown)
+    assert process.returncode == 0
+    assert re.search(rb"Encoding.* [1-9]\d%", text)

@@ -25,6 +25,7 @@ from imgpca.image.writing import encode_image
 GOLDEN = Path(__file__).parents[1] / "golden"
 _SEEDS = [path.read_bytes() for path in sorted((GOLDEN / "valid").glob("*.pca"))]
 _SEEDS += 5 * [file for file in _SEEDS if Tag.TIFF_LAYOUT in unpack(file)]  # Its fields are many.
+_SUFFIXES = (".tif", ".jpg", ".webp", ".jp2", ".gif", ".bmp", ".ppm", ".npy")
 _EXTREMES = (0, 1, 2, 17, 64, 255, 1025, 2**16, 2**24, 2**31, 2**52, 2**63 - 1)
 _DEFLATED = (
     Tag.ALPHA,
@@ -87,6 +88,8 @@ def outcome_of(file):
     assert np.isfinite(picture.samples).all()
     with suppress(imgpca.ImgpcaError):
         encode_image(picture, natural_suffix(file))
+    with suppress(imgpca.ImgpcaError):  # Each writer gets a share of the files.
+        encode_image(picture, _SUFFIXES[len(file) % len(_SUFFIXES)])
     return "decoded"
 
 

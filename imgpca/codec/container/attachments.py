@@ -11,7 +11,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.errors import LimitError
-from imgpca.image.axes import Axes
+from imgpca.image.arrays.axes import Axes
 from imgpca.image.containers.exif import dpi_of
 from imgpca.image.metadata import Metadata, TiffLayout, is_resolution
 from imgpca.image.picture import Picture
@@ -118,7 +118,12 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
     while not reader.at_end:
         order.append(reader.number("a page's place", 0, header.shape[2]))
     source = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
-    return Metadata(**fields, tiff=layout, page_order=tuple(order), format=source)
+    metadata = Metadata(**fields, tiff=layout, page_order=tuple(order), format=source)
+    try:
+        metadata.page_tags()
+    except ValueError as error:
+        raise damaged(f"the TIFF tags cannot be read: {error}") from error
+    return metadata
 
 
 def _layout_bytes(layout: TiffLayout) -> bytes:

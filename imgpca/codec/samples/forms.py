@@ -13,9 +13,9 @@ from imgpca.codec.samples.fitting import fit_grid, fit_ranks
 from imgpca.codec.samples.gaps import gap_sections
 from imgpca.codec.target import Target
 from imgpca.errors import TargetError
-from imgpca.image.gaps import Gaps, gaps_at
+from imgpca.image.arrays.gaps import Gaps, gaps_at
+from imgpca.image.arrays.ranges import robust_range
 from imgpca.image.picture import Picture
-from imgpca.image.ranges import robust_range
 
 _PALETTE_LOST = "not kept: its palette and indices, only their colours; --lossless keeps them"
 _FARTHEST_CODED = 256  # In robust ranges. With outliers past this, no step is fine enough.
@@ -62,13 +62,21 @@ def requests_for(
     outliers = None
     if target.may_tune and not target.max_bytes and picture.samples.itemsize > 1:
         picture, outliers = _without_far_outliers(picture)
-    grid, allowed = fit_grid(picture.samples, bounds)
+    real = samples = picture.samples
+    if (
+        picture.valid is not None
+    ):  # Smooth stand-ins would hide a grid that the real samples lie on.
+        real, samples = (
+            samples[picture.valid],
+            np.where(picture.valid, samples, samples.min(axis=(0, 1))),
+        )
+    grid, allowed = fit_grid(samples, bounds)
     is_photo = picture.is_rgb and picture.samples.dtype == np.uint8
     if (
         bounds is not None
         and not is_photo
         and (bounds == bounds[0]).all()
-        and (ranks := fit_ranks(picture.samples, grid, bounds[0]))
+        and (ranks := fit_ranks(real, grid, bounds[0]))
     ):
         grid, allowed = ranks, 0 * allowed
     yield Request(

@@ -7,7 +7,7 @@ import numpy as np
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.samples.grids import pack_values, read_values
-from imgpca.image.gaps import Gaps
+from imgpca.image.arrays.gaps import Gaps
 from imgpca.image.picture import Picture
 
 _MOST_VALUES = 1 << 24

@@ -11,7 +11,7 @@ from imgpca.codec.container.grid import LARGEST_SPAN, AnyGrid, Grid, read_grid
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.image.gaps import bits_of
+from imgpca.image.arrays.gaps import bits_of
 
 MOST_RANKS = 1 << 16
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.image.gaps import bits_of
+from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
 
 _STRIP = 1 << 20

@@ -7,8 +7,8 @@ from imgpca import metrics
 from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components, draw_variance
 from imgpca.figures.study import displayed, resize
+from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import view_of
-from imgpca.image.patches import to_matrix
 from imgpca.image.picture import Picture
 from imgpca.pca import covariance_of
 from imgpca.reconstruction import decompose_picture, rebuild_picture

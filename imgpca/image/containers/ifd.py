@@ -15,6 +15,7 @@ EXIF, GPS, INTEROPERABILITY = 34665, 34853, 40965
 _TYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "2u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4"}
 _TYPES |= {10: "2i4", 11: "f4", 12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8", 129: "u1"}
 _MOST_ENTRIES = 4096
+_MOST_SHARED = 1 << 23
 _DEEPEST = 2
 
 
@@ -79,7 +80,7 @@ class Reader:
     def __init__(self, file: IO[bytes] | bytes) -> None:
         self._file = io.BytesIO(file) if isinstance(file, bytes) else file
         self._size = self._file.seek(0, io.SEEK_END)
-        self._allowance = 2 * self._size  # Entries could all point at the same bytes.
+        self._allowance = 2 * self._size + _MOST_SHARED  # Entries may point at the same bytes.
         self.skipped: list[int] = []
         mark = self._take(0, 4)
         if mark not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
@@ -98,6 +99,7 @@ class Reader:
         count, layout, _ = self.dialect.layouts
         entries = []
         table = self._take(position + count.size, self._count(position) * layout.size)
+        self._spend(len(table))
         for index, (tag, *fields) in enumerate(layout.iter_unpack(table)):
             try:
                 entry = self._entry(tag, *fields, depth)  # type: ignore[call-arg]
@@ -106,6 +108,11 @@ class Reader:
             else:
                 entries.append(entry._replace(position=position + count.size + index * layout.size))
         return entries
+
+    def _spend(self, size: int) -> None:
+        self._allowance -= size
+        if self._allowance < 0:
+            raise ValueError("the tags are too large")
 
     def _count(self, position: int) -> int:
         count = self.dialect.layouts[0]
@@ -117,10 +124,8 @@ class Reader:
     def _entry(self, tag: int, kind: int, count: int, value: bytes, depth: int) -> Entry:
         size = count * np.dtype(_TYPES[kind]).itemsize
         if size > len(value):
-            if size > self._allowance:
-                raise ValueError("the tags are too large")
             value = self._take(self.dialect.layouts[2].unpack(value)[0], size)
-            self._allowance -= size
+            self._spend(size)
         entry = Entry(tag, kind, value[:size])
         if tag not in (EXIF, GPS, INTEROPERABILITY):
             return entry

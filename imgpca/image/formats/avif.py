@@ -9,11 +9,7 @@ import numpy as np
 
 from imgpca.errors import warn
 from imgpca.image.containers import boxes, chunks, exif
-from imgpca.image.conversion import (
-    stretch,
-    to_8_bits,
-    unstretch,
-)
+from imgpca.image.conversion import stretch, to_8_bits, unstretch
 from imgpca.image.format import Format, Saving
 from imgpca.image.formats.heif import colour_of
 from imgpca.image.intake import Intake, settle, upright_picture

@@ -3,9 +3,7 @@
 import struct
 from typing import IO
 
-from imgpca.image.conversion import (
-    to_opaque,
-)
+from imgpca.image.conversion import to_opaque
 from imgpca.image.format import Format, Saving
 from imgpca.image.intake import Intake
 from imgpca.image.metadata import Kind, Metadata

@@ -7,9 +7,7 @@ import numpy as np
 
 from imgpca.errors import warn
 from imgpca.image.containers import chunks
-from imgpca.image.conversion import (
-    to_opaque,
-)
+from imgpca.image.conversion import to_opaque
 from imgpca.image.format import Format, Saving
 from imgpca.image.intake import Intake
 from imgpca.image.metadata import Kind

@@ -7,10 +7,7 @@ import numpy as np
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.containers import boxes, chunks
-from imgpca.image.conversion import (
-    stretch,
-    unpremultiply,
-)
+from imgpca.image.conversion import stretch, unpremultiply
 from imgpca.image.format import Format
 from imgpca.image.intake import Intake, upright_picture
 from imgpca.image.metadata import Metadata

@@ -10,9 +10,7 @@ from typing import IO, Any
 
 from imgpca.errors import UnsupportedFileError, warn
 from imgpca.image.containers import chunks, exif, ifd, photoshop
-from imgpca.image.conversion import (
-    to_opaque,
-)
+from imgpca.image.conversion import to_opaque
 from imgpca.image.format import Format, Saving
 from imgpca.image.intake import Intake
 from imgpca.image.metadata import Kind, Metadata

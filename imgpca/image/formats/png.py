@@ -8,9 +8,7 @@ from typing import IO, Any
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.containers import chunks, photoshop
 from imgpca.image.containers.chunks import Chunk
-from imgpca.image.conversion import (
-    to_8_or_16_bits,
-)
+from imgpca.image.conversion import to_8_or_16_bits
 from imgpca.image.format import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
 from imgpca.image.metadata import Kind, Metadata

@@ -9,11 +9,7 @@ from typing import IO
 import numpy as np
 
 from imgpca.image.containers import chunks
-from imgpca.image.conversion import (
-    at_source_depth,
-    stretch,
-    to_opaque,
-)
+from imgpca.image.conversion import at_source_depth, stretch, to_opaque
 from imgpca.image.format import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
 from imgpca.image.metadata import Kind, Metadata

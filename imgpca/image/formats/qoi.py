@@ -6,9 +6,7 @@ from typing import IO
 import numpy as np
 
 from imgpca.image.containers import chunks
-from imgpca.image.conversion import (
-    to_8_bits,
-)
+from imgpca.image.conversion import to_8_bits
 from imgpca.image.format import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
 from imgpca.image.metadata import Metadata

@@ -165,3 +165,11 @@ def test_relative_error_goes_by_each_bands_range(cli):
     errors = np.nanmax(np.abs(np.moveaxis(imgpca.read("a.npy.pca"), 0, 2) - array), axis=(0, 1))
     bounds = 0.01 * (np.nanmax(array, axis=(0, 1)) - np.nanmin(array, axis=(0, 1)))
     assert ((0.8 * bounds <= errors) & (errors <= bounds)).all()
+
+
+def test_gaps_do_not_hide_that_floats_are_whole_numbers():
+    whole = GREY[:40, :50].astype(np.float32)
+    sizes = [
+        len(imgpca.encode(each, max_error=0)) for each in (np.where(HOLE, np.nan, whole), whole)
+    ]
+    assert sizes[0] < sizes[1] + 100

@@ -13,13 +13,7 @@ from imgpca.codec.blocks.common.dictionary import (
 )
 from imgpca.codec.blocks.common.network import code_decision
 from imgpca.codec.blocks.common.prediction import gather_border, next_state, rebuild_block, steps_of
-from imgpca.codec.entropy.arithmetic import (
-    EVEN_ODDS,
-    READ,
-    Coder,
-    code_bit,
-    log_scale,
-)
+from imgpca.codec.entropy.arithmetic import EVEN_ODDS, READ, Coder, code_bit, log_scale
 from imgpca.codec.entropy.magnitudes import magnitude_coder
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel
 

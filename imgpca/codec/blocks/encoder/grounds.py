@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgpca.codec.jit.kernel import Array
-from imgpca.image.filling import doubled
+from imgpca.image.arrays.filling import doubled
 
 _CELL = 8
 _LEAST_SHARE = 0.02  # Of the picture: less is a highlight or a shadow, and no ground.

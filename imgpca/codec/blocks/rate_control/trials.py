@@ -9,10 +9,12 @@ import numpy as np
 from imgpca import metrics
 from imgpca.codec.blocks.encoder.effort import EFFORTS
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
+from imgpca.codec.blocks.encoder.tiles import Encoding
 from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.jit.kernel import Array
 from imgpca.support.threads import parallel_map
 
+NEARLY_LOSSLESS = 0.7  # Below this step, a lossless file may be the smaller one.
 _BASIS_SAMPLES = 1 << 19
 _BOUND_SAMPLES = 1 << 18
 _HURRIED_SAMPLES = 1 << 15
@@ -37,6 +39,10 @@ def best_basis(image: Passes, step: float) -> Basis:
         )
 
     return min(bases, key=cost)
+
+
+def within_bound(image: Passes, bound: Array | int) -> Encoding:
+    return image.within(best_split(image, bound), bound)
 
 
 def best_split(image: Passes, bound: Array | int) -> Projection:

@@ -15,8 +15,8 @@ from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.jit.kernel import Array
 from imgpca.codec.request import Request
-from imgpca.image.filling import fill_smoothly
-from imgpca.image.ranges import robust_range
+from imgpca.image.arrays.filling import fill_smoothly
+from imgpca.image.arrays.ranges import robust_range
 
 # The step for a range of 255. Between these points it falls geometrically.
 _PSNR_STEPS = {1: 70.0, 25: 20.0, 50: 10.5, 75: 5.5, 90: 2.5, 100: 0.6}

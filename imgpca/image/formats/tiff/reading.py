@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from imgpca.errors import warn
-from imgpca.image.axes import axes_of
+from imgpca.image.arrays.axes import axes_of
 from imgpca.image.conversion import unpremultiply
 from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.pages import Stack, find_stack

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from imgpca.errors import warn
+from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.containers import ifd
 from imgpca.image.conversion import at_source_depth
 from imgpca.image.formats.tiff import colour, tags
-from imgpca.image.gaps import nodata_as
 from imgpca.image.metadata import Metadata, TiffLayout
 from imgpca.image.picture import Picture
 

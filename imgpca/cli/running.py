@@ -1,0 +1,100 @@
+"""Plans and runs a batch from the command line's inputs, and records its results."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from imgpca.cli import options, streams
+from imgpca.cli.options import PIPE
+from imgpca.cli.printing import Printer
+from imgpca.files import batch
+from imgpca.files.compressing import SUFFIX, Report
+from imgpca.files.folders import Entry
+from imgpca.files.sources import Piped
+from imgpca.files.tasks import FileResult, Task, Work
+
+
+def plan(
+    work: Work, inputs: Sequence[str], output: str | None, *, recursive: bool, copy_rest: bool
+) -> batch.Plan:
+    """Piped in, an image is piped out by default."""
+    name, output = inputs[0], output or (PIPE if PIPE in inputs else None)
+    has_folder = len(inputs) > 1 or options.names_folder(output)
+    if PIPE in (*inputs, output) and (has_folder or options.names_folder(name)):
+        raise click.UsageError("a pipe carries one file, so - goes with one input and no folder")
+    if (
+        output is None
+        or has_folder
+        or (options.names_folder(name) and Path(output).suffix.lower() not in (SUFFIX, ".png"))
+    ):
+        folder = Path(output) if output else None
+        return options.checked(
+            batch.plan, work, inputs, folder, recursive=recursive, copy_rest=copy_rest
+        )
+    if copy_rest:
+        raise click.UsageError("--copy-rest needs an output folder; end its name with /")
+    if output == PIPE:
+        options.check_destination(PIPE, name, force=True)
+    source = options.source_of(name)
+    task = Task(
+        Entry(Path(name), Path(Path(name).name), is_named=True),
+        Path(output),
+        is_named_output=output != PIPE,
+        piped=source if isinstance(source, Piped) else None,
+        send=streams.send if output == PIPE else None,
+    )
+    return batch.Plan([task])
+
+
+def printer_for(planned: batch.Plan, as_json: bool, quiet: bool) -> Printer:
+    return Printer(as_json=as_json, quiet=quiet, pipes_output=any(t.send for t in planned.tasks))
+
+
+def is_one_file(planned: batch.Plan) -> bool:
+    return len(planned.tasks) == 1 and planned.tasks[0].entry.is_named
+
+
+def run(
+    printer: Printer, work: Work, planned: batch.Plan, jobs: int | None, label: str
+) -> Iterator[FileResult]:
+    """Record every result, and yield those that were converted."""
+    if not planned.tasks and not planned.folders:
+        printer.fail("the folder holds no files; -r looks in its subfolders")
+    watcher = printer.watch if len(planned.tasks) == 1 else None
+    results = printer.progress(
+        batch.run(work, planned, jobs=jobs, watcher=watcher), len(planned.tasks), label
+    )
+    for result, task in zip(results, planned.tasks, strict=True):
+        outcome = (result.input, result.output, result.status, result.error, result.warnings)
+        printer.record(*outcome, **_figures(result.report))
+        if result.status == "ok":
+            yield result
+        elif result.status == "exists" and task.entry.is_named and not work.update:
+            printer.fail(result.error)  # In a folder it is work already done; by name, a refusal.
+        elif result.status == "copied":
+            printer.line(f"{result.input} → {result.output}: copied")
+        elif result.status == "skipped" and (result.report or "not supported" in str(result.error)):
+            printer.line(str(result.error))
+
+
+def summary(printer: Printer) -> str:
+    words = {"ok": "done", "exists": "already existing", "skipped": "skipped", "failed": "failed"}
+    return ", ".join(f"{printer.counts[status]} {word}" for status, word in words.items())
+
+
+def copies_and_warnings(printer: Printer) -> str:
+    copied = printer.counts["copied"]
+    return f"; {copied} copied" * bool(copied) + f"; {printer.counts['warned']} with warnings"
+
+
+def _figures(report: Report | None) -> dict[str, Any]:
+    if report is None:
+        return {}
+    plain = {
+        key: value
+        for key, value in vars(report).items()
+        if key not in ("output", "metrics", "warnings")
+    }
+    return plain | report.metrics.to_json()

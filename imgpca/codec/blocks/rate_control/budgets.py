@@ -1,0 +1,97 @@
+"""Fits a file into a number of bytes: one that was asked for, or a share of a lossy source."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from imgpca.codec.blocks.encoder import perception
+from imgpca.codec.blocks.encoder.spectrum import Basis
+from imgpca.codec.blocks.encoder.tiles import Encoding
+from imgpca.codec.blocks.rate_control.forecast import forecast
+from imgpca.codec.blocks.rate_control.passes import Passes
+from imgpca.codec.blocks.rate_control.step_search import Goal, Try, find_step
+from imgpca.codec.blocks.rate_control.trials import NEARLY_LOSSLESS, best_basis, within_bound
+from imgpca.codec.blocks.rate_control.tuning import plain
+from imgpca.codec.request import Coded, Request
+from imgpca.errors import TargetError
+from imgpca.image.picture import LossySource
+
+_SHARE_OF_A_LOSSY_SOURCE = 0.9
+_LEAST_SHARE_OF_ITS_PIXELS = 0.6
+_UNSEEN_COARSENING = 1.35  # Of the step: about 5 points of SSIMULACRA 2.
+_FORECAST_ERROR = 1.25
+
+
+def shrink_source(request: Request, image: Passes, step: float, source: LossySource) -> Coded:
+    """The default quality, unless that would spend more bytes than the source on its artefacts."""
+    budget = int(_SHARE_OF_A_LOSSY_SOURCE * source.file_bytes)
+    fixed = _fixed_size(request, image)
+    usual = cache(lambda: image.at_step(best_basis(image, step), step).coded)
+    foretold = forecast(image)
+    if (
+        np.interp(step, foretold.steps, foretold.bytes) < _FORECAST_ERROR * (budget - fixed)
+        and request.file_size(usual()) <= budget
+    ):
+        return usual()
+    if budget - fixed >= _LEAST_SHARE_OF_ITS_PIXELS * source.pixel_bytes:
+        best, found = _search_size(request, image, budget, fixed)
+        if found < step and request.file_size(usual()) <= budget:
+            return usual()
+        # A JPEG's artefacts are what is lost. The newer formats leave none to spare.
+        if best.margin >= 0 and (source.format == "JPEG" or found <= _UNSEEN_COARSENING * step):
+            note = f"the quality is lowered to stay within 90% of the {source.format}; -q sets one"
+            return best.payload.coded._replace(notes=(note,))
+    if request.file_size(usual()) <= budget:
+        return usual()
+    note = (
+        f"the quality is kept, though the file is over 90% of the {source.format}: less would show"
+    )
+    return usual()._replace(notes=(note,))
+
+
+def _fixed_size(request: Request, image: Passes) -> int:
+    """About the bytes that no step changes."""
+    steps = image.region_steps.sections() if image.region_steps else {}
+    return request.file_size(Coded(image.sections | steps))
+
+
+def _search_size(request: Request, image: Passes, budget: int, fixed: int) -> tuple[Try, float]:
+    # Without the fixed part, which may be most of the file, the slope is much the same.
+    room = math.log(budget - fixed + 1)
+
+    def margin(encoding: Encoding) -> float:
+        return room - math.log(max(request.file_size(encoding.coded) - fixed + 1, 1))
+
+    # From the training photos. For the eye, a first pass drops scores that the real one keeps.
+    shortfall, gain = (-0.02, 0.88) if image.sections else (0.02, 1)
+    shortfall *= request.target.effort > 1
+    goal = Goal(
+        margin, tolerance=0.03, direction=1, usual_slope=0.95, first_pass_shortfall=shortfall
+    )
+    foretold = forecast(image)
+    return find_step(image, goal, foretold.steps, room - np.log1p(gain * foretold.bytes))
+
+
+def fill_bytes(request: Request, image: Passes, budget: int) -> Encoding:
+    fixed = _fixed_size(request, image)
+    if image.sections and fixed > budget / 3 + request.file_size(Coded({})):
+        # The eye's own tables would take too much of so few bytes.
+        image = plain(request, image.tables)
+        fixed = _fixed_size(request, image)
+    if fixed < budget and image.span:
+        best, step = _search_size(request, image, budget, fixed)
+        unit = perception.UNIT if image.sections else 1
+        if best.margin >= 0 and step >= max(
+            NEARLY_LOSSLESS * unit, 1.01 * image.spectrum.finest_step
+        ):
+            return best.payload
+        if best.margin >= 0:
+            lossless = within_bound(plain(request, image.tables), 0)
+            return lossless if request.file_size(lossless.coded) <= budget else best.payload
+    smallest = plain(request, image.tables).at_step(Basis.NOTHING, 1)  # One flat colour.
+    if (size := request.file_size(smallest.coded)) > budget:
+        raise TargetError(
+            f"{budget} bytes is too few for this image; the smallest file is {size} bytes"
+        )
+    return smallest

@@ -1,0 +1,1 @@
+"""What is done to bare samples: their axes, patches, gaps and range."""
