@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from imgpca.support import wording
@@ -12,12 +14,10 @@ from imgpca.support.threads import parallel_map, single_threaded_blas
 
 SSIM_WINDOW = 11
 _STRIP_SAMPLES = 1 << 19
-_SSIM_ROWS = 32
+_SSIM_TILE = (256, 256)  # Small enough for the processor's cache.
 _C1, _C2 = 0.01**2, 0.03**2
 _BELL = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / 1.5) ** 2)
-_BAND = np.array(
-    [np.pad(_BELL / _BELL.sum(), (row, _SSIM_ROWS - 1 - row)) for row in range(_SSIM_ROWS)]
-)
+_BAND = np.array([np.pad(_BELL / _BELL.sum(), (row, 7 - row)) for row in range(8)])
 
 Valid: TypeAlias = NDArray[np.bool_] | None
 """Which samples count; None for all of them."""
@@ -116,12 +116,14 @@ def ssim(
     if min(height, width) < SSIM_WINDOW:
         return None
     chosen = None if valid is None else np.broadcast_to(valid, reference.shape)
-    # Strips that overlap by the window give the same mean in a fraction of the memory.
+    # Tiles that overlap by the window give the same mean in a fraction of the memory.
     overlap = SSIM_WINDOW - 1
 
-    def of_strip(strip: tuple[int, int]) -> tuple[float, int]:
-        channel, top = strip
-        window = np.s_[top : top + _SSIM_ROWS + overlap, :, channel]
+    rows, columns = _SSIM_TILE
+
+    def of_tile(corner: tuple[int, int, int]) -> tuple[float, int]:
+        top, left, channel = corner
+        window = np.s_[top : top + rows + overlap, left : left + columns + overlap, channel]
         parts = np.empty((4, *reference[window].shape))
         for part, image in zip(parts, (reference, test), strict=False):
             np.divide(
@@ -132,27 +134,38 @@ def ssim(
             )
         np.einsum("iyx,iyx->yx", parts[:2], parts[:2], out=parts[2])
         np.multiply(parts[0], parts[1], out=parts[3])
-        mean_x, mean_y, squares, product = _blurred(parts)
+        mean_x, mean_y, squares, both = _blurred(parts)
         mean_product, mean_squares = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
-        scores = (2 * mean_product + _C1) * (2 * (product - mean_product) + _C2)
+        scores = (2 * mean_product + _C1) * (2 * (both - mean_product) + _C2)
         scores /= (mean_squares + _C1) * (squares - mean_squares + _C2)
         if chosen is not None:
             scores = scores[_blurred(~chosen[window] * 1.0) == 0]
         return float(scores.sum()), scores.size
 
-    strips = [(c, top) for c in range(channels) for top in range(0, height - overlap, _SSIM_ROWS)]
+    corners = list(
+        product(
+            range(0, height - overlap, rows), range(0, width - overlap, columns), range(channels)
+        )
+    )
     with single_threaded_blas:
-        sums, counts = zip(*parallel_map(of_strip, strips, "Measuring"), strict=True)
+        sums, counts = zip(*parallel_map(of_tile, corners, "Measuring"), strict=True)
     return sum(sums) / sum(counts) if sum(counts) else None
 
 
 def _blurred(values: NDArray[Any]) -> NDArray[np.float64]:
-    """The Gaussian mean of each whole window, by a banded matrix, since BLAS is fast."""
-    overlap, (*count, height, width) = SSIM_WINDOW - 1, values.shape
-    down = (_BAND[: height - overlap, :height] @ values).reshape(-1, width)
-    across = np.empty((len(down), width - overlap))
-    for left in range(0, width - overlap, _SSIM_ROWS):
-        part = down[:, left : left + _SSIM_ROWS + overlap]
-        band = _BAND[: part.shape[1] - overlap, : part.shape[1]]
-        np.matmul(part, band.T, out=across[:, left : left + _SSIM_ROWS])
-    return across.reshape(*count, height - overlap, -1)
+    """The Gaussian mean of each whole window, by a small banded matrix, since BLAS is fast."""
+    for _ in range(2):  # Each pass goes down the columns, then turns the result.
+        *count, height, width = values.shape
+        result = np.empty((*count, height - SSIM_WINDOW + 1, width))
+        whole = result.shape[-2] // len(_BAND) * len(_BAND)
+        if whole:
+            windows = sliding_window_view(values, _BAND.shape[1], axis=-2)[
+                ..., : whole : len(_BAND), :, :
+            ]
+            blocks = result[..., :whole, :].reshape(*count, -1, len(_BAND), width)
+            np.matmul(_BAND, windows.swapaxes(-1, -2), out=blocks)
+        result[..., whole:, :] = (
+            _BAND[: result.shape[-2] - whole, : height - whole] @ values[..., whole:, :]
+        )
+        values = result.swapaxes(-1, -2)
+    return values

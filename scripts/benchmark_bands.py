@@ -192,13 +192,12 @@ def against_each_band_alone() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"it holds {', '.join(DATA_SETS)}")
-    parser.add_argument("--more", action="store_true", help="add equal PSNR, and made-up stacks")
+    parser.add_argument("--more", action="store_true", help="equal PSNR and made-up stacks instead")
     options = parser.parse_args()
-    print_table(
-        ["Data", "Bound", "The smallest peer", ".pca", ".pca, effort 1"],
-        at_equal_bound(options.folder),
-    )
-    if options.more:
+    if not options.more:
+        headings = ["Data", "Bound", "The smallest peer", ".pca", ".pca, effort 1"]
+        print_table(headings, at_equal_bound(options.folder))
+    else:
         at_equal_psnr(as_cube(imgpca.read(next(options.folder.glob("jasper*")))))
         against_each_band_alone()
 

@@ -53,6 +53,8 @@ class Grid:
     def levels(self, samples: NDArray[Any]) -> NDArray[Any]:
         if self.dtype.kind == "f":
             return self._convert(samples, np.min_scalar_type(self.span), to_levels=True)
+        if self.origin == 0 and self.dtype == np.min_scalar_type(self.span):
+            return samples
         wide = np.int32 if self.origin < 0 or self.dtype.kind == "b" else self.dtype
         shifted = np.subtract(samples, self.origin, dtype=wide)
         return shifted.astype(np.min_scalar_type(self.span), copy=False)
@@ -60,6 +62,8 @@ class Grid:
     def samples(self, levels: NDArray[Any]) -> NDArray[Any]:
         if self.dtype.kind == "f":
             return self._convert(levels, self.dtype, to_levels=False)
+        if self.origin == 0 and self.dtype == levels.dtype:
+            return levels
         wide = np.int32 if self.origin < 0 else np.result_type(levels, self.dtype)
         return np.add(levels, self.origin, dtype=wide).astype(self.dtype, copy=False)
 

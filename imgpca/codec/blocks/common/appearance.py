@@ -87,8 +87,8 @@ def filter_rows(plane: Array, sides: Array, rows: slice, out: Array) -> None:
 
 
 class _Colour(NamedTuple):
-    to_roots: Array
-    to_rgb: Array
+    to_roots: tuple[tuple[int, ...], ...]
+    """Tuples stay in registers, where an array would be read again for each pixel."""
     curve: Array
     black: int
     white: int
@@ -96,9 +96,8 @@ class _Colour(NamedTuple):
 
 
 @inlined
-def _cone(colour: _Colour, row: int, first: int, second: int, third: int) -> int:
-    weights = colour.to_roots
-    mixed = weights[row, 0] * first + weights[row, 1] * second + weights[row, 2] * third
+def _cone(weights: tuple[int, ...], first: int, second: int, third: int) -> int:
+    mixed = weights[0] * first + weights[1] * second + weights[2] * third
     root = min(
         max(((mixed + (1 << (MATRIX_BITS - 1))) >> MATRIX_BITS) + MIDDLE_ROOT, 0), 2 << ROOT_BITS
     )
@@ -107,7 +106,7 @@ def _cone(colour: _Colour, row: int, first: int, second: int, third: int) -> int
 
 @inlined
 def _level(colour: _Colour, row: int, long: int, medium: int, short: int) -> int:
-    weights, fraction_bits = colour.to_rgb, LIGHT_BITS - _CURVE_BITS
+    weights, fraction_bits = CONES_TO_RGB, LIGHT_BITS - _CURVE_BITS
     mixed = weights[row, 0] * long + weights[row, 1] * medium + weights[row, 2] * short
     light = min(max((mixed >> MATRIX_BITS) - BIAS, 0), 1 << LIGHT_BITS)
     low, high = (
@@ -128,10 +127,10 @@ def _to_levels(planes: Array, colour: _Colour, levels: Array) -> None:
             planes[1, i] - NEUTRAL,
             planes[2, i] - NEUTRAL,
         )
-        long = _cone(colour, 0, first, second, third)
+        long = _cone(colour.to_roots[0], first, second, third)
         medium, short = (
-            _cone(colour, 1, first, second, third),
-            _cone(colour, 2, first, second, third),
+            _cone(colour.to_roots[1], first, second, third),
+            _cone(colour.to_roots[2], first, second, third),
         )
         levels[i, 0] = _level(colour, 0, long, medium, short)
         if levels.shape[1] > 1:
@@ -159,8 +158,8 @@ class Appearance:
         """uint16 planes (count, height, width) to levels (height, width, count)."""
         count, height, width = planes.shape
         levels = np.empty((height, width, count), np.min_scalar_type(span))
-        to_roots = np.ascontiguousarray(np.pad(self.to_roots, ((0, 0), (0, 3 - count))), np.int64)
-        colour = _Colour(to_roots, CONES_TO_RGB, SRGB_CURVE, self.black, self.white, span)
+        to_roots = tuple(map(tuple, np.pad(self.to_roots, ((0, 0), (0, 3 - count))).tolist()))
+        colour = _Colour(to_roots, SRGB_CURVE, self.black, self.white, span)
 
         def render_strip(rows: slice) -> None:
             sharp = np.zeros((3, rows.stop - rows.start, width), np.uint16)
