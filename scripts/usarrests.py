@@ -17,7 +17,9 @@ VARIABLES = ["Murder", "Assault", "UrbanPop", "Rape"]
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, skipinitialspace=True).dropna(how="all").rename(columns=str.strip)
+    table = pd.read_csv(path, skipinitialspace=True).dropna(how="all").dropna(axis=1, how="all")
+    known = {name.lower(): name for name in VARIABLES}
+    table = table.rename(columns=lambda name: known.get(name.strip().lower(), name))
     others = table.columns.difference(VARIABLES, sort=False)
     if not set(VARIABLES) < set(table.columns):
         raise ValueError(f"expected the comma-separated header state,{','.join(VARIABLES)}")
