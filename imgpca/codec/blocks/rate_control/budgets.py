@@ -8,7 +8,7 @@ import numpy as np
 from imgpca.codec.blocks.encoder import perception
 from imgpca.codec.blocks.encoder.spectrum import Basis
 from imgpca.codec.blocks.encoder.tiles import Encoding
-from imgpca.codec.blocks.rate_control.forecast import forecast
+from imgpca.codec.blocks.rate_control.forecast import Forecast, forecast
 from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.blocks.rate_control.step_search import Goal, Try, find_step
 from imgpca.codec.blocks.rate_control.trials import NEARLY_LOSSLESS, best_basis, within_bound
@@ -35,7 +35,7 @@ def shrink_source(request: Request, image: Passes, step: float, source: LossySou
     ):
         return usual()
     if budget - fixed >= _LEAST_SHARE_OF_ITS_PIXELS * source.pixel_bytes:
-        best, found = _search_size(request, image, budget, fixed)
+        best, found = _search_size(request, image, foretold, budget, fixed)
         if found < step and request.file_size(usual()) <= budget:
             return usual()
         # A JPEG's artefacts are what is lost. The newer formats leave none to spare.
@@ -56,7 +56,9 @@ def _fixed_size(request: Request, image: Passes) -> int:
     return request.file_size(Coded(image.sections | steps))
 
 
-def _search_size(request: Request, image: Passes, budget: int, fixed: int) -> tuple[Try, float]:
+def _search_size(
+    request: Request, image: Passes, foretold: Forecast, budget: int, fixed: int
+) -> tuple[Try, float]:
     # Without the fixed part, which may be most of the file, the slope is much the same.
     room = math.log(budget - fixed + 1)
 
@@ -64,24 +66,23 @@ def _search_size(request: Request, image: Passes, budget: int, fixed: int) -> tu
         return room - math.log(max(request.file_size(encoding.coded) - fixed + 1, 1))
 
     # From the training photos. For the eye, a first pass drops scores that the real one keeps.
-    shortfall, gain = (-0.02, 0.88) if image.sections else (0.02, 1)
+    shortfall, gain = (-0.02, 0.88) if image.is_for_eye else (0.02, 1)
     shortfall *= request.target.effort > 1
     goal = Goal(
         margin, tolerance=0.03, direction=1, usual_slope=0.95, first_pass_shortfall=shortfall
     )
-    foretold = forecast(image)
     return find_step(image, goal, foretold.steps, room - np.log1p(gain * foretold.bytes))
 
 
 def fill_bytes(request: Request, image: Passes, budget: int) -> Encoding:
     fixed = _fixed_size(request, image)
-    if image.sections and fixed > budget / 3 + request.file_size(Coded({})):
+    if image.is_for_eye and fixed > budget / 3 + request.file_size(Coded({})):
         # The eye's own tables would take too much of so few bytes.
         image = plain(request, image.tables)
         fixed = _fixed_size(request, image)
     if fixed < budget and image.span:
-        best, step = _search_size(request, image, budget, fixed)
-        unit = perception.UNIT if image.sections else 1
+        best, step = _search_size(request, image, forecast(image), budget, fixed)
+        unit = perception.UNIT if image.is_for_eye else 1
         if best.margin >= 0 and step >= max(
             NEARLY_LOSSLESS * unit, 1.01 * image.spectrum.finest_step
         ):

@@ -10,6 +10,7 @@ from imgpca.codec.blocks.encoder.effort import EFFORTS, Effort
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
 from imgpca.codec.blocks.encoder.tables import EncoderTables
 from imgpca.codec.blocks.encoder.tiles import Encoding, add_residual, encode
+from imgpca.codec.container.sections import Tag
 from imgpca.codec.jit.kernel import Array
 
 _PATCH = 32
@@ -29,6 +30,10 @@ class Passes:
     sections: dict[int, bytes] = field(default_factory=dict)
     """Those that turn `levels` into the picture, if they are not the picture's own."""
     valid: Array | None = None
+
+    @property
+    def is_for_eye(self) -> bool:
+        return Tag.APPEARANCE in self.sections
 
     def sampled(self, samples: int) -> "Passes":
         """For quick trials: the least effort, on about so many samples."""

@@ -47,12 +47,13 @@ def _least_size(request: Request, tables: EncoderTables) -> float:
     scale = picture.samples.size / samples.size
     gaps = picture.gaps and picture.gaps._replace(labels=mosaic(picture.gaps.labels, wanted))
     sample = Picture(samples, None, True, picture.is_rgb, gaps=gaps)
-    envelope, target = Envelope(sample, {}), replace(request.target, effort=1)
+    target = replace(request.target, effort=1)
+    trial = Request(sample, target, request.grid, request.bounds, Envelope(sample, {}))
     if target.is_bounded:  # Without trials, which would take longer than they save.
-        image = plain(Request(sample, target, request.grid, request.bounds, envelope), tables)
+        image = plain(trial, tables)
         coded = image.within(image.spectrum.project(Basis.NOTHING, 1), request.bounds).coded
         return _LEAST_BOUNDED * scale * sum(map(len, coded.sections.values()))
-    coded = _encode(Request(sample, target, request.grid, request.bounds, envelope), tables)
+    coded = _encode(trial, tables)
     return _LEAST_LOSSY * scale * len(coded.sections[Tag.TILES])
 
 

@@ -27,7 +27,7 @@ _CLOSE = 1.05  # Steps of their own seldom gain the bands more than this.
 def best_basis(image: Passes, step: float) -> Basis:
     """The basis with the least squared error plus the price of its bits."""
     bases = image.spectrum.bases()
-    if len(bases) == 1 or image.sections:  # Planes for the eye are nearly unrelated already.
+    if len(bases) == 1 or image.is_for_eye:  # Planes for the eye are nearly unrelated already.
         return bases[0]
     sample = image.sampled(_BASIS_SAMPLES)
 
