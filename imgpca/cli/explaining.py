@@ -10,7 +10,7 @@ from imgpca.cli.printing import Printer
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.lessons.calls import explain_source
 from imgpca.files.sources import load, naming
-from imgpca.image.limits import Limits
+from imgpca.image.limits import pca_limits
 
 
 @click.command(short_help="Draw the steps of an image's PCA, or a .pca file's insides.")
@@ -77,7 +77,7 @@ def animate(
     printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        data, used = animation(load(source, Limits(max_pixels, not patch)), ks, patch, suffix)
+        data, used = animation(load(source, pca_limits(max_pixels, patch)), ks, patch, suffix)
         options.deliver(output, data)
         printer.record(image, output, ks=used)
         printer.line(f"{image} → {output}: {len(used)} frames")

@@ -9,7 +9,7 @@ from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.files.sources import load, naming
-from imgpca.image.limits import Limits
+from imgpca.image.limits import pca_limits
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, rebuild_picture
@@ -52,7 +52,7 @@ def reconstruct(
     with printer.attempt(image), naming(source := options.source_of(image)):
         if output:
             options.check_destination(output, image, force=force)
-        picture = load(source, Limits(max_pixels, for_top_k=not patch), gray=gray)
+        picture = load(source, pca_limits(max_pixels, patch), gray=gray)
         decomposition, k = decompose_for(picture, k, variance, patch)
         rebuilt, kept = rebuild_picture(decomposition, k), decomposition.variance_kept(k)
         used, suffix = decomposition.k_used(k), ".png" if rebuilt.is_plain else ".tif"
@@ -106,7 +106,7 @@ def grid(
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
         study = study_of(
-            load(source, Limits(max_pixels, for_top_k=not patch), gray=gray),
+            load(source, pca_limits(max_pixels, patch), gray=gray),
             check_ks(ks or DEFAULT_KS, patch),
             patch,
         )

@@ -16,6 +16,7 @@ from imgpca.figures.study import check_ks
 from imgpca.files.output import check_output, write_file
 from imgpca.files.sources import Piped
 from imgpca.image.arrays.patches import LARGEST_PATCH
+from imgpca.support.checks import parse_number
 
 PIPE = "-"
 PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.
@@ -38,11 +39,6 @@ def parse_ks(text: str) -> list[int]:
 def parse_bounds(text: str) -> float | tuple[float, ...]:
     bounds = tuple(map(float, text.split(",")))
     return bounds if len(bounds) > 1 else bounds[0]
-
-
-def parse_number(text: str) -> float:
-    """A whole one stays whole, since a float cannot hold every 64-bit integer."""
-    return int(text) if text.lstrip("-").isdecimal() else float(text)
 
 
 def output(metavar: str, text: str) -> Callable[[Any], Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from imgpca.image.arrays.patches import check_patch
-from imgpca.image.limits import Limits
+from imgpca.image.limits import Limits, pca_limits
 from imgpca.support.checks import check_count, check_number
 
 DEFAULT_QUALITY = 75
@@ -56,7 +56,7 @@ class Target:
             )
 
     def limits(self, max_pixels: int | None) -> Limits:
-        return Limits(max_pixels, for_top_k=self.is_top_k and not self.patch)
+        return pca_limits(max_pixels, self.patch) if self.is_top_k else Limits(max_pixels)
 
     @property
     def is_bounded(self) -> bool:

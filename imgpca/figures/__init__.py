@@ -11,7 +11,7 @@ from PIL import Image
 from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.files.sources import ImageLike, PathLike, load, naming, path_of
-from imgpca.image.limits import Limits
+from imgpca.image.limits import pca_limits
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,7 +36,7 @@ def grid(
 
     ks, path = check_ks(ks, patch), path_of(image)
     with naming(image):
-        study = study_of(load(image, Limits(max_pixels, for_top_k=not patch), gray=gray), ks, patch)
+        study = study_of(load(image, pca_limits(max_pixels, patch), gray=gray), ks, patch)
     return draw_grid(study, path.name if path else "", errors=errors, crops=crops)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from imgpca.errors import warn
 from imgpca.files.sources import ImageLike, load
 from imgpca.image.intake import Intake
-from imgpca.image.limits import Limits
+from imgpca.image.limits import Limits, pca_limits
 from imgpca.image.picture import Picture, from_array
 from imgpca.metrics import Metrics, Valid, measure
 from imgpca.reconstruction import Decomposition, decompose_picture
@@ -25,9 +25,7 @@ def decompose(
     With `patch`, the samples are its square patches of that side instead.
     `max_k` keeps only that many components, which saves time and memory on a large image.
     """
-    return decompose_picture(
-        load(image, Limits(max_pixels, for_top_k=not patch), gray=gray), max_k, patch
-    )
+    return decompose_picture(load(image, pca_limits(max_pixels, patch), gray=gray), max_k, patch)
 
 
 def compare(

@@ -42,7 +42,7 @@ class Intake:
             self.loses_pixels(f"only the first of its {count} {things} is read")
 
 
-def upright(array: NDArray[Any], orientation: int, axes: tuple[int, int] = (0, 1)) -> NDArray[Any]:
+def upright(array: NDArray[Any], orientation: int, axes: tuple[int, ...] = (0, 1)) -> NDArray[Any]:
     if orientation in (3, 4, 6, 7):
         array = np.flip(array, axes[0])
     if orientation in (2, 3, 7, 8):

@@ -46,3 +46,8 @@ def check_top_k(height: int, width: int) -> None:
             f"{width}×{height} is over the top-k limit of {MAX_TOP_K_SIDE:,} pixels on the shorter"
             " side; shrink the image, or compress it by quality, PSNR or size"
         )
+
+
+def pca_limits(max_pixels: int | None, patch: int | None) -> Limits:
+    """For decomposing an image. Patches have few features, so top-k's own limit spares them."""
+    return Limits(max_pixels, for_top_k=not patch)

@@ -1,11 +1,12 @@
 """All that a picture carries beside its samples."""
 
 import json
-import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
+from imgpca.image.arrays.axes import Axes
 from imgpca.image.containers import chunks, ifd
 from imgpca.image.limits import MAX_BANDS
 
@@ -63,15 +64,8 @@ class TiffLayout:
         return bool(self.description) and not BARE_SHAPE.fullmatch(self.description)
 
     @property
-    def order(self) -> list[int]:
-        """The axes as a picture has them: rows, columns, then those that make up the bands."""
-        plane = [self.axes.index("Y"), self.axes.index("X")]
-        return plane + [axis for axis in range(len(self.axes)) if axis not in plane]
-
-    @property
-    def picture_shape(self) -> tuple[int, int, int]:
-        height, width, *bands = (self.shape[axis] for axis in self.order)
-        return height, width, math.prod(bands)
+    def as_axes(self) -> Axes:
+        return Axes(self.shape, (self.axes.index("Y"), self.axes.index("X")))
 
 
 def is_resolution(numbers: tuple[int, ...]) -> bool:
@@ -133,9 +127,8 @@ class Metadata:
 
     def names_without(self, other: "Metadata") -> str:
         """What it holds and `other` does not."""
-        return ", ".join(
-            name for kind, name in self.contents() if (kind, name) not in other.contents()
-        )
+        kept = other.contents()
+        return ", ".join(name for kind, name in self.contents() if (kind, name) not in kept)
 
     def _colour_contents(self) -> list[tuple[Kind, str]]:
         names = {
@@ -156,36 +149,32 @@ class Metadata:
 
     def stripped(self) -> "Metadata":
         """Without all that may be personal. Colour, resolution and a stack's axes stay."""
-        dialect, pages = self.page_tags()
-        tags = [entry for page in pages[:1] for entry in page if entry.tag in _IMPERSONAL_TAGS]
         layout = self.tiff
         if layout and layout.has_own_description and not layout.is_imagej:
             layout = replace(layout, description=layout.bare_description)
-        kept = (
-            chunk for chunk in chunks.split(self.png_chunks) if chunk.name in _IMPERSONAL_CHUNKS
+        kept = self._keeping(
+            lambda tag: tag in _IMPERSONAL_TAGS, lambda name: name in _IMPERSONAL_CHUNKS
         )
-        return replace(
-            self,
-            exif=b"",
-            xmp=b"",
-            iptc=b"",
-            png_chunks=chunks.join(kept),
-            tiff=layout,
-            tiff_tags=ifd.new_file(dialect, [tags]) if tags else b"",
-            page_order=(),
-        )
+        return replace(kept, exif=b"", xmp=b"", iptc=b"", tiff=layout)
 
     def for_gray(self) -> "Metadata":
         """Without what describes the colours or the bands."""
+        kept = self._keeping(
+            lambda tag: tag not in _TAGS_OF_EACH_SAMPLE,
+            lambda name: name not in _CHUNKS_OF_EACH_SAMPLE,
+        )
+        return replace(kept, profile=b"", png_colour=b"", tiff=None)
+
+    def _keeping(
+        self, keeps_tag: Callable[[int], bool], keeps_chunk: Callable[[bytes], bool]
+    ) -> "Metadata":
+        """Some of the first page's tags, and some of the chunks."""
         dialect, pages = self.page_tags()
-        tags = [e for page in pages[:1] for e in page if e.tag not in _TAGS_OF_EACH_SAMPLE]
-        kept = (c for c in chunks.split(self.png_chunks) if c.name not in _CHUNKS_OF_EACH_SAMPLE)
+        tags = [entry for page in pages[:1] for entry in page if keeps_tag(entry.tag)]
+        kept = (chunk for chunk in chunks.split(self.png_chunks) if keeps_chunk(chunk.name))
         return replace(
             self,
-            profile=b"",
-            png_colour=b"",
             png_chunks=chunks.join(kept),
-            tiff=None,
             tiff_tags=ifd.new_file(dialect, [tags]) if tags else b"",
             page_order=(),
         )

@@ -33,3 +33,8 @@ def check_number(value: object, name: str) -> float:
     if not is_allowed(float(value)):
         raise ValueError(f"{name} must be {allowed}, got {value}")
     return float(value)
+
+
+def parse_number(text: str) -> float:
+    """A whole one stays whole, since a float cannot hold every 64-bit integer."""
+    return int(text) if text.lstrip("-").isdecimal() else float(text)

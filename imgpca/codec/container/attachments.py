@@ -12,6 +12,7 @@ from imgpca.codec.container.packing import deflate, inflate, inflate_unsigned, t
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.errors import LimitError
 from imgpca.image.arrays.axes import Axes
+from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.containers.exif import dpi_of
 from imgpca.image.metadata import Metadata, TiffLayout, is_resolution
 from imgpca.image.picture import Picture
@@ -49,7 +50,7 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
     sections: dict[int, bytes] = {}
     if picture.alpha is not None:
         # Each row less the one above, on the raw bits, so that it is exact for floats too.
-        bits = np.ascontiguousarray(picture.alpha).view(f"u{picture.alpha.itemsize}")
+        bits = bits_of(picture.alpha)
         changes = np.diff(bits, axis=0, prepend=np.zeros_like(bits[:1]))
         sections[Tag.ALPHA] = deflate(to_byte_planes(changes))
     return sections
@@ -150,7 +151,7 @@ def _read_layout(data: bytes, header: Header) -> TiffLayout:
     if (
         (len(axes), axes.count("Y"), axes.count("X")) != (len(shape), 1, 1)
         or not (resolution == () or is_resolution(resolution))
-        or layout.picture_shape != (height, width, channels + header.has_alpha)
+        or layout.as_axes.picture_shape != (height, width, channels + header.has_alpha)
     ):
         raise damaged("the TIFF layout does not fit the image")
     return layout

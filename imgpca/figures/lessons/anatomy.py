@@ -85,10 +85,8 @@ def _draw_bytes(axes: Axes, parts: Counter[str]) -> None:
 
 def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> dict[str, int]:
     """Returns the bytes of each plane."""
-    from imgpca.codec.blocks.common import (
-        appearance,
-        dictionary,  # Numba is slow to import.
-    )
+    # Numba is slow to import.
+    from imgpca.codec.blocks.common import appearance, dictionary
     from imgpca.codec.blocks.common.layers import read_layers
     from imgpca.codec.blocks.decoder import decode_planes
 

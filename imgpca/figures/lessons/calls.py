@@ -13,7 +13,7 @@ from imgpca.files.describe import read_pca
 from imgpca.files.folders import is_pca
 from imgpca.files.output import check_output, write_file
 from imgpca.files.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
-from imgpca.image.limits import Limits
+from imgpca.image.limits import Limits, pca_limits
 from imgpca.pca import PCA
 from imgpca.reconstruction import Decomposition
 from imgpca.support.checks import check_count
@@ -115,7 +115,7 @@ def explain_source(source: Source, patch: int | None, max_pixels: int | None) ->
         if file is not None and patch is None:
             return draw_anatomy(read_pca(file), path.name if path else "", Limits(max_pixels))
         return draw_steps(
-            load(source, Limits(max_pixels, not patch)), path.name if path else "", patch
+            load(source, pca_limits(max_pixels, patch)), path.name if path else "", patch
         )
 
 
@@ -132,6 +132,6 @@ def animate(
     check_suffix(path.suffix)
     check_output(path, [path_of(image)], force=True)
     with naming(image):
-        picture = load(image, Limits(max_pixels, not patch))
+        picture = load(image, pca_limits(max_pixels, patch))
         write_file(path, animation(picture, wanted, patch, path.suffix)[0])
     return path

@@ -17,7 +17,7 @@ from imgpca.figures.study import study_of
 from imgpca.files.folders import find_files, is_image, is_pca
 from imgpca.files.output import make_folder, write_file
 from imgpca.files.sources import Source, load, naming, path_of
-from imgpca.image.limits import Limits
+from imgpca.image.limits import pca_limits
 
 _PAGES = "pages"
 
@@ -89,7 +89,7 @@ class Site:
     def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
         try:
             with naming(outcome.source), noting_warnings() as messages:
-                limits = Limits(options.max_pixels, for_top_k=not options.patch)
+                limits = pca_limits(options.max_pixels, options.patch)
                 picture = load(outcome.source, limits, gray=options.gray)
                 study = study_of(picture, options.ks, options.patch, every_k=True)
         except ImgpcaError as error:

@@ -23,7 +23,7 @@ class Axes(NamedTuple):
     @property
     def picture_shape(self) -> tuple[int, int, int]:
         *_, height, width = 1, 1, *(self.shape[axis] for axis in self.plane)
-        return height, width, math.prod(self.shape) // (height * width)
+        return height, width, math.prod(self.shape[axis] for axis in self.order[len(self.plane) :])
 
     def to_bands(self, array: NDArray[Any]) -> NDArray[Any]:
         return array.transpose(self.order).reshape(self.picture_shape)

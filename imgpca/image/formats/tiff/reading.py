@@ -16,24 +16,25 @@ from imgpca.image.formats.tiff.pages import Stack, find_stack
 from imgpca.image.intake import Intake, settle, upright
 from imgpca.image.metadata import TiffLayout, is_resolution
 from imgpca.image.picture import Palette, Picture, from_array, with_missing
+from imgpca.support.checks import parse_number
 
 
 def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
     with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
         stack = find_stack(tiff, intake)
         page, layout = stack.pages[0], _with_channel_axis(_layout_of(stack), intake.channel_axis)
-        intake.limits.check(*layout.picture_shape)
+        intake.limits.check(*layout.as_axes.picture_shape)
         nodata = _nodata_of(page)
-        is_single = layout.picture_shape[2] == page.samplesperpixel
+        is_single = layout.as_axes.picture_shape[2] == page.samplesperpixel
         metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
         orientation, metadata = settle(metadata, int(page.tags.valueof("Orientation", 1)))
         if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
             warn("it is turned upright, but its GeoTIFF or OME tags still describe it as stored")
-        array = upright(stack.samples(), orientation, (layout.order[0], layout.order[1]))
+        array = upright(stack.samples(), orientation, layout.as_axes.plane)
         layout = replace(layout, shape=array.shape)
         if orientation in (5, 6, 7, 8) and (stored := layout.resolution):
             layout = replace(layout, resolution=(*stored[2:4], *stored[:2], stored[4]))
-        bands = array.transpose(layout.order).reshape(layout.picture_shape)
+        bands = layout.as_axes.to_bands(array)
         bands, layout, palette = _as_seen(bands, layout, stack, intake)
 
     has_alpha = is_single and any(kind in colour.ALPHAS for kind in layout.extra_samples[-1:])
@@ -55,7 +56,7 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
 def _nodata_of(page: Any) -> float | None:
     text = str(page.tags.valueof(tags.NODATA, "")).strip().replace(",", ".")
     try:
-        return int(text) if text.lstrip("-").isdecimal() else float(text) if text else None
+        return parse_number(text) if text else None
     except ValueError:
         warn(f"its nodata value {text!r} is no number, so every sample counts")
         return None
@@ -84,7 +85,7 @@ def _with_channel_axis(layout: TiffLayout, channel_axis: int | None) -> TiffLayo
     if channel_axis is None or "S" in layout.axes or len(layout.shape) < 3:
         return layout
     axes = axes_of(layout.shape, channel_axis)
-    return layout if list(axes.plane) == layout.order[:2] else replace(layout, axes=axes.letters)
+    return layout if axes.plane == layout.as_axes.plane else replace(layout, axes=axes.letters)
 
 
 def _as_seen(

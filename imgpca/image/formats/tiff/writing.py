@@ -28,8 +28,7 @@ def write_tiff(picture: Picture) -> bytes:
     dialect, page_tags = metadata.page_tags()
     form = {e.tag: dialect.numbers(e) for page in page_tags[:1] for e in page if e.data}
     bands, layout, options = _as_stored(picture, metadata.tiff or _plain_layout(picture), form)
-    array = bands.reshape([layout.shape[axis] for axis in layout.order])
-    pages = _pages(array.transpose(np.argsort(layout.order)), layout, options)
+    pages = _pages(layout.as_axes.from_bands(bands), layout, options)
     if metadata.page_order:
         if sorted(metadata.page_order) != list(range(len(pages))):
             raise ValueError("the order of its pages does not fit them")
