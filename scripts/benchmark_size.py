@@ -1,11 +1,9 @@
 """Bytes at equal quality, from real files, for a folder of PNG photos.
 
-python scripts/benchmark_size.py FOLDER [--slow | --perceptual | --jpegs | --lossless] [--plot
-rate.png]
+python scripts/benchmark_size.py FOLDER [--slow | --perceptual | --jpegs | --lossless] [--plot FILE]
 """
 
 import argparse
-import io
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
@@ -24,6 +22,7 @@ import imgpca
 from imgpca.errors import collect_warnings
 from imgpca.figures import peers
 from imgpca.figures.site import contest
+from imgpca.image.pillow import saved
 from imgpca.support.threads import limit_threads, single_threaded_blas
 
 JPEG_QUALITIES = (30, 50, 75, 90)
@@ -31,16 +30,11 @@ Curves = dict[str, dict[str, Curve]]
 """By metric, then by codec."""
 
 
-def jpeg_xl(distance: float, pixels: NDArray[np.uint8]) -> bytes:
+def jpeg_xl(pixels: NDArray[np.uint8], distance: float) -> bytes:
     return bytes(imagecodecs.jpegxl_encode(pixels, distance=distance, effort=7, numthreads=1))
 
 
-JPEG_XL = peers.Codec(
-    "JPEG XL",
-    (10, 6, 3.5, 2, 1, 0.5),
-    lambda pixels, distance: jpeg_xl(distance, pixels),
-    imagecodecs.jpegxl_decode,
-)
+JPEG_XL = peers.Codec("JPEG XL", (10, 6, 3.5, 2, 1, 0.5), jpeg_xl, imagecodecs.jpegxl_decode)
 
 
 def read_rgb(path: Path) -> NDArray[np.uint8]:
@@ -73,18 +67,16 @@ def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
 
 
 def lossless_sizes(path: Path) -> list[int]:
-    pixels, png, webp = imgpca.read(path), io.BytesIO(), io.BytesIO()
-    Image.fromarray(pixels).save(png, "PNG", optimize=True)
-    Image.fromarray(pixels).save(webp, "WEBP", lossless=True, exact=True, method=6)
+    pixels = imgpca.read(path)
     with limit_threads(1):
         file = imgpca.encode(path, max_error=0)
         assert np.array_equal(imgpca.decode(file), pixels)
-    return [
-        len(file),
-        png.tell(),
-        webp.tell(),
-        len(imagecodecs.jpegxl_encode(pixels, lossless=True, effort=7)),
-    ]
+    with Image.open(path) as image:  # In its own mode, so that a palette stays one.
+        pngs = [saved(image, "PNG", optimize=True), *[path.read_bytes()] * (image.format == "PNG")]
+    # For lossless WebP, the quality is the effort.
+    webp = saved(Image.fromarray(pixels), "WEBP", lossless=True, exact=True, method=6, quality=100)
+    jxl = imagecodecs.jpegxl_encode(pixels, lossless=True, effort=7)
+    return [len(file), min(map(len, pngs)), len(webp), len(jxl)]
 
 
 def report_lossless(paths: list[Path], sizes: list[list[int]]) -> None:
