@@ -1,5 +1,12 @@
 """Image compression by principal component analysis. Only the names in `__all__` are public."""
 
+from imgpca.api.analysis import compare, decompose
+from imgpca.api.batch import compress_many
+from imgpca.api.compressing import Report, compress, encode
+from imgpca.api.describe import Info, info
+from imgpca.api.restoring import decode, decompress
+from imgpca.api.sources import read
+from imgpca.api.tasks import FileResult
 from imgpca.errors import (
     DamagedFileError,
     ImgpcaError,
@@ -12,7 +19,7 @@ from imgpca.errors import (
     UnreadableFileError,
     UnsupportedFileError,
 )
-from imgpca.figures import gallery, grid
+from imgpca.figures import grid
 from imgpca.figures.lessons.calls import (
     animate,
     explain,
@@ -20,18 +27,12 @@ from imgpca.figures.lessons.calls import (
     plot_scores,
     plot_variance,
 )
-from imgpca.files.analysis import compare, decompose
-from imgpca.files.batch import compress_many
-from imgpca.files.compressing import Report, compress, encode
-from imgpca.files.describe import Info, info
-from imgpca.files.restoring import decode, decompress
-from imgpca.files.sources import read
-from imgpca.files.tasks import FileResult
 from imgpca.metrics import Metrics
 from imgpca.pca import PCA, fit_pca
 from imgpca.plugins.pillow import register_pillow
 from imgpca.reconstruction import Decomposition
 from imgpca.support.version import __version__ as __version__
+from imgpca.web.gallery import gallery
 
 __all__ = [
     "PCA",

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from imgpca.support.checks import check_count, check_number
-from imgpca.support.tables import as_matrix, checked_matrix, column_names
+from imgpca.support.dataframes import as_matrix, checked_matrix, column_names
 
 Matrix = NDArray[np.floating]
 

@@ -21,9 +21,9 @@ from PIL import Image
 import imgpca
 from imgpca.errors import collect_warnings
 from imgpca.figures import peers
-from imgpca.figures.site import contest
 from imgpca.image.pillow import saved
 from imgpca.support.threads import limit_threads, single_threaded_blas
+from imgpca.web.gallery import contest
 
 JPEG_QUALITIES = (30, 50, 75, 90)
 Curves = dict[str, dict[str, Curve]]

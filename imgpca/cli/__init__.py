@@ -10,9 +10,9 @@ from typing import Any
 
 import click
 
+from imgpca.api.output import discard_unfinished
 from imgpca.cli import explaining, inspecting, learning, options, storing, streams
 from imgpca.cli.printing import NoticeHandler, say
-from imgpca.files.output import discard_unfinished
 from imgpca.support.threads import thread_count
 from imgpca.support.version import __version__
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from imgpca.api.sources import load, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.lessons.calls import explain_source
-from imgpca.files.sources import load, naming
 from imgpca.image.limits import pca_limits
 
 

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import click
 
+from imgpca.api.analysis import compare_pictures
+from imgpca.api.describe import Info, describe, read_pca
+from imgpca.api.folders import find_files, is_pca, pair_files
+from imgpca.api.sources import load, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.methods import method_of
-from imgpca.files.analysis import compare_pictures
-from imgpca.files.describe import Info, describe, read_pca
-from imgpca.files.folders import find_files, is_pca, pair_files
-from imgpca.files.sources import load, naming
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
@@ -122,7 +122,7 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ("Method", f"{facts.method}{tuned_for(facts.tune)}, format version {facts.version}"),
         (
             "Components",
-            method_of(facts.method).coding.describe(facts.components, facts.variance_kept),
+            method_of(facts.method).module.describe(facts.components, facts.variance_kept),
         ),
         (
             "Carries",

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from imgpca.api.sources import load, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
-from imgpca.files.sources import load, naming
 from imgpca.image.limits import pca_limits
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
@@ -160,7 +160,7 @@ def gallery(
     Example:
       imgpca gallery images/ -o gallery
     """
-    from imgpca.figures.site.builder import Options, Site
+    from imgpca.web.gallery.builder import Options, Site
 
     if output == PIPE:
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")

@@ -6,18 +6,23 @@ from typing import Any
 
 import click
 
+from imgpca.api import batch
+from imgpca.api.compressing import SUFFIX, Report
+from imgpca.api.folders import Entry
+from imgpca.api.sources import Piped
+from imgpca.api.tasks import BatchOperation, FileResult, FileTask
 from imgpca.cli import options, streams
 from imgpca.cli.options import PIPE
 from imgpca.cli.printing import Printer
-from imgpca.files import batch
-from imgpca.files.compressing import SUFFIX, Report
-from imgpca.files.folders import Entry
-from imgpca.files.sources import Piped
-from imgpca.files.tasks import FileResult, Task, Work
 
 
 def plan(
-    work: Work, inputs: Sequence[str], output: str | None, *, recursive: bool, copy_rest: bool
+    operation: BatchOperation,
+    inputs: Sequence[str],
+    output: str | None,
+    *,
+    recursive: bool,
+    copy_rest: bool,
 ) -> batch.Plan:
     """Piped in, an image is piped out by default."""
     name, output = inputs[0], output or (PIPE if PIPE in inputs else None)
@@ -31,14 +36,14 @@ def plan(
     ):
         folder = Path(output) if output else None
         return options.checked(
-            batch.plan, work, inputs, folder, recursive=recursive, copy_rest=copy_rest
+            batch.plan, operation, inputs, folder, recursive=recursive, copy_rest=copy_rest
         )
     if copy_rest:
         raise click.UsageError("--copy-rest needs an output folder; end its name with /")
     if output == PIPE:
         options.check_destination(PIPE, name, force=True)
     source = options.source_of(name)
-    task = Task(
+    task = FileTask(
         Entry(Path(name), Path(Path(name).name), is_named=True),
         Path(output),
         is_named_output=output != PIPE,
@@ -57,21 +62,21 @@ def is_one_file(planned: batch.Plan) -> bool:
 
 
 def run(
-    printer: Printer, work: Work, planned: batch.Plan, jobs: int | None, label: str
+    printer: Printer, operation: BatchOperation, planned: batch.Plan, jobs: int | None, label: str
 ) -> Iterator[FileResult]:
     """Record every result, and yield those that were converted."""
     if not planned.tasks and not planned.folders:
         printer.fail("the folder holds no files; -r looks in its subfolders")
     watcher = printer.watch if len(planned.tasks) == 1 else None
     results = printer.progress(
-        batch.run(work, planned, jobs=jobs, watcher=watcher), len(planned.tasks), label
+        batch.run(operation, planned, jobs=jobs, watcher=watcher), len(planned.tasks), label
     )
     for result, task in zip(results, planned.tasks, strict=True):
         outcome = (result.input, result.output, result.status, result.error, result.warnings)
         printer.record(*outcome, **_figures(result.report))
         if result.status == "ok":
             yield result
-        elif result.status == "exists" and task.entry.is_named and not work.update:
+        elif result.status == "exists" and task.entry.is_named and not operation.update:
             printer.fail(result.error)  # In a folder it is work already done; by name, a refusal.
         elif result.status == "copied":
             printer.line(f"{result.input} → {result.output}: copied")

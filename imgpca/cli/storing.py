@@ -4,14 +4,14 @@ from typing import Any
 
 import click
 
+from imgpca.api.compressing import Report, Settings
+from imgpca.api.restoring import FORMAT_NAMES, ORIGINAL, Restoring
+from imgpca.api.tasks import Compression, Decompression
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
-from imgpca.files.compressing import Report, Settings
-from imgpca.files.restoring import FORMAT_NAMES, ORIGINAL, Restoring
-from imgpca.files.tasks import Compression, Decompression
 from imgpca.image.writing import check_suffix
 from imgpca.support import wording
 
@@ -93,11 +93,11 @@ def compress(
             raise click.UsageError("give one target at a time, not --lossless and --max-error")
         target["max_error"] = 0
     settings = Settings(options.target_of(**target), gray, strip, max_pixels, channel_axis, nodata)
-    work = Compression(settings, skip_if_larger, force=force, update=update)
-    planned = running.plan(work, inputs, output, recursive=recursive, copy_rest=copy_rest)
+    operation = Compression(settings, skip_if_larger, force=force, update=update)
+    planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
     printer, is_one = running.printer_for(planned, as_json, quiet), running.is_one_file(planned)
     before = after = 0
-    for result in running.run(printer, work, planned, jobs, "Compressing"):
+    for result in running.run(printer, operation, planned, jobs, "Compressing"):
         if report := result.report:
             before, after = before + report.input_bytes, after + report.bytes
             _show(printer, f"{result.input} → {result.output}", report, in_full=is_one)
@@ -118,7 +118,7 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
         ("Bands", str(report.bands)),
         (
             "Components",
-            method_of(report.method).coding.describe(report.components, report.variance_kept),
+            method_of(report.method).module.describe(report.components, report.variance_kept),
         ),
     ]
     return printer.table(title, rows + metric_rows(report.metrics))
@@ -163,15 +163,17 @@ def decompress(
       imgpca decompress photo.png.pca -o restored.png
       imgpca decompress small/ -r -o restored/ --format original --copy-rest
     """
-    work = Decompression(options.checked(Restoring, form, quality, strip, max_pixels), force=force)
-    planned = running.plan(work, inputs, output, recursive=recursive, copy_rest=copy_rest)
+    operation = Decompression(
+        options.checked(Restoring, form, quality, strip, max_pixels), force=force
+    )
+    planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
     for task in planned.tasks:
         if task.is_named_output and task.output:
             named = options.checked(check_suffix, task.output.suffix)
             if form not in (None, ORIGINAL) and check_suffix(f".{form}") is not named:
                 raise click.UsageError(f"--format {form} does not suit the name {task.output}")
     printer = running.printer_for(planned, as_json, quiet)
-    for result in running.run(printer, work, planned, jobs, "Decompressing"):
+    for result in running.run(printer, operation, planned, jobs, "Decompressing"):
         printer.line(f"{result.input} → {result.output}")
     if not running.is_one_file(planned):
         printer.line(running.summary(printer) + running.copies_and_warnings(printer))

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from imgpca.codec.container import attachments
+from imgpca.codec.container.alpha import holds_alpha, read_alpha
+from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader, damaged
 from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import Header, read_header
+from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.palette import read_palette
 from imgpca.codec.container.sections import Sections, Tag, unpack
 from imgpca.codec.methods import Method, method_of
@@ -16,7 +18,7 @@ from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.samples.remainder import add_remainder
 from imgpca.image.arrays.gaps import step_off
 from imgpca.image.limits import Limits
-from imgpca.image.metadata import Metadata
+from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Palette, Picture
 
 
@@ -25,16 +27,16 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
     header = read_header(sections[Tag.HEADER])
     method = method_of(header.method)
     limits.check(*header.shape)
-    metadata = attachments.read_metadata(sections, header)
+    metadata = read_metadata(sections, header)
     if Tag.PALETTE in sections:
         return _decode_indexed(sections, header, method, metadata)
     grid = read_any_grid(sections, header)
-    is_inside = attachments.holds_alpha(sections)
-    alpha = None if is_inside else attachments.read_alpha(sections, header)
-    levels = method.coding.decode(sections, header, grid.span)
+    is_inside = holds_alpha(sections)
+    alpha = None if is_inside else read_alpha(sections, header)
+    levels = method.module.decode(sections, header, grid.span)
     if is_inside and header.has_alpha:
         alpha = levels[:, :, -1].astype(header.dtype)
-    nodata, axes = read_nodata(sections, header.dtype), attachments.read_axes(sections, header)
+    nodata, axes = read_nodata(sections, header.dtype), read_axes(sections, header)
     samples = add_remainder(
         step_off(grid.samples(levels[:, :, : header.shape[2]]), nodata), sections
     )
@@ -57,7 +59,7 @@ def _decode_indexed(
         header, shape=(height, width, (channels + header.has_alpha) // colours.shape[1])
     )
     palette = Palette(
-        grid.samples(method.coding.decode(sections, coded, grid.span)[:, :, : coded.shape[2]]),
+        grid.samples(method.module.decode(sections, coded, grid.span)[:, :, : coded.shape[2]]),
         colours,
     )
     bands = palette.expand()

@@ -21,7 +21,7 @@ def encode_picture(picture: Picture, target: Target) -> bytes:
     untried = list(METHODS)  # A method gets only the first form that it can code.
     for request in requests_for(picture, target, bounds):
         for method in untried.copy():
-            if method.coding.suits(request) and (coded := method.coding.encode(request, ceiling)):
+            if method.module.suits(request) and (coded := method.module.encode(request, ceiling)):
                 untried.remove(method)
                 sections = coded.sections
                 if bounds is not None and not request.is_indexed:

@@ -1,4 +1,4 @@
-"""The one table of coding methods. Each is a module with the four functions of `Coding`."""
+"""The one table of coding methods. Each is a module with the four functions of `MethodModule`."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -9,15 +9,15 @@ from imgpca.codec.blocks import method as blocks
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
 from imgpca.codec.patterns import method as patterns
-from imgpca.codec.request import Coded, Request
+from imgpca.codec.request import CodedSections, EncodeRequest
 from imgpca.errors import UnsupportedFileError
 
 
-class Coding(Protocol):
-    def suits(self, request: Request) -> bool:
+class MethodModule(Protocol):
+    def suits(self, request: EncodeRequest) -> bool:
         """Whether it is worth trying."""
 
-    def encode(self, request: Request, ceiling: float) -> Coded | None:
+    def encode(self, request: EncodeRequest, ceiling: float) -> CodedSections | None:
         """It may give up once it is plain that the file would be larger than `ceiling`."""
 
     def decode(self, sections: Sections, header: Header, span: int) -> NDArray[Any]:
@@ -31,7 +31,7 @@ class Method(NamedTuple):
     name: str
     number: int
     """In a file's header, so it never changes."""
-    coding: Coding
+    module: MethodModule
 
 
 TOP_K = Method("top-k", 0, top_k)

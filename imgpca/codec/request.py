@@ -15,7 +15,7 @@ from imgpca.image.arrays.gaps import step_off
 from imgpca.image.picture import Picture
 
 
-class Coded(NamedTuple):
+class CodedSections(NamedTuple):
     sections: dict[int, bytes]
     components: int = 0
     variance_kept: float = 1.0
@@ -26,7 +26,7 @@ class Coded(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class EncodeRequest:
     picture: Picture
     target: Target
     grid: AnyGrid
@@ -54,7 +54,7 @@ class Request:
         is_photo = picture.samples.dtype == np.uint8 or (picture.is_rgb and picture.is_plain)
         return target.tune or ("eye" if is_photo else "psnr")
 
-    def file_size(self, coded: Coded) -> int:
+    def file_size(self, coded: CodedSections) -> int:
         """Of the whole file, which is the same whatever the method's number."""
         return len(self.envelope.seal(0, *coded[:3]))
 

@@ -16,7 +16,7 @@ from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import Coded, Request
+from imgpca.codec.request import CodedSections, EncodeRequest
 from imgpca.image.arrays.patches import LARGEST_PATCH, from_matrix, matrix_shape
 from imgpca.reconstruction import Decomposition, Factors, decompose_for
 from imgpca.support import wording
@@ -42,7 +42,7 @@ class _Terms(NamedTuple):
         return sum(map(math.prod, zip(self.weights, *largest, strict=True))) < _EXACT_LIMIT
 
 
-def suits(request: Request) -> bool:
+def suits(request: EncodeRequest) -> bool:
     return request.target.is_top_k and not request.is_indexed
 
 
@@ -50,18 +50,20 @@ def describe(components: int, variance_kept: float) -> str:
     return f"k = {components}, {wording.share(variance_kept)} of the variance"
 
 
-def encode(request: Request, ceiling: float) -> Coded:
+def encode(request: EncodeRequest, ceiling: float) -> CodedSections:
     target = request.target
     return store(
         *decompose_for(request.picture, target.k, target.variance, target.patch), request.grid
     )
 
 
-def store(decomposition: Decomposition, k: int, grid: AnyGrid) -> Coded:
+def store(decomposition: Decomposition, k: int, grid: AnyGrid) -> CodedSections:
     used = decomposition.k_used(k)
     factors = (_pack(_quantise(channel, used, grid)) for channel in decomposition.channels)
     patch = {Tag.PATCH.value: numbers(decomposition.patch)} if decomposition.patch else {}
-    return Coded({Tag.FACTORS: b"".join(factors), **patch}, used, decomposition.variance_kept(k))
+    return CodedSections(
+        {Tag.FACTORS: b"".join(factors), **patch}, used, decomposition.variance_kept(k)
+    )
 
 
 def _quantise(channel: Factors, k: int, grid: AnyGrid) -> _Terms:

@@ -1,4 +1,4 @@
-"""Comparison grids and galleries. Matplotlib is slow to import, so it loads at the first call."""
+"""Comparison grids and other figures. Matplotlib is slow to import, so it loads at the first call."""
 
 import os
 from collections.abc import Iterable
@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PIL import Image
 
+from imgpca.api.sources import ImageLike, PathLike, load, naming, path_of
 from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
-from imgpca.files.sources import ImageLike, PathLike, load, naming, path_of
 from imgpca.image.limits import pca_limits
 
 if TYPE_CHECKING:
@@ -38,32 +38,3 @@ def grid(
     with naming(image):
         study = study_of(load(image, pca_limits(max_pixels, patch), gray=gray), ks, patch)
     return draw_grid(study, path.name if path else "", errors=errors, crops=crops)
-
-
-def gallery(
-    images: ImageLike | Iterable[ImageLike],
-    folder: PathLike,
-    *,
-    ks: int | Iterable[int] = DEFAULT_KS,
-    patch: int | None = None,
-    gray: bool = False,
-    codecs: bool = False,
-    recursive: bool = False,
-    force: bool = True,
-    max_pixels: int | None = None,
-) -> Path:
-    """Write a static site about these images and folders of images; returns its `index.html`.
-
-    `codecs` adds a comparison with JPEG, WebP and AVIF. A gallery already in `folder` is replaced
-    unless `force` is false; other files there never are. An unreadable image is listed on the index
-    with the reason, and warned of.
-    """
-    from imgpca.figures.site.builder import Options, Site
-
-    is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
-    options = Options(check_ks(ks, patch), patch, gray, codecs, max_pixels)
-    site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
-    for outcome in site.build(options):
-        if outcome.error:
-            warn(str(outcome.error))
-    return site.index

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.files import compressing, restoring
+from imgpca.api import compressing, restoring
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import UnsupportedFileError, warn
-from imgpca.image.containers import exif
 from imgpca.image.limits import Limits
-from imgpca.image.metadata import Metadata
+from imgpca.image.metadata import exif
+from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Palette, Picture, from_array
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from imgpca.image.arrays.axes import Axes, axes_of
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.arrays.gaps import Gaps, gaps_at, nodata_as, step_off
-from imgpca.image.metadata import NO_METADATA, Metadata
-from imgpca.support.tables import check_finite
+from imgpca.image.metadata.carried import NO_METADATA, Metadata
+from imgpca.support.dataframes import check_finite
 
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
 

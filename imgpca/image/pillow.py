@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
 from imgpca.errors import warn
-from imgpca.image.containers import chunks
 from imgpca.image.conversion import to_srgb
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import Metadata
+from imgpca.image.metadata import chunks
+from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Palette, Picture
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L", "I;16N")

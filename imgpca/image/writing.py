@@ -4,9 +4,9 @@ import struct
 import zlib
 
 from imgpca.errors import ImgpcaError, OutputError, warn
-from imgpca.image.format import Format, Saving
 from imgpca.image.formats import BY_SUFFIX, FORMATS
-from imgpca.image.metadata import Kind
+from imgpca.image.formats.entry import Format, Saving
+from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 
 _MOST_NAMED = 8

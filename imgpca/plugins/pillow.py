@@ -6,17 +6,17 @@ from typing import IO
 import numpy as np
 from PIL import Image, ImageFile
 
-from imgpca.codec.container.attachments import read_metadata
 from imgpca.codec.container.header import Header, read_header
+from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import Target
 from imgpca.errors import ImgpcaError
-from imgpca.image.containers.exif import PREFIX
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.metadata.exif import PREFIX
 from imgpca.image.pillow import from_pillow
 
 _FORMAT = "PCA"

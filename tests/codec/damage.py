@@ -14,11 +14,11 @@ from pathlib import Path
 import numpy as np
 
 import imgpca
+from imgpca.api.restoring import natural_suffix
 from imgpca.codec.container.fields import numbers
 from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import MAGIC, Tag, pack, unpack
 from imgpca.codec.decoder import decode_picture
-from imgpca.files.restoring import natural_suffix
 from imgpca.image.limits import Limits
 from imgpca.image.writing import encode_image
 

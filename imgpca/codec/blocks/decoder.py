@@ -7,9 +7,9 @@ import numpy as np
 from imgpca.codec.blocks.common import smoothing
 from imgpca.codec.blocks.common.canvas import new_canvas
 from imgpca.codec.blocks.common.dictionary import CELL
-from imgpca.codec.blocks.common.layers import Layers
 from imgpca.codec.blocks.common.network import new_model
 from imgpca.codec.blocks.common.seams import mend_seams
+from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
 from imgpca.codec.blocks.common.syntax import decode_plane
 from imgpca.codec.container.tiling import Area, Tiling, coarsen, size_of
 from imgpca.codec.entropy import arithmetic
@@ -62,50 +62,50 @@ def new_planes(count: int, tiling: Tiling) -> Planes:
     return Planes(samples, np.empty(cells, np.int16), np.empty(cells, np.int16))
 
 
-def decode(layers: Layers, *, is_planar: bool = False) -> Array:
+def decode(stored: StoredBlocks, *, is_planar: bool = False) -> Array:
     """The image's levels, shape (height, width, channels), in memory by channel if `is_planar`."""
-    return render(layers, decode_planes(layers)[0], is_planar=is_planar)
+    return render(stored, decode_planes(stored)[0], is_planar=is_planar)
 
 
-def decode_planes(layers: Layers) -> tuple[Planes, Array]:
+def decode_planes(stored: StoredBlocks) -> tuple[Planes, Array]:
     """The planes, and about how many bytes each took."""
-    planes = new_planes(layers.mixing.plane_count, layers.tiling)
-    classes = layers.dictionary.classes
+    planes = new_planes(stored.mixing.plane_count, stored.tiling)
+    classes = stored.dictionary.classes
 
     def decode_tile(tile: tuple[Area, bytes]) -> Array:
         (area, stream), ends = tile, []
-        coder, model = arithmetic.new_reader(stream), new_model(layers.dictionary)
-        canvas, steps = new_canvas(*size_of(area)), layers.region_steps.within(area)
+        coder, model = arithmetic.new_reader(stream), new_model(stored.dictionary)
+        canvas, steps = new_canvas(*size_of(area)), stored.region_steps.within(area)
         for plane in range(len(planes.samples)):
-            decode_plane(coder, model, canvas, classes, layers.mixing.place_of(plane), steps)
+            decode_plane(coder, model, canvas, classes, stored.mixing.place_of(plane), steps)
             planes.keep(canvas, plane, area)
             ends.append(min(coder.state.position, len(stream)))
         return np.diff(ends, prepend=0)
 
     sizes = parallel_map(
-        decode_tile, list(zip(layers.tiling.areas, layers.tiles, strict=True)), "Decoding"
+        decode_tile, list(zip(stored.tiling.areas, stored.tiles, strict=True)), "Decoding"
     )
-    mend_seams(planes.samples, layers.tiling.tile_height, layers.tiling.tile_width)
+    mend_seams(planes.samples, stored.tiling.tile_height, stored.tiling.tile_width)
     return planes, np.sum(sizes, axis=0)
 
 
-def render(layers: Layers, planes: Planes, *, is_planar: bool = False) -> Array:
+def render(stored: StoredBlocks, planes: Planes, *, is_planar: bool = False) -> Array:
     """Turn decoded planes into levels. The encoder measures its result with this same code."""
-    tiling, areas = layers.tiling, layers.tiling.areas
-    shape = (tiling.height, tiling.width, len(layers.mixing.means))
-    levels = np.empty(shape, np.min_scalar_type(layers.span))
+    tiling, areas = stored.tiling, stored.tiling.areas
+    shape = (tiling.height, tiling.width, len(stored.mixing.means))
+    levels = np.empty(shape, np.min_scalar_type(stored.span))
     if is_planar:
         levels = levels.reshape(shape[2], *shape[:2]).transpose(1, 2, 0)
 
     def render_tile(index: int) -> None:
         area = areas[index]
         smoothed = np.empty((len(planes.samples), *size_of(area)), np.int32)
-        for plane, strength in enumerate(layers.strengths):
-            tables = smoothing.filter_for(layers.dictionary, layers.mixing.place_of(plane))
+        for plane, strength in enumerate(stored.strengths):
+            tables = smoothing.filter_for(stored.dictionary, stored.mixing.place_of(plane))
             smoothed[plane] = planes.smooth(tables, plane, area, strength)
-        tile = layers.mixing.mix(smoothed, layers.span)
-        if layers.residuals is not None:
-            layers.residual(layers.bounds).decode(tile, layers.residuals[index])
+        tile = stored.mixing.mix(smoothed, stored.span)
+        if stored.residuals is not None:
+            stored.residual(stored.bounds).decode(tile, stored.residuals[index])
         write_tile(levels, area, tile)
 
     parallel_map(render_tile, range(len(areas)), "Rendering")

@@ -6,11 +6,11 @@ from numpy.typing import NDArray
 
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import Coded, Request
+from imgpca.codec.request import CodedSections, EncodeRequest
 from imgpca.support import wording
 
 
-def suits(request: Request) -> bool:
+def suits(request: EncodeRequest) -> bool:
     return not request.target.is_top_k and not request.is_indexed
 
 
@@ -18,9 +18,9 @@ def describe(components: int, variance_kept: float) -> str:
     return f"{components} across the bands, {wording.share(variance_kept)} of the variance"
 
 
-def encode(request: Request, ceiling: float) -> Coded | None:
+def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     from imgpca.codec.blocks.common.dictionary import CURRENT_DICTIONARY
-    from imgpca.codec.blocks.encoder.tables import load_encoder_tables
+    from imgpca.codec.blocks.encoder.rates import load_encoder_tables
     from imgpca.codec.blocks.rate_control.promises import keep_promise
 
     return keep_promise(request, load_encoder_tables(CURRENT_DICTIONARY), ceiling)
@@ -29,10 +29,10 @@ def encode(request: Request, ceiling: float) -> Coded | None:
 def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
     from imgpca.codec.blocks import decoder
     from imgpca.codec.blocks.common import appearance
-    from imgpca.codec.blocks.common.layers import read_layers
+    from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
 
     if Tag.APPEARANCE not in sections:
-        return decoder.decode(read_layers(sections, header.shape, header.components, span))
+        return decoder.decode(read_stored_blocks(sections, header.shape, header.components, span))
     look = appearance.read_appearance(sections[Tag.APPEARANCE], header.shape[2])
-    layers = read_layers(sections, header.shape, header.components, appearance.SPAN)
-    return look.render(decoder.decode(layers, is_planar=True).transpose(2, 0, 1), span)
+    stored = read_stored_blocks(sections, header.shape, header.components, appearance.SPAN)
+    return look.render(decoder.decode(stored, is_planar=True).transpose(2, 0, 1), span)

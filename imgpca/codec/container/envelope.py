@@ -2,8 +2,10 @@
 
 import struct
 
-from imgpca.codec.container import attachments
+from imgpca.codec.container.alpha import attach_alpha
+from imgpca.codec.container.axes import attach_axes
 from imgpca.codec.container.header import Header
+from imgpca.codec.container.metadata import attach_metadata
 from imgpca.codec.container.palette import palette_bytes
 from imgpca.codec.container.sections import Tag, pack
 from imgpca.image.picture import Picture
@@ -16,15 +18,11 @@ class Envelope:
         self, picture: Picture, sections: dict[int, bytes], max_error: float | None = None
     ) -> None:
         self._picture = picture
-        self._shared = (
-            sections
-            | attachments.attach_metadata(picture.metadata)
-            | attachments.attach_axes(picture)
-        )
+        self._shared = sections | attach_metadata(picture.metadata) | attach_axes(picture)
         if picture.palette:
             self._shared[Tag.PALETTE] = palette_bytes(picture.palette.colours)
         else:
-            self._shared |= attachments.attach_alpha(picture)
+            self._shared |= attach_alpha(picture)
         if max_error is not None:
             self._shared[Tag.BOUND] = struct.pack("<d", max_error)
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.codec.container.attachments import holds_alpha
+from imgpca.codec.container.alpha import holds_alpha
 from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import Coded, Request
+from imgpca.codec.request import CodedSections, EncodeRequest
 
 _LOOKED_AT = 1 << 15
 _FEW_GREYS, _FEW_COLOURS = 64, 256
@@ -19,7 +19,7 @@ _STRETCH = 48  # So many pixels that nearly all differ from their neighbours are
 _MOST_IN_PHOTOS = 0.25
 
 
-def suits(request: Request) -> bool:
+def suits(request: EncodeRequest) -> bool:
     picture, target = request.picture, request.target
     is_exact = picture.samples.dtype.kind != "f" and request.grid.spacing == 1
     if target.is_top_k or not (is_exact or target.is_bounded):
@@ -42,7 +42,7 @@ def suits(request: Request) -> bool:
     return bool(in_photos <= _MOST_IN_PHOTOS * np.count_nonzero(~is_flat))
 
 
-def _levels_of(request: Request) -> NDArray[Any]:
+def _levels_of(request: EncodeRequest) -> NDArray[Any]:
     """Here the cheapest stand-in for missing samples is one flat colour."""
     return (
         request.levels if request.picture.valid is None else request.levels * request.picture.valid
@@ -64,7 +64,7 @@ def describe(components: int, variance_kept: float) -> str:
     return "none: this method is exact, and is not PCA"
 
 
-def encode(request: Request, ceiling: float) -> Coded | None:
+def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     from imgpca.codec.patterns import tiles  # Numba is slow to import.
 
     picture, levels, sections = request.picture, _levels_of(request), {}
@@ -74,7 +74,7 @@ def encode(request: Request, ceiling: float) -> Coded | None:
     return (
         None
         if section is None
-        else Coded(sections | {Tag.PATTERNS: section}, levels=request.levels)
+        else CodedSections(sections | {Tag.PATTERNS: section}, levels=request.levels)
     )
 
 

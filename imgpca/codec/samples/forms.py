@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from imgpca.codec.container.envelope import Envelope
 from imgpca.codec.container.grid import AnyGrid
-from imgpca.codec.request import Request
+from imgpca.codec.request import EncodeRequest
 from imgpca.codec.samples.fitting import fit_grid, fit_ranks
 from imgpca.codec.samples.gaps import gap_sections
 from imgpca.codec.target import Target
@@ -47,14 +47,14 @@ def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
 
 def requests_for(
     picture: Picture, target: Target, bounds: NDArray[np.float64] | None
-) -> Iterator[Request]:
+) -> Iterator[EncodeRequest]:
     notes: tuple[str, ...] = ()
     promised = None if bounds is None else float(bounds.max())
     if picture.palette:
         indices = Picture(picture.palette.indices, None, True, False)
         grid, exact = fit_grid(indices.samples, None)
         envelope = Envelope(picture, grid.sections(), promised)
-        yield Request(indices, target, grid, exact, envelope, is_indexed=True)
+        yield EncodeRequest(indices, target, grid, exact, envelope, is_indexed=True)
         if bounds is not None:  # Indices may be class numbers, so no bound but 0 applies.
             return
         picture, notes = replace(picture, palette=None), (_PALETTE_LOST,)
@@ -79,7 +79,7 @@ def requests_for(
         and (ranks := fit_ranks(real, grid, bounds[0]))
     ):
         grid, allowed = ranks, 0 * allowed
-    yield Request(
+    yield EncodeRequest(
         picture, target, grid, allowed, envelope_for(picture, grid, promised, outliers), notes=notes
     )
 

@@ -8,6 +8,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 
+from imgpca.api.describe import describe
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import Sections, Tag, unpack
 from imgpca.codec.decoder import decode_picture
@@ -15,7 +16,6 @@ from imgpca.codec.samples.grids import read_any_grid
 from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components
 from imgpca.figures.study import displayed
-from imgpca.files.describe import describe
 from imgpca.image.display import view_of
 from imgpca.image.limits import Limits
 from imgpca.pca import Matrix
@@ -87,14 +87,14 @@ def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> di
     """Returns the bytes of each plane."""
     # Numba is slow to import.
     from imgpca.codec.blocks.common import appearance, dictionary
-    from imgpca.codec.blocks.common.layers import read_layers
+    from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
     from imgpca.codec.blocks.decoder import decode_planes
 
     header, is_for_eye = read_header(sections[Tag.HEADER]), Tag.APPEARANCE in sections
     span = appearance.SPAN if is_for_eye else read_any_grid(sections, header).span
-    layers = read_layers(sections, header.shape, header.components, span)
-    planes, sizes = decode_planes(layers)
-    vectors = layers.mixing.vectors[:_PLANES_NAMED] * 1.0
+    stored = read_stored_blocks(sections, header.shape, header.components, span)
+    planes, sizes = decode_planes(stored)
+    vectors = stored.mixing.vectors[:_PLANES_NAMED] * 1.0
     if is_for_eye and is_rgb:  # Near grey, RGB changes as the cones' cube roots do.
         look = appearance.read_appearance(sections[Tag.APPEARANCE], 3)
         vectors = vectors @ look.to_roots.T @ appearance.CONES_TO_RGB.T
@@ -132,7 +132,7 @@ def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> di
     for row, number, colour in zip(rows, commonest, colours, strict=False):
         depth = int(np.searchsorted(dictionary.FIRST_CLASS, number, "right")) - 1
         side = sides[depth]
-        basis = layers.dictionary.classes[depth].rows[
+        basis = stored.dictionary.classes[depth].rows[
             number - dictionary.FIRST_CLASS[depth], -side * side :
         ]
         for axes, vector in zip(row, basis, strict=False):

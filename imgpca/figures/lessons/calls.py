@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from imgpca.api.describe import read_pca
+from imgpca.api.folders import is_pca
+from imgpca.api.output import check_output, write_file
+from imgpca.api.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
 from imgpca.codec.container.sections import MAGIC
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.study import check_ks
-from imgpca.files.describe import read_pca
-from imgpca.files.folders import is_pca
-from imgpca.files.output import check_output, write_file
-from imgpca.files.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
 from imgpca.image.limits import Limits, pca_limits
 from imgpca.pca import PCA
 from imgpca.reconstruction import Decomposition

@@ -2,7 +2,6 @@
 
 import re
 
-from imgpca.image.format import Format
 from imgpca.image.formats import (
     avif,
     bmp,
@@ -17,6 +16,7 @@ from imgpca.image.formats import (
     tiff,
     webp,
 )
+from imgpca.image.formats.entry import Format
 
 HEAD_SIZE = 132
 FORMATS = (

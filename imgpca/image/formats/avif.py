@@ -8,12 +8,12 @@ from typing import IO
 import numpy as np
 
 from imgpca.errors import warn
-from imgpca.image.containers import boxes, chunks, exif
 from imgpca.image.conversion import stretch, to_8_bits, unstretch
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.formats.heif import colour_of
 from imgpca.image.intake import Intake, settle, upright_picture
-from imgpca.image.metadata import Kind
+from imgpca.image.metadata import boxes, chunks, exif
+from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import metadata_of, open_header, saved, to_pillow
 

@@ -4,9 +4,9 @@ import struct
 from typing import IO
 
 from imgpca.image.conversion import to_opaque
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, metadata_of, open_header, saved, to_indexed, to_pillow
 

@@ -6,11 +6,11 @@ from typing import IO, Any
 import numpy as np
 
 from imgpca.errors import warn
-from imgpca.image.containers import chunks
 from imgpca.image.conversion import to_opaque
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import Kind
+from imgpca.image.metadata import chunks
+from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header, saved, to_indexed, to_pillow
 

@@ -6,11 +6,11 @@ from typing import IO
 import numpy as np
 
 from imgpca.errors import UnsupportedFileError
-from imgpca.image.containers import boxes, chunks
 from imgpca.image.conversion import stretch, unpremultiply
-from imgpca.image.format import Format
+from imgpca.image.formats.entry import Format
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import Metadata
+from imgpca.image.metadata import boxes, chunks
+from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Picture
 
 _HDR_TRANSFERS = (16, 18)

@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import IO, Any
 
 from imgpca.errors import UnsupportedFileError, warn
-from imgpca.image.containers import chunks, exif, ifd, photoshop
 from imgpca.image.conversion import to_opaque
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.metadata import chunks, exif, ifd, photoshop
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header, saved, to_pillow
 

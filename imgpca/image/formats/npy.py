@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 
 from imgpca.errors import UnsupportedFileError
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture, check_array, from_array
 

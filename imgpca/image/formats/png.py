@@ -6,12 +6,12 @@ import zlib
 from typing import IO, Any
 
 from imgpca.errors import UnsupportedFileError
-from imgpca.image.containers import chunks, photoshop
-from imgpca.image.containers.chunks import Chunk
 from imgpca.image.conversion import to_8_or_16_bits
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.metadata import chunks, photoshop
+from imgpca.image.metadata.carried import Kind, Metadata
+from imgpca.image.metadata.chunks import Chunk
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, saved, to_indexed
 

@@ -8,11 +8,11 @@ from typing import IO
 
 import numpy as np
 
-from imgpca.image.containers import chunks
 from imgpca.image.conversion import at_source_depth, stretch, to_opaque
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.metadata import chunks
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header
 

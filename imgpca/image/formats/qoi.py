@@ -5,11 +5,11 @@ from typing import IO
 
 import numpy as np
 
-from imgpca.image.containers import chunks
 from imgpca.image.conversion import to_8_bits
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import Metadata
+from imgpca.image.metadata import chunks
+from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import to_pillow
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from imgpca.errors import warn
-from imgpca.image.containers import exif
 from imgpca.image.conversion import to_8_bits
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import Kind, Metadata
+from imgpca.image.metadata import exif
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import saved, to_pillow
 

@@ -4,12 +4,12 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 from imgpca.codec.blocks import decoder
-from imgpca.codec.blocks.common.layers import read_layers
 from imgpca.codec.blocks.common.seams import mend_seams
+from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
 from imgpca.codec.blocks.encoder import tiles as encoder
 from imgpca.codec.blocks.encoder.effort import EFFORTS
+from imgpca.codec.blocks.encoder.rates import load_encoder_tables
 from imgpca.codec.blocks.encoder.spectrum import Basis, Spectrum
-from imgpca.codec.blocks.encoder.tables import load_encoder_tables
 from imgpca.codec.container.sections import Sections
 from tests.samples import ASTRONAUT, PHOTO, ROOT, cube, python
 
@@ -23,7 +23,7 @@ def test_the_encoders_own_picture_is_the_decoders(levels, basis, monkeypatch):
     lossy = encoder.encode(load_encoder_tables(1), levels, span, projection, EFFORTS[2])
     for encoding in (lossy, encoder.add_residual(lossy, levels, 2)):
         sections, count = Sections(encoding.layers.sections()), len(projection.mixing.vectors)
-        decoded = decoder.decode(read_layers(sections, levels.shape, count, span))
+        decoded = decoder.decode(read_stored_blocks(sections, levels.shape, count, span))
         assert_array_equal(decoded, encoding.decoded)
 
 

@@ -25,7 +25,7 @@ def test_the_sigmoid_is_the_released_one():
 def test_the_residual_coder_needs_nothing_of_the_block_method():
     code = """
 import sys, numpy as np
-from imgpca.codec.residual.tables import pack_table
+from imgpca.codec.residual.coded_integers import pack_table
 pack_table(np.arange(9), 0, 8)
 print("imgpca.codec.blocks.common" in sys.modules)
 """

@@ -11,7 +11,7 @@ from imgpca.codec.container.packing import deflate, inflate_unsigned
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area, Tiling, coarsen
 from imgpca.codec.jit.kernel import Array
-from imgpca.codec.residual.tables import pack_table, read_table
+from imgpca.codec.residual.coded_integers import pack_table, read_table
 
 _UNIT = 4
 _LARGEST = 256 * _UNIT

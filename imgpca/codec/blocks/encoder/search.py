@@ -24,7 +24,7 @@ from imgpca.codec.blocks.common.prediction import (
 from imgpca.codec.blocks.common.syntax import HAS_SCORES, SPLIT, code_root, code_scores
 from imgpca.codec.blocks.encoder import ranking
 from imgpca.codec.blocks.encoder.effort import Effort
-from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.trellis import TRELLIS, read_path, search_indices
 from imgpca.codec.entropy.arithmetic import COUNT, PROBABILITY_BITS, Coder, new_writer
 from imgpca.codec.entropy.logistic import LOGIT_LIMIT
@@ -59,7 +59,7 @@ _SEARCH = np.dtype(
 )
 
 
-class Job(NamedTuple):
+class TileWorkspace(NamedTuple):
     """All that the search reads and writes for one tile."""
 
     search: Record
@@ -71,14 +71,14 @@ class Job(NamedTuple):
     counter: Coder
 
 
-def new_job(tables: EncoderTables, canvas: Record, effort: Effort) -> Job:
+def new_workspace(tables: EncoderTables, canvas: Record, effort: Effort) -> TileWorkspace:
     search, model = new_record(_SEARCH), network.new_model(tables.dictionary)
     search.ranked, search.tried, search.split_from = effort.ranked, effort.tried, effort.split_from
     search.recounts, search["trellis"]["smallest_last"] = effort.recounts, effort.smallest_last
     search["trellis"]["bit_price"] = effort.bit_price
     search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
     classes, counter = tables.dictionary.classes, new_writer(0, COUNT)
-    return Job(search, model, canvas, classes, tables.bases, tables.rates, counter)
+    return TileWorkspace(search, model, canvas, classes, tables.bases, tables.rates, counter)
 
 
 @compiled
@@ -143,35 +143,44 @@ def _rank_classes(search: Record, model: Record, bases: ranking.Bases, block: Bl
 
 
 @compiled
-def _recount(job: Job, block: Block, choice: int, scores: Array) -> float:
+def _recount(workspace: TileWorkspace, block: Block, choice: int, scores: Array) -> float:
     """The true cost of the path that the trellis has just found."""
-    indices, count = job.search.candidate, job.search.trellis.end_count
-    read_path(job.search.trellis, scores, indices)
+    indices, count = workspace.search.candidate, workspace.search.trellis.end_count
+    read_path(workspace.search.trellis, scores, indices)
     error, state = 0.0, 0
     for position in range(len(scores)):
         magnitude = abs(indices[position]) if position < count else 0
         error += (abs(scores[position]) - steps_of(magnitude, state)) ** 2
         state = next_state(state, magnitude)
-    job.counter.state.bits = 0
-    code_scores(job.counter, job.model, job.classes[block.depth], choice, indices, count)
-    context.describe_block(job.canvas, job.model, block)  # The scores overwrote its features.
-    return float(error + job.search.trellis.bit_price * job.counter.state.bits)
+    workspace.counter.state.bits = 0
+    code_scores(
+        workspace.counter, workspace.model, workspace.classes[block.depth], choice, indices, count
+    )
+    context.describe_block(
+        workspace.canvas, workspace.model, block
+    )  # The scores overwrote its features.
+    return float(error + workspace.search.trellis.bit_price * workspace.counter.state.bits)
 
 
 @compiled
-def _choose_leaf(job: Job, block: Block) -> float:
+def _choose_leaf(workspace: TileWorkspace, block: Block) -> float:
     """Find the best way to code a block unsplit, and return its cost."""
-    search, model, analysis, depth = job.search, job.model, job.search.analysis, block.depth
-    bases, count, rates = job.bases[depth], 1 << CLASS_BITS[depth], job.rates
+    search, model, analysis, depth = (
+        workspace.search,
+        workspace.model,
+        workspace.search.analysis,
+        block.depth,
+    )
+    bases, count, rates = workspace.bases[depth], 1 << CLASS_BITS[depth], workspace.rates
     price = search.trellis.bit_price
-    gather_border(job.canvas, block)
-    context.describe_block(job.canvas, model, block)
+    gather_border(workspace.canvas, block)
+    context.describe_block(workspace.canvas, model, block)
     whole_bits, split_bits = _bits(search, model, SPLIT) if depth < DEPTHS - 1 else (0.0, 0.0)
     search.split_cost[depth] = price * split_bits
     if _held_class(search, block) >= 0 and depth_of(_held_class(search, block)) > depth:
         return _NEVER
 
-    _load_block(search, job.canvas, block)
+    _load_block(search, workspace.canvas, block)
     seed, least = context.first_expectation(model, depth), _NEVER
     for _ in range(_rank_classes(search, model, bases, block)):
         choice = _take_least(search.estimates, count)
@@ -184,13 +193,13 @@ def _choose_leaf(job: Job, block: Block) -> float:
         ranking.project(analysis, bases, choice, _SILENT)
         scores = analysis.scores[choice, : analysis.found[choice]]
         fixed = analysis.unexplained[choice] + price * (class_bits + scored_bits)
-        falloff, bits = job.classes[depth].falloff[choice], rates[model.context[network.KIND]]
+        falloff, bits = workspace.classes[depth].falloff[choice], rates[model.context[network.KIND]]
         ceiling = least - fixed + _CLOSE_CALL * price * search.recounts
         cost = search_indices(search.trellis, bits, scores, falloff, seed, ceiling)
         if search.trellis.end_count == 0:
             continue
         if search.recounts:
-            cost = _recount(job, block, choice, scores)
+            cost = _recount(workspace, block, choice, scores)
         if fixed + cost < least:
             least, search.choice[depth] = fixed + cost, choice
             search.count[depth] = search.trellis.end_count
@@ -225,35 +234,40 @@ def _quarter(block: Block, index: int) -> Block:
 
 
 @compiled
-def _choose_root(job: Job, root: Block) -> None:
+def _choose_root(workspace: TileWorkspace, root: Block) -> None:
     """Compare each block with its four quarters. Numba cannot cache recursion, hence the loops."""
-    search = job.search
-    root_cost = _choose_leaf(job, root)
+    search = workspace.search
+    root_cost = _choose_leaf(workspace, root)
     root_split = search.split_cost[0] if _may_split(search, root) else _NEVER
     for index in range(4):
         if root_split >= root_cost:
             break
         block = _quarter(root, index)
-        block_cost = _choose_leaf(job, block)
+        block_cost = _choose_leaf(workspace, block)
         block_split = search.split_cost[1] if _may_split(search, block) else _NEVER
         for cell in range(4):
             if block_split >= block_cost:
                 break
-            block_split += _choose_leaf(job, _quarter(block, cell))
-            _keep_leaf(search, job.canvas, job.classes[2], _quarter(block, cell))
+            block_split += _choose_leaf(workspace, _quarter(block, cell))
+            _keep_leaf(search, workspace.canvas, workspace.classes[2], _quarter(block, cell))
         if block_cost <= block_split:
-            _keep_leaf(search, job.canvas, job.classes[1], block)
+            _keep_leaf(search, workspace.canvas, workspace.classes[1], block)
         root_split += min(block_cost, block_split)
     if root_cost <= root_split:
-        _keep_leaf(search, job.canvas, job.classes[0], root)
+        _keep_leaf(search, workspace.canvas, workspace.classes[0], root)
 
 
 @kernel
 def encode_plane(
-    coder: Coder, job: Job, plane: int, target: Array, held: Array, region_steps: Array
+    coder: Coder,
+    workspace: TileWorkspace,
+    plane: int,
+    target: Array,
+    held: Array,
+    region_steps: Array,
 ) -> None:
     """Choose and code every root of `target`, which is in steps and padded to whole roots."""
-    search, canvas = job.search, job.canvas
+    search, canvas = workspace.search, workspace.canvas
     begin_plane(canvas, plane)
     for top in range(0, canvas.height, ROOT):
         for left in range(0, canvas.width, ROOT):
@@ -264,5 +278,5 @@ def encode_plane(
             for y in range(ROOT // CELL):
                 for x in range(ROOT // CELL):
                     search.held[y, x] = held[top // CELL + y, left // CELL + x]
-            _choose_root(job, Block(top, left, 0))
-            code_root(coder, job.model, canvas, job.classes, Block(top, left, 0))
+            _choose_root(workspace, Block(top, left, 0))
+            code_root(coder, workspace.model, canvas, workspace.classes, Block(top, left, 0))

@@ -7,19 +7,19 @@ import numpy as np
 
 from imgpca.codec.blocks.common.canvas import STEP, new_canvas
 from imgpca.codec.blocks.common.dictionary import CELL, ROOT
-from imgpca.codec.blocks.common.layers import Layers
 from imgpca.codec.blocks.common.region_steps import RegionSteps, uniform_steps
 from imgpca.codec.blocks.common.seams import mend_seams
 from imgpca.codec.blocks.common.smoothing import FULL_STRENGTH, LARGEST_STRENGTH, Filter, filter_for
+from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
 from imgpca.codec.blocks.decoder import Planes, new_planes, render, write_tile
 from imgpca.codec.blocks.encoder.effort import Effort
-from imgpca.codec.blocks.encoder.search import encode_plane, new_job
+from imgpca.codec.blocks.encoder.rates import EncoderTables
+from imgpca.codec.blocks.encoder.search import encode_plane, new_workspace
 from imgpca.codec.blocks.encoder.spectrum import Projection
-from imgpca.codec.blocks.encoder.tables import EncoderTables
 from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, size_of
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array
-from imgpca.codec.request import Coded
+from imgpca.codec.request import CodedSections
 from imgpca.codec.residual.layer import ANY
 from imgpca.support.threads import parallel_map
 
@@ -30,8 +30,8 @@ _LEAST_SMOOTHING_GAIN = 0.001
 
 
 @dataclass(frozen=True, eq=False)
-class Encoding:
-    layers: Layers
+class EncodingAtStep:
+    stored: StoredBlocks
     planes: Planes
     variance_kept: float
     band_bytes: Array
@@ -40,17 +40,17 @@ class Encoding:
     sections: dict[int, bytes] = field(default_factory=dict)
 
     @cached_property
-    def coded(self) -> Coded:
-        return Coded(
-            self.layers.sections() | self.sections,
-            len(self.layers.mixing.vectors),
+    def coded(self) -> CodedSections:
+        return CodedSections(
+            self.stored.sections() | self.sections,
+            len(self.stored.mixing.vectors),
             self.variance_kept,
         )
 
     @cached_property
     def decoded(self) -> Array:
         """The levels that the decoder will give. A search for a size never needs them."""
-        return render(self.layers, self.planes) if self.corrected is None else self.corrected
+        return render(self.stored, self.planes) if self.corrected is None else self.corrected
 
 
 def choose_tiling(height: int, width: int, channels: int) -> Tiling:
@@ -68,7 +68,7 @@ def encode(
     *,
     held: Array | None = None,
     region_steps: RegionSteps | None = None,
-) -> Encoding:
+) -> EncodingAtStep:
     """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free."""
     tiling, mixing = choose_tiling(*levels.shape), projection.mixing
     regions = region_steps or uniform_steps(tiling)
@@ -77,14 +77,16 @@ def encode(
     def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
         targets = projection.planes(_read_tile(levels, area))
         canvas, steps = new_canvas(*size_of(area)), regions.within(area)
-        job = new_job(tables, canvas, effort)
+        workspace = new_workspace(tables, canvas, effort)
         coder = arithmetic.new_writer(8 * len(targets) * steps.size * ROOT * ROOT + 64)
         probes, ends = np.zeros((len(targets), 3)), np.zeros(len(targets))
         for plane, target in enumerate(targets):
             classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
             if held is not None and plane < len(held):
                 classes = _pad(held[plane][coarsen(area, CELL)], ROOT // CELL)
-            encode_plane(coder, job, mixing.place_of(plane), _pad(target, ROOT), classes, steps)
+            encode_plane(
+                coder, workspace, mixing.place_of(plane), _pad(target, ROOT), classes, steps
+            )
             planes.keep(canvas, plane, area)
             smoother = filter_for(tables.dictionary, mixing.place_of(plane))
             probes[plane] = _probe_smoothing(smoother, planes, plane, area, target)
@@ -98,17 +100,17 @@ def encode(
     shares = np.where(np.arange(len(best)) == 0, effort.smoothing, 1)
     strengths = np.rint(FULL_STRENGTH * best * shares).clip(0, LARGEST_STRENGTH).astype(np.int32)
     strengths[best * agreement <= _LEAST_SMOOTHING_GAIN * error] = 0
-    layers = Layers(tables.dictionary, span, tiling, mixing, strengths, list(tiles), regions)
+    stored = StoredBlocks(tables.dictionary, span, tiling, mixing, strengths, list(tiles), regions)
     band_bytes = np.zeros(len(mixing.means))
     band_bytes[mixing.band_gains != 0] = np.sum(sizes, axis=0)[len(mixing.vectors) :]
-    return Encoding(layers, planes, projection.variance_kept, band_bytes)
+    return EncodingAtStep(stored, planes, projection.variance_kept, band_bytes)
 
 
 def add_residual(
-    lossy: Encoding, levels: Array, bounds: Array | int, valid: Array | None = None
-) -> Encoding:
+    lossy: EncodingAtStep, levels: Array, bounds: Array | int, valid: Array | None = None
+) -> EncodingAtStep:
     """Correct every valid sample to within its band's bound, in levels."""
-    layers, decoded = lossy.layers, np.empty_like(lossy.decoded)
+    stored, decoded = lossy.stored, np.empty_like(lossy.decoded)
 
     def correct_tile(area: Area) -> tuple[bytes, Array, bool]:
         tile, wanted = (_read_tile(image, area) for image in (lossy.decoded, levels))
@@ -117,17 +119,17 @@ def add_residual(
             is_missing = ~valid[area].transpose(2, 0, 1)
             errors[is_missing], wanted[is_missing] = 0, ANY
         was_needed = bool((errors.max(axis=(1, 2)) > bounds).any())
-        stream, sizes = layers.residual(bounds).encode(tile, wanted)
+        stream, sizes = stored.residual(bounds).encode(tile, wanted)
         write_tile(decoded, area, tile)
         return stream, sizes, was_needed
 
     streams, sizes, needed = zip(
-        *parallel_map(correct_tile, layers.tiling.areas, "Correcting"), strict=True
+        *parallel_map(correct_tile, stored.tiling.areas, "Correcting"), strict=True
     )
     if not any(needed):
         return lossy
-    layers = replace(layers, bounds=bounds, residuals=list(streams))
-    return replace(lossy, layers=layers, corrected=decoded, band_bytes=sum(sizes, lossy.band_bytes))
+    stored = replace(stored, bounds=bounds, residuals=list(streams))
+    return replace(lossy, stored=stored, corrected=decoded, band_bytes=sum(sizes, lossy.band_bytes))
 
 
 def _read_tile(levels: Array, area: Area) -> Array:

@@ -7,13 +7,13 @@ import numpy as np
 
 from imgpca.codec.blocks.encoder import perception
 from imgpca.codec.blocks.encoder.spectrum import Basis
-from imgpca.codec.blocks.encoder.tiles import Encoding
+from imgpca.codec.blocks.encoder.tiles import EncodingAtStep
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.blocks.rate_control.forecast import Forecast, forecast
-from imgpca.codec.blocks.rate_control.passes import Passes
 from imgpca.codec.blocks.rate_control.step_search import Goal, Try, find_step
 from imgpca.codec.blocks.rate_control.trials import NEARLY_LOSSLESS, best_basis, within_bound
 from imgpca.codec.blocks.rate_control.tuning import plain
-from imgpca.codec.request import Coded, Request
+from imgpca.codec.request import CodedSections, EncodeRequest
 from imgpca.errors import TargetError
 from imgpca.image.picture import LossySource
 
@@ -23,7 +23,9 @@ _UNSEEN_COARSENING = 1.35  # Of the step: about 5 points of SSIMULACRA 2.
 _FORECAST_ERROR = 1.25
 
 
-def shrink_source(request: Request, image: Passes, step: float, source: LossySource) -> Coded:
+def shrink_source(
+    request: EncodeRequest, image: AnalysedImage, step: float, source: LossySource
+) -> CodedSections:
     """The default quality, unless that would spend more bytes than the source on its artefacts."""
     budget = int(_SHARE_OF_A_LOSSY_SOURCE * source.file_bytes)
     fixed = _fixed_size(request, image)
@@ -50,19 +52,19 @@ def shrink_source(request: Request, image: Passes, step: float, source: LossySou
     return usual()._replace(notes=(note,))
 
 
-def _fixed_size(request: Request, image: Passes) -> int:
+def _fixed_size(request: EncodeRequest, image: AnalysedImage) -> int:
     """About the bytes that no step changes."""
     steps = image.region_steps.sections() if image.region_steps else {}
-    return request.file_size(Coded(image.sections | steps))
+    return request.file_size(CodedSections(image.sections | steps))
 
 
 def _search_size(
-    request: Request, image: Passes, foretold: Forecast, budget: int, fixed: int
+    request: EncodeRequest, image: AnalysedImage, foretold: Forecast, budget: int, fixed: int
 ) -> tuple[Try, float]:
     # Without the fixed part, which may be most of the file, the slope is much the same.
     room = math.log(budget - fixed + 1)
 
-    def margin(encoding: Encoding) -> float:
+    def margin(encoding: EncodingAtStep) -> float:
         return room - math.log(max(request.file_size(encoding.coded) - fixed + 1, 1))
 
     # From the training photos. For the eye, a first pass drops scores that the real one keeps.
@@ -74,9 +76,9 @@ def _search_size(
     return find_step(image, goal, foretold.steps, room - np.log1p(gain * foretold.bytes))
 
 
-def fill_bytes(request: Request, image: Passes, budget: int) -> Encoding:
+def fill_bytes(request: EncodeRequest, image: AnalysedImage, budget: int) -> EncodingAtStep:
     fixed = _fixed_size(request, image)
-    if image.is_for_eye and fixed > budget / 3 + request.file_size(Coded({})):
+    if image.is_for_eye and fixed > budget / 3 + request.file_size(CodedSections({})):
         # The eye's own tables would take too much of so few bytes.
         image = plain(request, image.tables)
         fixed = _fixed_size(request, image)

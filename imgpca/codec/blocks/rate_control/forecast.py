@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks.rate_control.passes import Passes, mosaic
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage, mosaic
 from imgpca.codec.jit.kernel import Array
 from imgpca.pca import covariance_of, principal_axes
 
@@ -31,7 +31,7 @@ class Forecast(NamedTuple):
     mse: Array
 
 
-def forecast(image: Passes) -> Forecast:
+def forecast(image: AnalysedImage) -> Forecast:
     levels, spectrum = image.levels, image.spectrum
     sample = mosaic(levels, _SAMPLES)
     padding = [(0, -side % _SIDE) for side in sample.shape[:2]]

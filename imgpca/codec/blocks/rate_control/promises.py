@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Basis
-from imgpca.codec.blocks.encoder.tables import EncoderTables
-from imgpca.codec.blocks.encoder.tiles import Encoding
+from imgpca.codec.blocks.encoder.tiles import EncodingAtStep
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage, mosaic
 from imgpca.codec.blocks.rate_control.budgets import fill_bytes, shrink_source
 from imgpca.codec.blocks.rate_control.forecast import forecast
-from imgpca.codec.blocks.rate_control.passes import Passes, mosaic
 from imgpca.codec.blocks.rate_control.step_search import Goal, find_step
 from imgpca.codec.blocks.rate_control.trials import NEARLY_LOSSLESS, best_basis, within_bound
 from imgpca.codec.blocks.rate_control.tuning import plain, tuned
 from imgpca.codec.container.envelope import Envelope
 from imgpca.codec.container.sections import Tag
-from imgpca.codec.request import Coded, Request
+from imgpca.codec.request import CodedSections, EncodeRequest
 from imgpca.codec.target import Target
 from imgpca.errors import TargetError
 from imgpca.image.picture import Picture
@@ -26,7 +26,9 @@ from imgpca.support.threads import single_threaded_blas
 _LEAST_LOSSY, _LEAST_BOUNDED = 0.38, 0.7
 
 
-def keep_promise(request: Request, tables: EncoderTables, ceiling: float) -> Coded | None:
+def keep_promise(
+    request: EncodeRequest, tables: EncoderTables, ceiling: float
+) -> CodedSections | None:
     """A `ceiling` other than the target's own is the size of an exact file that is already made."""
     target = request.target
     if ceiling < (target.max_bytes or math.inf):
@@ -37,7 +39,7 @@ def keep_promise(request: Request, tables: EncoderTables, ceiling: float) -> Cod
     return _encode(request, tables)
 
 
-def _least_size(request: Request, tables: EncoderTables) -> float:
+def _least_size(request: EncodeRequest, tables: EncoderTables) -> float:
     """A low estimate, from a sample; 0 for an image so small that none is needed."""
     picture = request.picture
     wanted = max(picture.samples.size // 40, 1 << 15)
@@ -48,7 +50,7 @@ def _least_size(request: Request, tables: EncoderTables) -> float:
     gaps = picture.gaps and picture.gaps._replace(labels=mosaic(picture.gaps.labels, wanted))
     sample = Picture(samples, None, True, picture.is_rgb, gaps=gaps)
     target = replace(request.target, effort=1)
-    trial = Request(sample, target, request.grid, request.bounds, Envelope(sample, {}))
+    trial = EncodeRequest(sample, target, request.grid, request.bounds, Envelope(sample, {}))
     if target.is_bounded:  # Without trials, which would take longer than they save.
         image = plain(trial, tables)
         coded = image.within(image.spectrum.project(Basis.NOTHING, 1), request.bounds).coded
@@ -57,7 +59,7 @@ def _least_size(request: Request, tables: EncoderTables) -> float:
     return _LEAST_LOSSY * scale * len(coded.sections[Tag.TILES])
 
 
-def _encode(request: Request, tables: EncoderTables) -> Coded:
+def _encode(request: EncodeRequest, tables: EncoderTables) -> CodedSections:
     target = request.target
     with single_threaded_blas:
         if target.is_bounded:
@@ -74,10 +76,10 @@ def _encode(request: Request, tables: EncoderTables) -> Coded:
         return image.at_step(best_basis(image, step), step).coded
 
 
-def _reach_psnr(request: Request, image: Passes, psnr: float) -> Encoding:
+def _reach_psnr(request: EncodeRequest, image: AnalysedImage, psnr: float) -> EncodingAtStep:
     level_peak = request.peak / request.grid.spacing
 
-    def margin(encoding: Encoding) -> float:
+    def margin(encoding: EncodingAtStep) -> float:
         return min(request.psnr(encoding.decoded) - psnr, 100)  # Finite, for the solver's sake.
 
     goal = Goal(margin, tolerance=0.098, direction=-1, usual_slope=6.0, first_pass_shortfall=None)

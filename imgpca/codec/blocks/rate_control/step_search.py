@@ -14,14 +14,14 @@ import numpy as np
 
 from imgpca.codec.blocks.common.dictionary import CELL, ROOT
 from imgpca.codec.blocks.common.region_steps import RegionSteps
-from imgpca.codec.blocks.encoder.tiles import Encoding
-from imgpca.codec.blocks.rate_control.passes import Passes
+from imgpca.codec.blocks.encoder.tiles import EncodingAtStep
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.blocks.rate_control.solver import Attempt, solve, tighter
 from imgpca.codec.blocks.rate_control.trials import best_basis
 from imgpca.codec.container.tiling import coarsen
 from imgpca.codec.jit.kernel import Array
 
-Try: TypeAlias = Attempt[Encoding]
+Try: TypeAlias = Attempt[EncodingAtStep]
 
 _NUDGE = 0.125  # How much a nudged root's step differs: too little to see.
 _FEWEST_ROOTS_TO_NUDGE = 8
@@ -31,7 +31,7 @@ _FIRST_PASS_REACH = 0.25  # In the step's logarithm: from this near, the slope i
 class Goal(NamedTuple):
     """A place is `direction` × the step's logarithm, so that the margin rises with it."""
 
-    margin: Callable[[Encoding], float]
+    margin: Callable[[EncodingAtStep], float]
     """How far an encoding exceeds the promise; negative if it breaks it."""
     tolerance: float
     direction: int
@@ -40,7 +40,7 @@ class Goal(NamedTuple):
     """How far a first pass's margin falls below the real one; None to trust the forecast."""
 
 
-def find_step(image: Passes, goal: Goal, steps: Array, margins: Array) -> tuple[Try, float]:
+def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) -> tuple[Try, float]:
     """The best attempt and its step, starting from the `margins` foretold at `steps`."""
     places, margins = goal.direction * np.log(steps)[:: goal.direction], margins[:: goal.direction]
     start, limits = float(np.interp(0, margins, places)), (places[0], places[-1])
@@ -50,8 +50,8 @@ def find_step(image: Passes, goal: Goal, steps: Array, margins: Array) -> tuple[
     def step_at(place: float) -> float:
         return image.spectrum.usable(math.exp(goal.direction * place))
 
-    def encode(place: float, passes: Passes = image) -> Try:
-        encoding = passes.at_step(basis, step_at(place))
+    def encode(place: float, analysed: AnalysedImage = image) -> Try:
+        encoding = analysed.at_step(basis, step_at(place))
         return Attempt(place, goal.margin(encoding), encoding)
 
     def approach(attempt: Callable[[float], Try], first: Try, low: float, high: float) -> Try:
@@ -65,13 +65,13 @@ def find_step(image: Passes, goal: Goal, steps: Array, margins: Array) -> tuple[
     basis = best_basis(image, step_at(start))
     if goal.first_pass_shortfall is not None:
         aim, reach = goal.tolerance / 2 - goal.first_pass_shortfall, _FIRST_PASS_REACH * slope
-        quickly = partial(encode, passes=replace(image, effort=image.effort.hurried()))
+        quickly = partial(encode, analysed=replace(image, effort=image.effort.hurried()))
         first = approach(quickly, quickly(start), aim - reach, aim + reach)
         start = float(np.clip(first.place + np.clip((aim - first.margin) / slope, -1, 1), *limits))
         del first
 
     best = full = approach(encode, encode(start), -_NUDGE * slope, _NUDGE * slope)
-    can_nudge = math.prod(full.payload.layers.tiling.squares(ROOT)) >= _FEWEST_ROOTS_TO_NUDGE
+    can_nudge = math.prod(full.payload.stored.tiling.squares(ROOT)) >= _FEWEST_ROOTS_TO_NUDGE
     if can_nudge and abs(full.margin) <= _NUDGE * slope:
         best = approach(nudged, full, 0, goal.tolerance)
     if not 0 <= best.margin <= goal.tolerance:
@@ -81,16 +81,16 @@ def find_step(image: Passes, goal: Goal, steps: Array, margins: Array) -> tuple[
     return best, step_at(best.place)
 
 
-def _nudge(encoding: Encoding, share: float) -> tuple[Array, RegionSteps]:
+def _nudge(encoding: EncodingAtStep, share: float) -> tuple[Array, RegionSteps]:
     """Make the last `share` of each tile's roots coarser, or finer if it is negative.
 
     Returns the classes to hold, and the steps.
     """
-    layers, classes = encoding.layers, encoding.planes.classes
-    is_nudged = np.zeros(layers.tiling.squares(ROOT), bool)
-    for area in layers.tiling.areas:
+    stored, classes = encoding.stored, encoding.planes.classes
+    is_nudged = np.zeros(stored.tiling.squares(ROOT), bool)
+    for area in stored.tiling.areas:
         tile = is_nudged[coarsen(area, ROOT)]
         tile.flat[round(tile.size * (1 - abs(share))) :] = True
     cells = is_nudged.repeat(ROOT // CELL, axis=0).repeat(ROOT // CELL, axis=1)
     held = np.where(cells[: classes.shape[1], : classes.shape[2]], -1, classes)
-    return held, layers.region_steps.scaled(np.exp(is_nudged * math.copysign(_NUDGE, share)))
+    return held, stored.region_steps.scaled(np.exp(is_nudged * math.copysign(_NUDGE, share)))

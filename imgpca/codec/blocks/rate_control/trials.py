@@ -9,8 +9,8 @@ import numpy as np
 from imgpca import metrics
 from imgpca.codec.blocks.encoder.effort import EFFORTS
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
-from imgpca.codec.blocks.encoder.tiles import Encoding
-from imgpca.codec.blocks.rate_control.passes import Passes
+from imgpca.codec.blocks.encoder.tiles import EncodingAtStep
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.jit.kernel import Array
 from imgpca.support.threads import parallel_map
 
@@ -24,7 +24,7 @@ _LEAST_GAIN = 0.001
 _CLOSE = 1.05  # Steps of their own seldom gain the bands more than this.
 
 
-def best_basis(image: Passes, step: float) -> Basis:
+def best_basis(image: AnalysedImage, step: float) -> Basis:
     """The basis with the least squared error plus the price of its bits."""
     bases = image.spectrum.bases()
     if len(bases) == 1 or image.is_for_eye:  # Planes for the eye are nearly unrelated already.
@@ -41,11 +41,11 @@ def best_basis(image: Passes, step: float) -> Basis:
     return min(bases, key=cost)
 
 
-def within_bound(image: Passes, bound: Array | int) -> Encoding:
+def within_bound(image: AnalysedImage, bound: Array | int) -> EncodingAtStep:
     return image.within(best_split(image, bound), bound)
 
 
-def best_split(image: Passes, bound: Array | int) -> Projection:
+def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
     """The lossy layer that, with the residual that it leaves, takes about the fewest bytes.
 
     The best step hardly depends on the basis, so only the leading basis looks for it.
@@ -87,7 +87,7 @@ def best_split(image: Passes, bound: Array | int) -> Projection:
     return spectrum.project(best, step)
 
 
-def _best_split_of_each_band(image: Passes, bound: Array | int) -> Projection:
+def _best_split_of_each_band(image: AnalysedImage, bound: Array | int) -> Projection:
     """Unrelated bands each walk to a step of their own, all in the same trials."""
     spectrum = image.spectrum
     sample = image.sampled(max(_BOUND_SAMPLES, _BAND_SAMPLES * image.levels.shape[2]))

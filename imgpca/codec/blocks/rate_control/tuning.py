@@ -9,12 +9,12 @@ from imgpca.codec.blocks.common import appearance
 from imgpca.codec.blocks.encoder import perception
 from imgpca.codec.blocks.encoder.effort import EFFORTS
 from imgpca.codec.blocks.encoder.grounds import overshoot
+from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Spectrum
-from imgpca.codec.blocks.encoder.tables import EncoderTables
-from imgpca.codec.blocks.rate_control.passes import Passes
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.jit.kernel import Array
-from imgpca.codec.request import Request
+from imgpca.codec.request import EncodeRequest
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.arrays.ranges import robust_range
 
@@ -27,18 +27,20 @@ _OVERSHOOT_STEPS, _LEAST_OVERSHOOT = 0.5, 1.5
 
 
 class Tuned(NamedTuple):
-    image: Passes
+    image: AnalysedImage
     step: float
     """That of the target's quality."""
 
 
-def plain(request: Request, tables: EncoderTables, levels: Array | None = None) -> Passes:
+def plain(
+    request: EncodeRequest, tables: EncoderTables, levels: Array | None = None
+) -> AnalysedImage:
     levels, span = request.levels if levels is None else levels, request.grid.span
     effort, valid = EFFORTS[request.target.effort], request.picture.valid
-    return Passes(tables, levels, span, Spectrum(levels, span), effort, valid=valid)
+    return AnalysedImage(tables, levels, span, Spectrum(levels, span), effort, valid=valid)
 
 
-def tuned(request: Request, tables: EncoderTables) -> Tuned:
+def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
     """For a target of quality or size."""
     picture, grid, target = request.picture, request.grid, request.target
     quality = _QUALITY_OF_A_BUDGET if target.max_bytes else target.quality_or_default
@@ -65,7 +67,9 @@ def tuned(request: Request, tables: EncoderTables) -> Tuned:
             Spectrum(planes, appearance.SPAN),
         )
         sections: dict[int, bytes] = {Tag.APPEARANCE: look.to_bytes()}
-        image = Passes(tables, planes, appearance.SPAN, spectrum, effort, 1.0, steps, sections)
+        image = AnalysedImage(
+            tables, planes, appearance.SPAN, spectrum, effort, 1.0, steps, sections
+        )
         return Tuned(image, step * perception.UNIT)
 
     levels, step = request.levels, _step_at(quality, _PSNR_STEPS) * used / 255

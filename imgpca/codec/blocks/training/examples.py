@@ -9,8 +9,8 @@ from imgpca.codec.blocks.common.canvas import STEP, Block, new_canvas
 from imgpca.codec.blocks.common.dictionary import CELL, CLASS_BITS, FIRST_CLASS, ROOT
 from imgpca.codec.blocks.common.prediction import BORDER_GAIN, border_size, gather_border
 from imgpca.codec.blocks.encoder.effort import Effort
-from imgpca.codec.blocks.encoder.search import encode_plane, new_job
-from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.blocks.encoder.rates import EncoderTables
+from imgpca.codec.blocks.encoder.search import encode_plane, new_workspace
 from imgpca.codec.blocks.training.probabilities import TRACE_WIDTH
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array, Record, kernel
@@ -31,13 +31,13 @@ def code_crop(planes: Array, tables: EncoderTables) -> tuple[list[CodedPlane], A
     height, width = planes.shape[1:]
     cells = np.s_[: height // CELL, : width // CELL]
     canvas = new_canvas(height, width)
-    job = new_job(tables, canvas, _EFFORT)
+    workspace = new_workspace(tables, canvas, _EFFORT)
     coder = arithmetic.new_writer(planes.size * 8 * TRACE_WIDTH, arithmetic.TRACE)
     free = np.full((height // CELL, width // CELL), -1, np.int16)
     steps = np.full((height // ROOT, width // ROOT), STEP, np.int32)
     coded = []
     for index, plane in enumerate(planes):
-        encode_plane(coder, job, index, plane, free, steps)
+        encode_plane(coder, workspace, index, plane, free, steps)
         kept = (canvas.samples[:height, :width], canvas.classes[cells], canvas.activity[cells])
         coded.append(CodedPlane(plane, *(array.copy() for array in kept)))
     trace = np.frombuffer(arithmetic.finish(coder), np.uint8).reshape(-1, TRACE_WIDTH)

@@ -16,7 +16,7 @@ from imgpca.codec.blocks.common.dictionary import (
     Dictionary,
 )
 from imgpca.codec.blocks.common.smoothing import Filter
-from imgpca.codec.blocks.encoder.tables import EncoderTables
+from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.training import classes, examples
 from imgpca.codec.blocks.training.filters import fit_filter
 from imgpca.codec.blocks.training.photos import CROP, Photos

@@ -2,9 +2,9 @@
 
 from typing import IO
 
-from imgpca.image.format import Format, Saving
+from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import Kind
+from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 
 

@@ -10,7 +10,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import stretch, to_srgb
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import TiffLayout
+from imgpca.image.metadata.carried import TiffLayout
 from imgpca.image.picture import Palette
 
 ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)

@@ -14,7 +14,7 @@ from imgpca.image.conversion import unpremultiply
 from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.pages import Stack, find_stack
 from imgpca.image.intake import Intake, settle, upright
-from imgpca.image.metadata import TiffLayout, is_resolution
+from imgpca.image.metadata.carried import TiffLayout, is_resolution
 from imgpca.image.picture import Palette, Picture, from_array, with_missing
 from imgpca.support.checks import parse_number
 

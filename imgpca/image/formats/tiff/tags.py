@@ -2,9 +2,9 @@
 
 from typing import IO, Any
 
-from imgpca.image.containers import exif, ifd, photoshop
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import BARE_SHAPE, STORED_FORM_TAGS, Metadata
+from imgpca.image.metadata import exif, ifd, photoshop
+from imgpca.image.metadata.carried import BARE_SHAPE, STORED_FORM_TAGS, Metadata
 
 BITS, PHOTOMETRIC, COLOUR_MAP = STORED_FORM_TAGS
 DESCRIPTION, SOFTWARE, NODATA = 270, 305, 42113

@@ -14,10 +14,10 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from imgpca.errors import warn
 from imgpca.image.arrays.gaps import nodata_as
-from imgpca.image.containers import ifd
 from imgpca.image.conversion import at_source_depth
 from imgpca.image.formats.tiff import colour, tags
-from imgpca.image.metadata import Metadata, TiffLayout
+from imgpca.image.metadata import ifd
+from imgpca.image.metadata.carried import Metadata, TiffLayout
 from imgpca.image.picture import Picture
 
 _LARGEST_PLAIN = 2**32 - 2**27  # Past this, with room for tags, a file must be a BigTIFF.

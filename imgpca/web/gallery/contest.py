@@ -8,10 +8,10 @@ from functools import cache, partial
 import numpy as np
 
 from imgpca import metrics
+from imgpca.api import compressing
 from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
 from imgpca.figures.study import Pixels, busiest_area
-from imgpca.files import compressing
 from imgpca.image.picture import from_array
 from imgpca.reconstruction import decompose_picture
 

@@ -4,7 +4,7 @@ import re
 import struct
 from fractions import Fraction
 
-from imgpca.image.containers import ifd
+from imgpca.image.metadata import ifd
 
 PREFIX = b"Exif\0\0"
 ORIENTATION = 274

@@ -6,14 +6,14 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from imgpca.api.compressing import SUFFIX
+from imgpca.api.describe import read_pca
+from imgpca.api.output import check_output, write_file
+from imgpca.api.sources import PathLike, naming
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import Tag, unpack
 from imgpca.codec.decoder import decode_picture
 from imgpca.errors import warn
-from imgpca.files.compressing import SUFFIX
-from imgpca.files.describe import read_pca
-from imgpca.files.output import check_output, write_file
-from imgpca.files.sources import PathLike, naming
 from imgpca.image.formats import BY_SUFFIX, FORMATS
 from imgpca.image.limits import Limits
 from imgpca.image.writing import check_suffix, encode_image

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from imgpca.api.sources import PathLike, Piped, naming, open_source
 from imgpca.codec import top_k
-from imgpca.codec.container.attachments import read_axes
+from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
 from imgpca.codec.methods import TOP_K, method_of
 from imgpca.errors import UnreadableFileError
-from imgpca.files.sources import PathLike, Piped, naming, open_source
 
 _CARRIED = {
     Tag.GAPS: "missing or outlying samples",

@@ -9,15 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from imgpca.api.folders import find_files, is_image, is_pca
+from imgpca.api.output import make_folder, write_file
+from imgpca.api.sources import Source, load, naming, path_of
 from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError, noting_warnings
-from imgpca.figures.site import staging
-from imgpca.figures.site.index import TOP_FILES, Outcome, site_texts
-from imgpca.figures.site.page import write_page
 from imgpca.figures.study import study_of
-from imgpca.files.folders import find_files, is_image, is_pca
-from imgpca.files.output import make_folder, write_file
-from imgpca.files.sources import Source, load, naming, path_of
 from imgpca.image.limits import pca_limits
+from imgpca.web.gallery import staging
+from imgpca.web.gallery.index import TOP_FILES, Outcome, site_texts
+from imgpca.web.gallery.page import write_page
 
 _PAGES = "pages"
 

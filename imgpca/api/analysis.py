@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from imgpca.api.sources import ImageLike, load
 from imgpca.errors import warn
-from imgpca.files.sources import ImageLike, load
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
 from imgpca.image.picture import Picture, from_array

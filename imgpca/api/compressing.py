@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from imgpca.api.describe import describe
+from imgpca.api.output import check_output, write_file
+from imgpca.api.sources import ImageLike, PathLike, Piped, Source, head_of, load, naming, path_of
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import noting_warnings, warn
-from imgpca.files.describe import describe
-from imgpca.files.output import check_output, write_file
-from imgpca.files.sources import ImageLike, PathLike, Piped, Source, head_of, load, naming, path_of
 from imgpca.image.formats import format_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits

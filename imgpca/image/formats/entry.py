@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from imgpca.image.intake import Intake
-from imgpca.image.metadata import Kind
+from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from imgpca.api.sources import PathLike, head_of
 from imgpca.codec.container.sections import MAGIC
-from imgpca.files.sources import PathLike, head_of
 from imgpca.image.formats import BY_SUFFIX, format_of
 
 

@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from imgpca.api.compressing import Settings
+from imgpca.api.folders import find_files
+from imgpca.api.sources import PathLike
+from imgpca.api.tasks import BatchOperation, Compression, FileResult, FileTask
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import ImgpcaError, OutputExistsError, collect_warnings
-from imgpca.files.compressing import Settings
-from imgpca.files.folders import find_files
-from imgpca.files.sources import PathLike
-from imgpca.files.tasks import Compression, FileResult, Task, Work
 from imgpca.support import threads
 from imgpca.support.checks import check_count
 
@@ -59,22 +59,29 @@ def compress_many(
         k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
     )
     settings = Settings(target, gray, strip, max_pixels, channel_axis, nodata)
-    work = Compression(settings, skip_if_larger, force=force, update=update)
+    operation = Compression(settings, skip_if_larger, force=force, update=update)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     output = None if folder is None else Path(folder)
     return run(
-        work, plan(work, paths, output, recursive=recursive, copy_rest=copy_rest), executor=executor
+        operation,
+        plan(operation, paths, output, recursive=recursive, copy_rest=copy_rest),
+        executor=executor,
     )
 
 
 class Plan(NamedTuple):
-    tasks: list[Task]
+    tasks: list[FileTask]
     folders: Sequence[tuple[Path, Path]] = ()
     """Each input folder whose mirror must exist even if it is empty, and that mirror."""
 
 
 def plan(
-    work: Work, inputs: Iterable[PathLike], folder: Path | None, *, recursive: bool, copy_rest: bool
+    operation: BatchOperation,
+    inputs: Iterable[PathLike],
+    folder: Path | None,
+    *,
+    recursive: bool,
+    copy_rest: bool,
 ) -> Plan:
     """A task for each file, whose output mirrors it under `folder`.
 
@@ -95,16 +102,16 @@ def plan(
             folders.append((entry.path, mirrored))
             continue
         is_taken = entry.is_named or (
-            not entry.is_hidden and not is_folder and work.takes(entry.path)
+            not entry.is_hidden and not is_folder and operation.takes(entry.path)
         )
-        output = work.output_for(entry.path, mirrored) if is_taken else None
+        output = operation.output_for(entry.path, mirrored) if is_taken else None
         tasks.append(
-            Task(entry, output, mirrored if copy_rest else None, makes_folders=bool(folder))
+            FileTask(entry, output, mirrored if copy_rest else None, makes_folders=bool(folder))
         )
     return Plan(tasks, folders)
 
 
-def _clashes(tasks: Sequence[Task]) -> dict[int, str]:
+def _clashes(tasks: Sequence[FileTask]) -> dict[int, str]:
     """Why a task must not run: its output is another's, or is a file that this run reads."""
 
     def identity(path: Path) -> tuple[int, int] | None:
@@ -115,7 +122,7 @@ def _clashes(tasks: Sequence[Task]) -> dict[int, str]:
         return status.st_dev, status.st_ino
 
     inputs = {key: task for task in tasks if not task.piped and (key := identity(task.entry.path))}
-    claimed: dict[Path, Task] = {}
+    claimed: dict[Path, FileTask] = {}
     causes = {}
     for number, task in enumerate(tasks):
         source = task.entry.path
@@ -146,7 +153,7 @@ def _finish_folders(folders: Sequence[tuple[Path, Path]]) -> None:
 
 
 def run(
-    work: Work,
+    operation: BatchOperation,
     planned: Plan,
     *,
     executor: Executor | None = None,
@@ -155,7 +162,7 @@ def run(
 ) -> Iterator[FileResult]:
     tasks, cores = planned.tasks, threads.thread_count()
     workers = max(min(cores if jobs is None else check_count(jobs, "jobs"), len(tasks)), 1)
-    stop, pending = threading.Event(), deque[tuple[Task, Future[FileResult]]]()
+    stop, pending = threading.Event(), deque[tuple[FileTask, Future[FileResult]]]()
     clashes = _clashes(tasks)
     with ExitStack() as cleanup:
         if executor is None:
@@ -171,7 +178,7 @@ def run(
         cleanup.callback(stop.set)
         for number, task in enumerate(tasks):
             if number not in clashes:
-                pending.append((task, executor.submit(_attempt, work, task, share)))
+                pending.append((task, executor.submit(_attempt, operation, task, share)))
             else:
                 clash = Future[FileResult]()
                 clash.set_result(FileResult(task.entry.path, None, "failed", clashes[number]))
@@ -188,15 +195,15 @@ def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> Non
     threads.stage_watcher.set(watcher)
 
 
-def _attempt(work: Work, task: Task, share: int) -> FileResult:
+def _attempt(operation: BatchOperation, task: FileTask, share: int) -> FileResult:
     with ExitStack() as stack:
         if share < threads.thread_count():
-            work.load_libraries()
+            operation.load_libraries()
             stack.enter_context(threads.single_threaded_blas)
         stack.enter_context(threads.limit_threads(share))
         messages = stack.enter_context(collect_warnings())
         try:
-            return replace(work(task), warnings=tuple(messages))
+            return replace(operation(task), warnings=tuple(messages))
         except OutputExistsError as error:
             output = task.output if task.output and os.path.lexists(task.output) else task.copy
             return FileResult(task.entry.path, output, "exists", str(error))
@@ -204,7 +211,7 @@ def _attempt(work: Work, task: Task, share: int) -> FileResult:
             return FileResult(task.entry.path, None, "failed", str(error))
 
 
-def _collect(task: Task, future: Future[FileResult]) -> FileResult:
+def _collect(task: FileTask, future: Future[FileResult]) -> FileResult:
     try:
         return future.result()
     except CancelledError:

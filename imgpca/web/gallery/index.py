@@ -9,11 +9,11 @@ from importlib.resources import files
 from itertools import groupby
 from typing import Any
 
+from imgpca.api.sources import Source, path_of
 from imgpca.errors import ImgpcaError
-from imgpca.figures.site import charts
-from imgpca.figures.site.page import templates
-from imgpca.files.sources import Source, path_of
 from imgpca.support import wording
+from imgpca.web.gallery import charts
+from imgpca.web.gallery.page import templates
 
 STATIC = (
     "gallery.css",

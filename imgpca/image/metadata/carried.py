@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 from imgpca.image.arrays.axes import Axes
-from imgpca.image.containers import chunks, ifd
 from imgpca.image.limits import MAX_BANDS
+from imgpca.image.metadata import chunks, ifd
 
 _LAST_RESOLUTION_UNIT = 5
 BARE_SHAPE = re.compile(r'{"shape": \[[\d, ]*\](, "axes": "\w*")?(, "truncated": true)?}\0?')

@@ -91,7 +91,7 @@ def test_runs_on_any_executor(tree, executor):
 def test_workers_keep_every_blas_to_one_thread_even_one_loaded_late(tree):
     code = """
 import imgpca, threadpoolctl
-from imgpca.files import compressing as files
+from imgpca.api import compressing as files
 threads, work = set(), files.encode_and_measure
 def watched(*arguments):
     result = work(*arguments)

@@ -8,6 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from imgpca.api import compressing
+from imgpca.api.compressing import Report, Settings
+from imgpca.api.describe import read_pca
+from imgpca.api.folders import Entry, is_image, is_pca
+from imgpca.api.output import check_output, copy_file, is_up_to_date, make_folder, write_file
+from imgpca.api.restoring import Restoring
+from imgpca.api.sources import Piped, head_of, naming
 from imgpca.errors import (
     ImgpcaError,
     OutputError,
@@ -16,13 +23,6 @@ from imgpca.errors import (
     noting_warnings,
     warn,
 )
-from imgpca.files import compressing
-from imgpca.files.compressing import Report, Settings
-from imgpca.files.describe import read_pca
-from imgpca.files.folders import Entry, is_image, is_pca
-from imgpca.files.output import check_output, copy_file, is_up_to_date, make_folder, write_file
-from imgpca.files.restoring import Restoring
-from imgpca.files.sources import Piped, head_of, naming
 from imgpca.image.formats import unsupported_kind
 
 
@@ -41,7 +41,7 @@ class FileResult:
         return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"
 
 
-class Task(NamedTuple):
+class FileTask(NamedTuple):
     entry: Entry
     output: Path | None
     """None for a file that is not converted."""
@@ -67,7 +67,7 @@ class Task(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Work(ABC):
+class BatchOperation(ABC):
     """What compressing and decompressing share: when to replace, and when to copy."""
 
     force: bool = False
@@ -84,12 +84,12 @@ class Work(ABC):
     def output_for(self, source: Path, mirrored: Path) -> Path: ...
 
     @abstractmethod
-    def convert(self, task: Task, output: Path) -> FileResult: ...
+    def convert(self, task: FileTask, output: Path) -> FileResult: ...
 
     def load_libraries(self) -> None:  # noqa: B027 - most work needs none.
         """Those with threads of their own, which can be limited only once they are loaded."""
 
-    def __call__(self, task: Task) -> FileResult:
+    def __call__(self, task: FileTask) -> FileResult:
         source = task.entry.path
         if task.output is None:
             cause = f"{source}: {'hidden' if task.entry.is_hidden else self.why_not(source)}"
@@ -119,7 +119,7 @@ class Work(ABC):
             warn(f"{source}: {stale} is from an earlier run, and is left as it is")
         return result
 
-    def _check(self, task: Task, path: Path) -> None:
+    def _check(self, task: FileTask, path: Path) -> None:
         source = None if task.piped else task.entry.path
         if os.path.lexists(path) or not task.makes_folders:
             is_stale = False
@@ -127,7 +127,7 @@ class Work(ABC):
                 is_stale = self.update and source is not None and not is_up_to_date(path, source)
             check_output(path, [source], force=self.force or is_stale)
 
-    def _copy(self, task: Task, path: Path) -> None:
+    def _copy(self, task: FileTask, path: Path) -> None:
         source = task.entry.path
         if os.path.isfile(source):
             self._check(task, path)
@@ -140,7 +140,7 @@ class Work(ABC):
 
 
 @dataclass(frozen=True)
-class Compression(Work):
+class Compression(BatchOperation):
     settings: Settings
     skip_if_larger: bool = False
 
@@ -159,7 +159,7 @@ class Compression(Work):
     def output_for(self, source: Path, mirrored: Path) -> Path:
         return Path(f"{mirrored}{compressing.SUFFIX}")
 
-    def convert(self, task: Task, output: Path) -> FileResult:
+    def convert(self, task: FileTask, output: Path) -> FileResult:
         source = task.entry.path
         with collect_warnings() as messages:
             data, report = compressing.encode_and_measure(task.source, self.settings)
@@ -177,7 +177,7 @@ class Compression(Work):
 
 
 @dataclass(frozen=True)
-class Decompression(Work):
+class Decompression(BatchOperation):
     restoring: Restoring
 
     def takes(self, path: Path) -> bool:
@@ -193,7 +193,7 @@ class Decompression(Work):
         except ImgpcaError:
             return Path(f"{mirrored}.png")  # The fault is reported when its turn comes.
 
-    def convert(self, task: Task, output: Path) -> FileResult:
+    def convert(self, task: FileTask, output: Path) -> FileResult:
         with naming(task.source):
             data = read_pca(task.source)
             suffix = output.suffix

@@ -7,9 +7,9 @@ import numpy as np
 
 from imgpca.codec.blocks.common.region_steps import RegionSteps
 from imgpca.codec.blocks.encoder.effort import EFFORTS, Effort
+from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
-from imgpca.codec.blocks.encoder.tables import EncoderTables
-from imgpca.codec.blocks.encoder.tiles import Encoding, add_residual, encode
+from imgpca.codec.blocks.encoder.tiles import EncodingAtStep, add_residual, encode
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.jit.kernel import Array
 
@@ -18,7 +18,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True, eq=False)
-class Passes:
+class AnalysedImage:
     tables: EncoderTables
     levels: Array
     span: int
@@ -35,7 +35,7 @@ class Passes:
     def is_for_eye(self) -> bool:
         return Tag.APPEARANCE in self.sections
 
-    def sampled(self, samples: int) -> "Passes":
+    def sampled(self, samples: int) -> "AnalysedImage":
         """For quick trials: the least effort, on about so many samples."""
         levels = mosaic(self.levels, samples)
         scale, valid = (
@@ -52,20 +52,20 @@ class Passes:
         step: float,
         held: Array | None = None,
         region_steps: RegionSteps | None = None,
-    ) -> Encoding:
+    ) -> EncodingAtStep:
         projection = self.spectrum.project(basis, self.spectrum.usable(step))
         image, steps = (self.tables, self.levels, self.span), region_steps or self.region_steps
         encoding = encode(*image, projection, self.effort, held=held, region_steps=steps)
         return replace(encoding, sections=self.sections)
 
-    def within(self, projection: Projection, bounds: Array | int) -> Encoding:
+    def within(self, projection: Projection, bounds: Array | int) -> EncodingAtStep:
         lossy = encode(self.tables, self.levels, self.span, projection, self.effort)
         return add_residual(lossy, self.levels, bounds, self.valid)
 
-    def whole_bytes(self, encoding: Encoding) -> float:
+    def whole_bytes(self, encoding: EncodingAtStep) -> float:
         """For the whole image, which stores its basis only once."""
-        streams = encoding.layers.tiles + (encoding.layers.residuals or [])
-        return len(encoding.layers.channel_section) + self.scale * sum(map(len, streams))
+        streams = encoding.stored.tiles + (encoding.stored.residuals or [])
+        return len(encoding.stored.channel_section) + self.scale * sum(map(len, streams))
 
 
 def mosaic(levels: Array, samples: int) -> Array:

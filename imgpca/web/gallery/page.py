@@ -11,12 +11,12 @@ from PIL import Image
 
 from imgpca.figures.comparison import ERROR_COLOURS, draw_grid
 from imgpca.figures.drawing import COLOURS, drawable, figure_bytes
-from imgpca.figures.site import charts, contest
-from imgpca.figures.site.live import live_of
 from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
 from imgpca.image.display import cover_of, flatten, to_bytes
 from imgpca.image.pillow import saved
 from imgpca.support import wording
+from imgpca.web.gallery import charts, contest
+from imgpca.web.gallery.live import live_of
 
 Save = Callable[[str, bytes], None]
 _THUMBNAIL_SIDE = 480

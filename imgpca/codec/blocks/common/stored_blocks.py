@@ -13,14 +13,14 @@ from imgpca.codec.container.fields import Reader, damaged, numbers, stream_table
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Tiling
 from imgpca.codec.jit.kernel import Array
+from imgpca.codec.residual.coded_integers import pack_table, read_table
 from imgpca.codec.residual.layer import Residual
-from imgpca.codec.residual.tables import pack_table, read_table
 
 _LARGEST_SHIFT = 48
 
 
 @dataclass(frozen=True, eq=False)
-class Layers:
+class StoredBlocks:
     dictionary: Dictionary
     span: int
     tiling: Tiling
@@ -61,9 +61,9 @@ def _table_limits(span: int) -> list[tuple[int, int]]:
     return [(0, span), (-VECTOR_LIMIT, VECTOR_LIMIT), gains, gains, (0, LARGEST_STRENGTH)]
 
 
-def read_layers(
+def read_stored_blocks(
     sections: Sections, shape: tuple[int, int, int], components: int, span: int
-) -> Layers:
+) -> StoredBlocks:
     height, width, channels = shape
     if components > min(MOST_COMPONENTS, channels, max(height * width, 4)):
         raise damaged(f"{components} components are too many for this image")
@@ -91,4 +91,4 @@ def read_layers(
         bound, residuals = reader.number("the bound", 0, span), reader.stream_table(tiling.count)
     if Tag.BAND_BOUNDS in sections:
         bound = read_table(Reader(sections[Tag.BAND_BOUNDS]), (1, channels), 0, span)[0]
-    return Layers(dictionary, span, tiling, mixing, strengths, tiles, steps, bound, residuals)
+    return StoredBlocks(dictionary, span, tiling, mixing, strengths, tiles, steps, bound, residuals)

@@ -1,0 +1,66 @@
+"""The sections that hold a picture's metadata."""
+
+import struct
+from typing import Any
+
+from imgpca.codec.container.fields import Reader, damaged, numbers
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.packing import deflate, inflate
+from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.tiff_layout import layout_bytes, read_layout
+from imgpca.errors import LimitError
+from imgpca.image.metadata.carried import Metadata
+from imgpca.image.metadata.exif import dpi_of
+
+METADATA_LIMIT = 1 << 26
+_BYTE_FIELDS = {
+    Tag.PROFILE: "profile",
+    Tag.EXIF: "exif",
+    Tag.PNG_COLOUR: "png_colour",
+    Tag.XMP: "xmp",
+    Tag.IPTC: "iptc",
+    Tag.PNG_CHUNKS: "png_chunks",
+    Tag.TIFF_TAGS: "tiff_tags",
+}
+
+
+def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
+    plain = {tag: getattr(metadata, name) for tag, name in _BYTE_FIELDS.items()}
+    if metadata.tiff:
+        plain[Tag.TIFF_LAYOUT] = layout_bytes(metadata.tiff)
+    if any(len(data) > METADATA_LIMIT for data in plain.values()):
+        raise LimitError(f"its metadata is over the limit of {METADATA_LIMIT:,} bytes")
+    sections: dict[int, bytes] = {tag: deflate(data) for tag, data in plain.items() if data}
+    short = {
+        Tag.DPI: struct.pack("<2f", *metadata.dpi) if metadata.dpi else b"",
+        Tag.WHITE: numbers(metadata.white) if metadata.white else b"",
+        Tag.PAGE_ORDER: numbers(*metadata.page_order),
+        Tag.SOURCE_FORMAT: metadata.format.encode(),
+    }
+    return sections | {tag: data for tag, data in short.items() if data}
+
+
+def read_metadata(sections: Sections, header: Header) -> Metadata:
+    def unpacked(tag: Tag) -> bytes:
+        return inflate(sections[tag], METADATA_LIMIT) if tag in sections else b""
+
+    layout = read_layout(unpacked(Tag.TIFF_LAYOUT), header) if Tag.TIFF_LAYOUT in sections else None
+    fields: dict[str, Any] = {name: unpacked(tag) for tag, name in _BYTE_FIELDS.items()}
+    fields["dpi"] = dpi_of(layout.resolution) if layout else None
+    if Tag.DPI in sections:
+        reader = Reader(sections[Tag.DPI])
+        fields["dpi"] = (reader.real("<f"), reader.real("<f"))
+        if not all(1e-7 < value < 2**32 for value in fields["dpi"]):
+            raise damaged(f"the DPI is {fields['dpi']}")
+    if Tag.WHITE in sections:
+        fields["white"] = Reader(sections[Tag.WHITE]).number("the source's white", 1, 65535)
+    reader, order = Reader(sections.get(Tag.PAGE_ORDER, b"")), []
+    while not reader.at_end:
+        order.append(reader.number("a page's place", 0, header.shape[2]))
+    source = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
+    metadata = Metadata(**fields, tiff=layout, page_order=tuple(order), format=source)
+    try:
+        metadata.page_tags()
+    except ValueError as error:
+        raise damaged(f"the TIFF tags cannot be read: {error}") from error
+    return metadata

@@ -1,1 +1,0 @@
-"""The gallery: a static site, its templates and its scripts."""

@@ -1,1 +1,0 @@
-"""The byte structures that several image formats keep their metadata in."""
