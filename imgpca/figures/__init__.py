@@ -1,15 +1,11 @@
-"""Comparison grids and other figures. Matplotlib is slow to import, so it loads at the first call."""
+"""Comparison grids and other figures. Matplotlib is slow to import, so it loads when used."""
 
-import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from PIL import Image
-
-from imgpca.api.sources import ImageLike, PathLike, load, naming, path_of
-from imgpca.errors import warn
+from imgpca.api.sources import ImageLike, load, naming, path_of
+from imgpca.api.sources import PathLike as PathLike
+from imgpca.errors import warn as warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.limits import pca_limits
 

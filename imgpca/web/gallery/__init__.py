@@ -3,15 +3,21 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
-from imgpca.api.sources import ImageLike, PathLike, load, naming, path_of
+from imgpca.api.sources import (
+    ImageLike,
+    PathLike,
+)
+from imgpca.api.sources import load as load
+from imgpca.api.sources import naming as naming
+from imgpca.api.sources import path_of as path_of
 from imgpca.errors import warn
-from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
-from imgpca.image.limits import pca_limits
+from imgpca.figures.study import DEFAULT_KS, check_ks
+from imgpca.figures.study import study_of as study_of
+from imgpca.image.limits import pca_limits as pca_limits
 
 
 def gallery(
