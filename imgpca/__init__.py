@@ -4,9 +4,10 @@ from imgpca.api.analysis import compare, decompose
 from imgpca.api.batch import compress_many
 from imgpca.api.compressing import Report, compress, encode
 from imgpca.api.describe import Info, info
+from imgpca.api.pool import FileResult
 from imgpca.api.restoring import decode, decompress
 from imgpca.api.sources import read
-from imgpca.api.tasks import FileResult
+from imgpca.api.verifying import verify
 from imgpca.errors import (
     DamagedFileError,
     ImgpcaError,
@@ -69,4 +70,5 @@ __all__ = [
     "plot_variance",
     "read",
     "register_pillow",
+    "verify",
 ]

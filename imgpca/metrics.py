@@ -1,6 +1,7 @@
 """How far one image is from another."""
 
 import math
+import sys
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, TypeAlias
@@ -49,7 +50,9 @@ def peak_of(reference: NDArray[Any], valid: Valid = None) -> float:
     if reference.dtype == np.uint8:
         return 255.0
     values = reference if valid is None else reference[np.broadcast_to(valid, reference.shape)]
-    return (values.size and float(values.max()) - float(values.min())) or 1.0
+    if values.size == 0:
+        return 1.0
+    return min(float(values.max()) - float(values.min()), sys.float_info.max) or 1.0
 
 
 def psnr_of(mse: float, peak: float) -> float:
@@ -91,8 +94,10 @@ def errors(
             for image in (reference, test)
         )
         # Float first: unsigned integers would wrap around.
+        if unit > 1:  # Or the difference itself could overflow.
+            first, second = first / np.float64(unit), second / np.float64(unit)
         error = np.subtract(first, second, dtype=np.float64).ravel()
-        error = error if unit == 1 else error / unit
+        error = error / unit if unit < 1 else error
         return (
             float(np.einsum("i,i", error, error)),
             float(np.abs(error).max(initial=0)),

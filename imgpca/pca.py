@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from imgpca.support.checks import check_count, check_number
 from imgpca.support.dataframes import as_matrix, checked_matrix, column_names
+from imgpca.support.threads import single_threaded_blas
 
 Matrix = NDArray[np.floating]
 
@@ -116,6 +117,7 @@ def principal_axes(covariance: Matrix, count: int | None = None) -> tuple[Matrix
         # Unlike NumPy, SciPy is faster in single precision and can stop at the leading few.
         from scipy.linalg import eigh
 
+        single_threaded_blas.include_new_libraries()
         variances, vectors = eigh(covariance, subset_by_index=(order - count, order - 1))
     else:
         variances, vectors = np.linalg.eigh(covariance)

@@ -84,3 +84,29 @@ except imgpca.ImgpcaError as error:
     print(error)
 """
     assert "NUMBA_DISABLE_JIT" in python(code, NUMBA_DISABLE_JIT="1")
+
+
+def test_no_thread_limit_outlives_its_call():
+    code = """
+import os, numpy as np, threadpoolctl, imgpca
+from imgpca.support import threads
+def counts(): return {each["num_threads"] for each in threadpoolctl.threadpool_info()}
+image = np.random.default_rng(0).random((40, 40))
+os.environ["IMGPCA_THREADS"] = "1"
+import imgpca.plugins.zarr, scipy.linalg
+with threadpoolctl.threadpool_limits(1):
+    imgpca.compare(image, image)
+os.environ["IMGPCA_THREADS"] = "2"
+imgpca.compare(image, image)
+with threads.free_core, threads.free_core:
+    print(counts())
+"""
+    assert python(code, OPENBLAS_NUM_THREADS="2") == f"{{{min(2, os.cpu_count())}}}"
+
+
+def test_an_altered_dictionary_is_refused(monkeypatch):
+    from imgpca.codec.blocks.common import dictionary
+
+    monkeypatch.setitem(dictionary.DICTIONARIES, 1, "0" * 64)
+    with pytest.raises(imgpca.ImgpcaError, match="install imgpca again"):
+        dictionary.load_dictionary.__wrapped__(1)

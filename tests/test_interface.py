@@ -16,6 +16,7 @@ COMMANDS = (
     "animate photo.png -k 2",
     "compress photo.png -k 2",
     "decompress photo.png.pca -o back.png",
+    "verify photo.png.pca --originals photo.png",
     "compare photo.png back.png",
     "info photo.png.pca",
 )

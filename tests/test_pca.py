@@ -58,3 +58,8 @@ def test_all_components_rebuild_a_matrix_with_a_constant_column(standardize):
 def test_refuses_what_is_no_matrix(matrix, error, words):
     with pytest.raises(error, match=words):
         imgpca.fit_pca(matrix)
+
+
+def test_a_masked_array_is_refused_with_the_cause():
+    with pytest.raises(imgpca.SampleError, match="3 of its entries are masked"):
+        imgpca.fit_pca(np.ma.masked_equal(np.eye(3), 1))

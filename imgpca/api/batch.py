@@ -2,25 +2,20 @@
 
 import os
 import stat
-import threading
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from concurrent.futures import Executor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from imgpca.api.compressing import Settings
 from imgpca.api.folders import find_files
+from imgpca.api.operations import Compression
+from imgpca.api.pool import FileResult, FileWork, Observer, run_in_order
 from imgpca.api.sources import PathLike
-from imgpca.api.tasks import BatchOperation, Compression, FileResult, FileTask
+from imgpca.api.tasks import BatchOperation, FileTask
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import ImgpcaError, OutputExistsError, collect_warnings
-from imgpca.support import threads
-from imgpca.support.checks import check_count
-
-_AHEAD = 256  # Files handed to an executor at a time, so memory does not grow with their number.
 
 
 def compress_many(
@@ -89,7 +84,9 @@ def plan(
     """
     if copy_rest and folder is None:
         raise ValueError("copying the rest needs an output folder")
-    avoided, tasks, folders = folder and folder.resolve(), [], []
+    avoided = folder and folder.resolve()
+    tasks = []
+    folders = []
     for entry in find_files(
         inputs,
         recursive=recursive,
@@ -105,10 +102,9 @@ def plan(
             not entry.is_hidden and not is_folder and operation.takes(entry.path)
         )
         output = operation.output_for(entry.path, mirrored) if is_taken else None
-        tasks.append(
-            FileTask(entry, output, mirrored if copy_rest else None, makes_folders=bool(folder))
-        )
-    return Plan(tasks, folders)
+        copy = mirrored if copy_rest else None
+        tasks.append(FileTask(entry, output, copy, makes_folders=bool(folder)))
+    return Plan(operation.settle_names(tasks), folders)
 
 
 def _clashes(tasks: Sequence[FileTask]) -> dict[int, str]:
@@ -158,64 +154,17 @@ def run(
     *,
     executor: Executor | None = None,
     jobs: int | None = None,
-    watcher: threads.Watcher | None = None,
+    observer: Observer | None = None,
 ) -> Iterator[FileResult]:
-    tasks, cores = planned.tasks, threads.thread_count()
-    workers = max(min(cores if jobs is None else check_count(jobs, "jobs"), len(tasks)), 1)
-    stop, pending = threading.Event(), deque[tuple[FileTask, Future[FileResult]]]()
-    clashes = _clashes(tasks)
-    with ExitStack() as cleanup:
-        if executor is None:
-            # Threads suffice: the kernels release the GIL, and they are compiled only once.
-            executor = pool = ThreadPoolExecutor(
-                workers, initializer=_start_worker, initargs=(stop, watcher)
-            )
-            cleanup.callback(pool.shutdown, wait=False)
-            share = max(min(cores, jobs or cores) // workers, 1)
-        else:
-            share = 1
-        cleanup.callback(lambda: [future.cancel() for _, future in pending])
-        cleanup.callback(stop.set)
-        for number, task in enumerate(tasks):
-            if number not in clashes:
-                pending.append((task, executor.submit(_attempt, operation, task, share)))
-            else:
-                clash = Future[FileResult]()
-                clash.set_result(FileResult(task.entry.path, None, "failed", clashes[number]))
-                pending.append((task, clash))
-            if len(pending) >= _AHEAD:
-                yield _collect(*pending.popleft())
-        while pending:
-            yield _collect(*pending.popleft())
+    clashes = _clashes(planned.tasks)
+    work = [
+        FileWork(
+            task.entry.path,
+            partial(FileResult, task.entry.path, None, "failed", clashes[number])
+            if number in clashes
+            else partial(operation, task),
+        )
+        for number, task in enumerate(planned.tasks)
+    ]
+    yield from run_in_order(work, executor=executor, jobs=jobs, observer=observer)
     _finish_folders(planned.folders)
-
-
-def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> None:
-    threads.stop_signal.set(stop)
-    threads.stage_watcher.set(watcher)
-
-
-def _attempt(operation: BatchOperation, task: FileTask, share: int) -> FileResult:
-    with ExitStack() as stack:
-        if share < threads.thread_count():
-            operation.load_libraries()
-            stack.enter_context(threads.single_threaded_blas)
-        stack.enter_context(threads.limit_threads(share))
-        messages = stack.enter_context(collect_warnings())
-        try:
-            return replace(operation(task), warnings=tuple(messages))
-        except OutputExistsError as error:
-            output = task.output if task.output and os.path.lexists(task.output) else task.copy
-            return FileResult(task.entry.path, output, "exists", str(error))
-        except ImgpcaError as error:
-            return FileResult(task.entry.path, None, "failed", str(error))
-
-
-def _collect(task: FileTask, future: Future[FileResult]) -> FileResult:
-    try:
-        return future.result()
-    except CancelledError:
-        raise
-    except Exception as error:  # Out of memory, or a lost worker: the other files still count.
-        cause = f"{task.entry.path}: {type(error).__name__}: {error}"
-        return FileResult(task.entry.path, None, "failed", cause)

@@ -1,18 +1,17 @@
 """Compressing one image, in memory or as a file."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from imgpca.api.describe import describe
+from imgpca.api.describe import Info, describe
 from imgpca.api.output import check_output, write_file
-from imgpca.api.sources import ImageLike, PathLike, Piped, Source, head_of, load, naming, path_of
+from imgpca.api.sources import ImageLike, PathLike, Source, load, naming, path_of
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import noting_warnings, warn
-from imgpca.image.formats import format_of
+from imgpca.image.formats import BY_NAME
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
@@ -69,14 +68,15 @@ class Settings:
 
     def load(self, source: Source) -> Picture:
         intake = Intake(self.limits, True, self.target.is_bounded, self.channel_axis, self.nodata)
-        picture = load(source, intake, gray=self.gray)
-        metadata = picture.metadata.stripped() if self.strip else picture.metadata
-        # The name of a `.pca` file tells what to restore it as, unless the input's name misled.
+        picture = load(source, intake, gray=self.gray, with_origin=True)
+        if self.strip:
+            picture = replace(picture, metadata=picture.metadata.stripped())
         path = path_of(source)
-        form = format_of(head_of(path)) if path and os.path.isfile(path) else None
+        origin = picture.metadata.origin
+        form = BY_NAME.get(origin.format) if origin else None
         if path and form and path.suffix.lower() not in form.suffixes:
-            metadata = replace(metadata, format=form.name)
-        return replace(picture, metadata=metadata)
+            return picture.with_metadata(format=form.name)  # It is restored under that same name.
+        return picture
 
 
 def encode(
@@ -176,20 +176,19 @@ def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Repor
     with naming(source):
         picture = settings.load(source)
         data = encode_picture(picture, settings.target)
-    decoded, facts = decode_picture(data, settings.limits), describe(data)
+    origin = picture.metadata.origin
+    raw_bytes = picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
+    decoded = decode_picture(data, settings.limits)
+    return data, report_on(picture, decoded, describe(data), origin.size if origin else raw_bytes)
+
+
+def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int) -> Report:
     visible = picture.visible if facts.tune == "eye" else picture.valid
-    if isinstance(source, Piped):
-        input_bytes = len(source.data)
-    else:
-        path = path_of(source)
-        input_bytes = (path and path.stat().st_size) or (
-            picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
-        )
-    return data, Report(
+    return Report(
         output=None,
-        bytes=len(data),
+        bytes=facts.bytes,
         input_bytes=input_bytes,
-        ratio=input_bytes / len(data),
+        ratio=input_bytes / facts.bytes,
         bits_per_pixel=facts.bits_per_pixel,
         method=facts.method,
         metrics=measure(picture.samples, decoded.samples, valid=visible),
@@ -204,7 +203,10 @@ def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Repor
 def warn_if_larger(source: Source, report: Report) -> None:
     if report.ratio < 1:
         with naming(source):
-            warn(f"the .pca file is larger than its input: {_sizes(report)}")
+            warn(
+                f"the .pca file is larger than its input: {_sizes(report)};"
+                " --skip-if-larger --copy-rest keeps such a file exactly, as a copy"
+            )
 
 
 def skipped_as_larger(source: object, report: Report) -> str:

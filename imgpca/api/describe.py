@@ -7,6 +7,7 @@ from imgpca.codec import top_k
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
+from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
 from imgpca.codec.methods import TOP_K, method_of
 from imgpca.errors import UnreadableFileError
@@ -57,6 +58,10 @@ class Info:
     """"eye" or "psnr", for the block method."""
     patch: int | None = None
     """The side of top-k's patches, if it used them."""
+    source_bytes: int | None = None
+    """The size of the file that it was made from, if it records one."""
+    source_hash: str | None = None
+    """That file's 128-bit BLAKE2b hash in hexadecimal, as `b2sum -l 128` prints it."""
 
     def __repr__(self) -> str:
         image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
@@ -84,6 +89,7 @@ def describe(data: bytes) -> Info:
     header = read_header(sections[Tag.HEADER])
     (height, width, bands), method = header.shape, method_of(header.method)
     axes = read_axes(sections, header)
+    origin = read_origin(sections)
     has_axis = header.has_channel_axis or header.has_alpha
     return Info(
         version=sections.version,
@@ -104,5 +110,7 @@ def describe(data: bytes) -> Info:
         bits_per_pixel=8 * len(data) / (height * width),
         tune=("eye" if Tag.APPEARANCE in sections else "psnr") if Tag.TILES in sections else None,
         patch=top_k.patch_of(sections),
+        source_bytes=origin.size if origin else None,
+        source_hash=origin.digest.hex() if origin else None,
         metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),
     )

@@ -24,7 +24,11 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), *, force: bool)
     elif not path.is_file():
         raise OutputError(f"{path}: cannot be written: it is not an ordinary file")
     elif not force:
-        raise OutputExistsError(f"{path}: already exists; --force (force=True) replaces it")
+        raise already_exists(path)
+
+
+def already_exists(path: Path) -> OutputExistsError:
+    return OutputExistsError(f"{path}: already exists; --force (force=True) replaces it")
 
 
 def make_folder(folder: Path) -> None:

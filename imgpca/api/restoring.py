@@ -11,10 +11,12 @@ from imgpca.api.describe import read_pca
 from imgpca.api.output import check_output, write_file
 from imgpca.api.sources import PathLike, naming
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.container.metadata import read_origin
+from imgpca.codec.container.sections import Sections, Tag, unpack
 from imgpca.codec.decoder import decode_picture
 from imgpca.errors import warn
-from imgpca.image.formats import BY_SUFFIX, FORMATS
+from imgpca.image.formats import BY_NAME, BY_SUFFIX
+from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.support.checks import check_number
@@ -50,22 +52,31 @@ class Restoring:
         base = file.with_suffix("") if file.suffix.lower() == SUFFIX else file
         suffix = natural_suffix(data)
         if self.format == ORIGINAL:
-            stated = unpack(data).get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
-            form = next(
-                (f for f in FORMATS if f.name == stated), BY_SUFFIX.get(base.suffix.lower())
-            )
+            sections = unpack(data)
+            form = _original_format(sections, base)
             if form and form.write:
-                own = base.suffix if base.suffix.lower() in form.suffixes else form.suffixes[0]
-                return base if base != file else Path(f"{base}{own}"), own
+                has_suffix = base.suffix.lower() in form.suffixes
+                own = base.suffix if has_suffix else form.suffixes[0]
+                was_named_so = base != file and (has_suffix or Tag.SOURCE_FORMAT in sections)
+                return base if was_named_so else Path(f"{base}{own}"), own
             cause = f"{form.name} cannot be written" if form else "its original format is unknown"
             warn(f"{cause}, so it is restored as {suffix}")
         elif self.format:
             suffix = check_suffix(f".{self.format}").suffixes[0]
-        fits = (
-            base != file
-            and base.suffix.lower() in BY_SUFFIX[suffix].suffixes[: 1 if suffix == ".png" else 2]
-        )
+        usual_suffixes = BY_SUFFIX[suffix].suffixes[: 1 if suffix == ".png" else 2]
+        fits = base != file and base.suffix.lower() in usual_suffixes
         return base if fits else Path(f"{base}{suffix}"), suffix
+
+
+def _original_format(sections: Sections, name: Path) -> Format | None:
+    origin = read_origin(sections)
+    stated = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
+    return (
+        BY_NAME.get(stated)
+        or BY_SUFFIX.get(name.suffix.lower())
+        or BY_NAME.get(origin.format if origin else "")
+        or (BY_NAME["TIFF"] if Tag.TIFF_LAYOUT in sections else None)
+    )
 
 
 def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from imgpca.api.fingerprints import SteadyFile, have_same_bytes
 from imgpca.codec.container.sections import MAGIC
 from imgpca.codec.decoder import decode_picture
 from imgpca.errors import (
@@ -22,11 +23,12 @@ from imgpca.errors import (
     warn,
     warning_about,
 )
-from imgpca.image.formats import HEAD_SIZE
-from imgpca.image.intake import Intake
+from imgpca.image.formats import HEAD_SIZE, format_of
+from imgpca.image.intake import Intake, settle
 from imgpca.image.limits import Limits
+from imgpca.image.metadata.carried import Origin
 from imgpca.image.picture import Picture, check_array, from_array, with_missing
-from imgpca.image.pillow import from_pillow
+from imgpca.image.pillow import from_callers_image, metadata_of, with_callers_exif
 from imgpca.image.reading import read_image_file
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -52,23 +54,37 @@ def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None
     return load(source, Limits(max_pixels), gray=gray).array().copy(order="C")
 
 
-def load(source: Source, purpose: Limits | Intake, *, gray: bool = False) -> Picture:
-    """With bare `Limits`, only the pixels matter."""
+def load(
+    source: Source, purpose: Limits | Intake, *, gray: bool = False, with_origin: bool = False
+) -> Picture:
+    """With bare `Limits`, only the pixels matter. `with_origin` is for a picture to be encoded."""
     intake = purpose if isinstance(purpose, Intake) else Intake(purpose)
     if isinstance(source, Image.Image):
         picture = _load_pillow(source, intake)
     elif isinstance(source, str | os.PathLike | Piped):
         with naming(source), open_source(source) as file:
-            picture = _load_file(file, intake)
+            picture = (_load_with_origin if with_origin else _load_file)(file, intake)
     else:
         picture = _load_array(source, intake)
+    return with_options(picture, intake, gray=gray)
+
+
+def with_options(picture: Picture, intake: Intake, *, gray: bool) -> Picture:
+    """Apply `channel_axis`, `nodata` and `gray`."""
+    had_palette = picture.palette is not None
     if intake.channel_axis is not None and picture.alpha is not None:
         picture = from_array(picture.bands(), picture.metadata, has_alpha=False)
-    if intake.nodata is not None:
+    if intake.nodata is not None and picture.palette and intake.is_exact:
+        # Every index is kept exactly, so it is enough to note which means missing, as GDAL does.
+        picture = replace(picture, metadata=picture.metadata.with_nodata_tag(intake.nodata))
+    elif intake.nodata is not None:
         picture = with_missing(picture, intake.nodata)
+    if had_palette and not picture.palette:
+        intake.drops("palette and indices, only their colours")
     if gray and picture.samples.shape[2] > 1:
-        before, picture = picture.metadata, picture.to_gray()
-        if intake.is_stored and (lost := before.names_without(picture.metadata)):
+        in_colour = picture.metadata
+        picture = picture.to_gray()
+        if intake.is_stored and (lost := in_colour.names_without(picture.metadata)):
             warn(f"not kept in grey: {lost}")
     return picture
 
@@ -86,7 +102,29 @@ def _load_array(source: Any, intake: Intake) -> Picture:
 def _load_file(file: IO[bytes], intake: Intake) -> Picture:
     is_pca = file.read(len(MAGIC)) == MAGIC
     file.seek(0)
-    return decode_picture(file.read(), intake.limits) if is_pca else read_image_file(file, intake)
+    if is_pca:  # Its pixels are no longer those of the file that it was made from.
+        return decode_picture(file.read(), intake.limits).with_metadata(origin=None)
+    return read_image_file(file, intake)
+
+
+def _load_with_origin(file: IO[bytes], intake: Intake) -> Picture:
+    steady = SteadyFile(file)
+    with io.BufferedReader(steady) as buffered:
+        form = format_of(buffered.read(HEAD_SIZE))
+        buffered.seek(0)
+        picture = _load_file(buffered, intake)
+        origin = steady.origin()._replace(format=form.name if form else "")
+    return picture.with_metadata(origin=origin)
+
+
+def origin_of(source: PathLike | Piped) -> Origin:
+    with naming(source), open_source(source) as file:
+        return SteadyFile(file).origin()
+
+
+def is_copy(copy: Path, source: Path) -> bool:
+    with naming(source), open_source(source) as first, naming(copy), open_source(copy) as second:
+        return have_same_bytes(first, second)
 
 
 def _load_pillow(image: Image.Image, intake: Intake) -> Picture:
@@ -97,7 +135,10 @@ def _load_pillow(image: Image.Image, intake: Intake) -> Picture:
         # It is still just its file, which our own readers give whole and at full depth.
         assert file is not None
         file.seek(0)
-        return _load_file(io.BytesIO(file.read()), intake)
+        picture = _load_file(io.BytesIO(file.read()), intake)
+        as_read = replace(picture.metadata, exif=metadata_of(image).exif or picture.metadata.exif)
+        edited = with_callers_exif(as_read, image, intake)
+        return picture if edited is as_read else replace(picture, metadata=settle(edited)[1])
     if (
         image.tell() == 0
         and image.format != "MPO"
@@ -105,7 +146,7 @@ def _load_pillow(image: Image.Image, intake: Intake) -> Picture:
     ):
         warn(f"only the present one of its {frames} frames is read")
     try:
-        return from_pillow(image, intake)
+        return from_callers_image(image, intake)
     except OSError as error:
         raise UnreadableFileError(f"the PIL image cannot be decoded: {error}") from error
 
@@ -129,7 +170,12 @@ def open_source(source: PathLike | Piped) -> Iterator[IO[bytes]]:
         cause = "it is a folder, not a file" if os.path.isdir(source) else error.strerror
         raise UnreadableFileError(cause) from error
     with file:
-        yield file if file.seekable() else io.BytesIO(file.read())
+        try:
+            yield file if file.seekable() else io.BytesIO(file.read())
+        except OSError as error:  # Such as a failing disk.
+            if isinstance(error, ImgpcaError):
+                raise
+            raise UnreadableFileError(f"it cannot be read: {error.strerror or error}") from error
 
 
 def path_of(source: object) -> Path | None:

@@ -3,42 +3,15 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from imgpca.api import compressing
-from imgpca.api.compressing import Report, Settings
-from imgpca.api.describe import read_pca
-from imgpca.api.folders import Entry, is_image, is_pca
-from imgpca.api.output import check_output, copy_file, is_up_to_date, make_folder, write_file
-from imgpca.api.restoring import Restoring
-from imgpca.api.sources import Piped, head_of, naming
-from imgpca.errors import (
-    ImgpcaError,
-    OutputError,
-    OutputExistsError,
-    collect_warnings,
-    noting_warnings,
-    warn,
-)
-from imgpca.image.formats import unsupported_kind
-
-
-@dataclass(frozen=True)
-class FileResult:
-    input: Path
-    output: Path | None
-    status: str
-    """"ok", "copied", "skipped", "exists" (its output was already there) or "failed"."""
-    error: str | None = None
-    """The reason, for any status but "ok"."""
-    report: Report | None = None
-    warnings: tuple[str, ...] = ()
-
-    def __repr__(self) -> str:
-        return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"
+from imgpca.api.folders import Entry
+from imgpca.api.output import already_exists, check_output, copy_file, make_folder, write_file
+from imgpca.api.pool import FileResult
+from imgpca.api.sources import Piped
+from imgpca.errors import ImgpcaError, OutputError, OutputExistsError, noting_warnings, warn
 
 
 class FileTask(NamedTuple):
@@ -52,10 +25,18 @@ class FileTask(NamedTuple):
     piped: Piped | None = None
     send: Callable[[bytes], None] | None = None
     """Takes the result in place of the output file."""
+    cause: str = ""
+    """Why it is not converted, where the file alone does not show that."""
 
     @property
     def source(self) -> Path | Piped:
         return self.piped or self.entry.path
+
+    @property
+    def earlier_results(self) -> list[Path]:
+        """The files that already stand where its result may go."""
+        places = () if self.send else (self.output, self.copy)
+        return [place for place in places if place and os.path.lexists(place)]
 
     def deliver(self, data: bytes) -> None:
         assert self.output is not None
@@ -78,126 +59,76 @@ class BatchOperation(ABC):
         """Whether a file that was found in a folder is converted."""
 
     @abstractmethod
-    def why_not(self, path: Path) -> str: ...
+    def passed_over(self, path: Path) -> FileResult:
+        """The result for a file that it does not take."""
 
     @abstractmethod
     def output_for(self, source: Path, mirrored: Path) -> Path: ...
 
     @abstractmethod
+    def settle_names(self, tasks: list[FileTask]) -> list[FileTask]:
+        """Change the tasks whose outputs would take the name of another's."""
+
+    @abstractmethod
     def convert(self, task: FileTask, output: Path) -> FileResult: ...
 
-    def load_libraries(self) -> None:  # noqa: B027 - most work needs none.
-        """Those with threads of their own, which can be limited only once they are loaded."""
+    def is_outdated(self, task: FileTask, earlier: Path) -> bool:
+        """Whether an earlier result is to be made again. It may raise, to leave that standing."""
+        return False
 
     def __call__(self, task: FileTask) -> FileResult:
         source = task.entry.path
-        if task.output is None:
-            cause = f"{source}: {'hidden' if task.entry.is_hidden else self.why_not(source)}"
-            result = FileResult(source, None, "skipped", cause)
-        else:
-            if task.copy and os.path.lexists(task.copy) and not os.path.lexists(task.output):
-                self._check(task, task.copy)  # An earlier run copied it.
-            elif not task.send:
-                self._check(task, task.output)
-            try:
-                with noting_warnings():
-                    result = self.convert(task, task.output)
-            except ImgpcaError as error:
-                if (
-                    not task.copy
-                    or isinstance(error, OutputError)
-                    or not os.access(source, os.R_OK)
-                ):
-                    raise
-                warn(f"{error}; it is copied unchanged")
-                result = FileResult(source, None, "failed", str(error))
+        earlier = task.earlier_results
+        try:
+            self._check_places(task, earlier)
+        except OutputExistsError as error:
+            return FileResult(source, earlier[0], "exists", str(error))
+        result = self._convert_or_pass_over(task)
+        is_refused = result.status == "failed"
         if task.copy and result.status != "ok":
-            self._copy(task, task.copy)
+            _copy(source, task.copy)
             result = replace(result, output=task.copy, status="copied")
-        stale = task.output if result.status == "copied" else task.copy
-        if stale and os.path.lexists(stale):
-            warn(f"{source}: {stale} is from an earlier run, and is left as it is")
+        for path in (path for path in earlier if path != result.output):
+            # If the input has gone bad, the earlier result may be all that is left of it.
+            if is_refused or not (result.output or self.is_outdated(task, path)):
+                warn(f"{source}: {path} is from an earlier run, and is left as it is")
+            else:
+                path.unlink()
+                warn(f"{source}: {path} was from an earlier run, and is removed")
         return result
 
-    def _check(self, task: FileTask, path: Path) -> None:
+    def _check_places(self, task: FileTask, earlier: list[Path]) -> None:
         source = None if task.piped else task.entry.path
-        if os.path.lexists(path) or not task.makes_folders:
-            is_stale = False
-            with suppress(OSError):
-                is_stale = self.update and source is not None and not is_up_to_date(path, source)
-            check_output(path, [source], force=self.force or is_stale)
+        if task.output and not (task.send or task.makes_folders):
+            check_output(task.output, [source], force=True)
+        if source and os.path.lexists(source) and not os.path.isfile(source) and not task.output:
+            if earlier:  # A link to a folder or to nothing, which is never replaced.
+                raise OutputExistsError(f"{earlier[0]}: already exists")
+            return
+        for path in earlier:
+            check_output(path, [source], force=True)
+        if earlier and not (self.force or any(self.is_outdated(task, path) for path in earlier)):
+            raise already_exists(earlier[0])
 
-    def _copy(self, task: FileTask, path: Path) -> None:
+    def _convert_or_pass_over(self, task: FileTask) -> FileResult:
         source = task.entry.path
-        if os.path.isfile(source):
-            self._check(task, path)
-            make_folder(path.parent)
-            return copy_file(source, path)
-        if os.path.lexists(path):  # What is left is a link to a folder, or to nothing.
-            raise OutputExistsError(f"{path}: already exists")
-        make_folder(path.parent)
-        return path.symlink_to(source.readlink())
-
-
-@dataclass(frozen=True)
-class Compression(BatchOperation):
-    settings: Settings
-    skip_if_larger: bool = False
-
-    def load_libraries(self) -> None:
-        if self.settings.target.is_top_k:
-            import scipy.linalg  # noqa: F401
-
-    def takes(self, path: Path) -> bool:
-        return is_image(path)
-
-    def why_not(self, path: Path) -> str:
-        if kind := unsupported_kind(head_of(path)):
-            return f"{kind} files are not supported"
-        return "already a .pca file" if is_pca(path) else "not an image"
-
-    def output_for(self, source: Path, mirrored: Path) -> Path:
-        return Path(f"{mirrored}{compressing.SUFFIX}")
-
-    def convert(self, task: FileTask, output: Path) -> FileResult:
-        source = task.entry.path
-        with collect_warnings() as messages:
-            data, report = compressing.encode_and_measure(task.source, self.settings)
-            compressing.warn_if_larger(task.source, report)
-        if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
-            return FileResult(
-                source, None, "skipped", compressing.skipped_as_larger(source, report), report
-            )
-        task.deliver(data)
-        for message in messages:
-            warn(message)
-        return FileResult(
-            source, output, "ok", report=replace(report, output=output, warnings=tuple(messages))
-        )
-
-
-@dataclass(frozen=True)
-class Decompression(BatchOperation):
-    restoring: Restoring
-
-    def takes(self, path: Path) -> bool:
-        return is_pca(path)
-
-    def why_not(self, path: Path) -> str:
-        return "not a .pca file"
-
-    def output_for(self, source: Path, mirrored: Path) -> Path:
+        if task.output is None:
+            if cause := task.cause or "hidden" * task.entry.is_hidden:
+                return FileResult(source, None, "skipped", f"{source}: {cause}")
+            return self.passed_over(source)
         try:
-            with collect_warnings():
-                return self.restoring.path_and_suffix(mirrored, read_pca(source))[0]
-        except ImgpcaError:
-            return Path(f"{mirrored}.png")  # The fault is reported when its turn comes.
+            with noting_warnings():
+                return self.convert(task, task.output)
+        except ImgpcaError as error:
+            if not task.copy or isinstance(error, OutputError) or not os.access(source, os.R_OK):
+                raise
+            warn(f"{error}; it is copied unchanged")
+            return FileResult(source, None, "failed", str(error))
 
-    def convert(self, task: FileTask, output: Path) -> FileResult:
-        with naming(task.source):
-            data = read_pca(task.source)
-            suffix = output.suffix
-            if not task.is_named_output:
-                suffix = self.restoring.path_and_suffix(task.entry.path, data)[1]
-            task.deliver(self.restoring.image_bytes(data, suffix))
-        return FileResult(task.entry.path, output, "ok")
+
+def _copy(source: Path, path: Path) -> None:
+    make_folder(path.parent)
+    if os.path.isfile(source):
+        copy_file(source, path)
+    else:  # What is left is a link to a folder, or to nothing.
+        path.symlink_to(source.readlink())

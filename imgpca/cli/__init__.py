@@ -11,7 +11,16 @@ from typing import Any
 import click
 
 from imgpca.api.output import discard_unfinished
-from imgpca.cli import explaining, inspecting, learning, options, storing, streams
+from imgpca.cli import (
+    explaining,
+    inspecting,
+    learning,
+    options,
+    running,
+    storing,
+    streams,
+    verifying,
+)
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.support.threads import thread_count
 from imgpca.support.version import __version__
@@ -43,6 +52,9 @@ class _Commands(click.Group):
             say("error", error.format_message())
             ctx.exit(_WRONG_USAGE)
         except KeyboardInterrupt:
+            for messages in list(running.unsaid_warnings.values()):
+                for message in messages:
+                    say("warning", message)
             say("error", "interrupted")
             discard_unfinished()
             os._exit(_INTERRUPTED)  # An ordinary exit would wait for the threads' current work.
@@ -64,6 +76,7 @@ class _Commands(click.Group):
         explaining.animate,
         storing.compress,
         storing.decompress,
+        verifying.verify,
         inspecting.compare,
         inspecting.info,
     ],

@@ -129,4 +129,8 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
             ", ".join(["alpha"] * facts.has_alpha + list(facts.metadata)) or "nothing else",
         ),
     ]
-    return rows if facts.max_error is None else [*rows, ("Error bound", f"{facts.max_error:g}")]
+    if facts.max_error is not None:
+        rows.append(("Error bound", f"{facts.max_error:g}"))
+    if facts.source_hash:
+        rows.append(("Made from", f"{facts.source_bytes:,} bytes with hash {facts.source_hash}"))
+    return rows

@@ -106,7 +106,7 @@ def grid(
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
         study = study_of(
-            load(source, pca_limits(max_pixels, patch), gray=gray),
+            load(source, pca_limits(max_pixels, patch), gray=gray, with_origin=True),
             check_ks(ks or DEFAULT_KS, patch),
             patch,
         )

@@ -1,6 +1,7 @@
 """Plans and runs a batch from the command line's inputs, and records its results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,15 @@ import click
 from imgpca.api import batch
 from imgpca.api.compressing import SUFFIX, Report
 from imgpca.api.folders import Entry
+from imgpca.api.pool import FileResult, Observer
 from imgpca.api.sources import Piped
-from imgpca.api.tasks import BatchOperation, FileResult, FileTask
+from imgpca.api.tasks import BatchOperation, FileTask
 from imgpca.cli import options, streams
 from imgpca.cli.options import PIPE
 from imgpca.cli.printing import Printer
+
+unsaid_warnings: dict[Path, tuple[str, ...]] = {}
+"""Of the files that are finished, and whose results wait for an earlier file's."""
 
 
 def plan(
@@ -67,21 +72,33 @@ def run(
     """Record every result, and yield those that were converted."""
     if not planned.tasks and not planned.folders:
         printer.fail("the folder holds no files; -r looks in its subfolders")
-    watcher = printer.watch if len(planned.tasks) == 1 else None
-    results = printer.progress(
-        batch.run(operation, planned, jobs=jobs, watcher=watcher), len(planned.tasks), label
-    )
+    start = partial(batch.run, operation, planned, jobs=jobs)
+    results = recorded(printer, start, len(planned.tasks), label)
     for result, task in zip(results, planned.tasks, strict=True):
-        outcome = (result.input, result.output, result.status, result.error, result.warnings)
-        printer.record(*outcome, **_figures(result.report))
         if result.status == "ok":
             yield result
         elif result.status == "exists" and task.entry.is_named and not operation.update:
             printer.fail(result.error)  # In a folder it is work already done; by name, a refusal.
         elif result.status == "copied":
             printer.line(f"{result.input} → {result.output}: copied")
-        elif result.status == "skipped" and (result.report or "not supported" in str(result.error)):
+        elif result.status == "skipped" and (result.report or result.unsupported_format):
             printer.line(str(result.error))
+
+
+def recorded(
+    printer: Printer, start: Callable[..., Iterator[FileResult]], count: int, label: str
+) -> Iterator[FileResult]:
+    """Run `start`, which takes an `observer`, and record each of its results."""
+
+    def hold_warnings(result: FileResult) -> None:
+        unsaid_warnings[result.input] = result.warnings
+
+    observer = Observer(printer.watch if count == 1 else None, hold_warnings)
+    for result in printer.progress(start(observer=observer), count, label):
+        outcome = (result.input, result.output, result.status, result.error, result.warnings)
+        printer.record(*outcome, **_figures(result.report))
+        unsaid_warnings.pop(result.input, None)
+        yield result
 
 
 def summary(printer: Printer) -> str:

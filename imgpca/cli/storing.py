@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from imgpca.api.compressing import Report, Settings
+from imgpca.api.operations import Compression, Decompression
 from imgpca.api.restoring import FORMAT_NAMES, ORIGINAL, Restoring
-from imgpca.api.tasks import Compression, Decompression
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer, metric_rows, tuned_for

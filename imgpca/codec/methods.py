@@ -6,10 +6,11 @@ from numpy.typing import NDArray
 
 from imgpca.codec import top_k
 from imgpca.codec.blocks import method as blocks
+from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
 from imgpca.codec.patterns import method as patterns
-from imgpca.codec.request import CodedSections, EncodeRequest
+from imgpca.codec.request import EncodeRequest
 from imgpca.errors import UnsupportedFileError
 
 

@@ -2,27 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgpca import metrics
-from imgpca.codec.container.envelope import Envelope
+from imgpca.codec.container.envelope import CodedSections, Envelope
 from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.target import Target
 from imgpca.image.arrays.gaps import step_off
 from imgpca.image.picture import Picture
-
-
-class CodedSections(NamedTuple):
-    sections: dict[int, bytes]
-    components: int = 0
-    variance_kept: float = 1.0
-    notes: tuple[str, ...] = ()
-    """Warnings, to be given if this is the file that is written."""
-    levels: Any = None
-    """What it decodes to. Only a target with a bound needs this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +46,7 @@ class EncodeRequest:
 
     def file_size(self, coded: CodedSections) -> int:
         """Of the whole file, which is the same whatever the method's number."""
-        return len(self.envelope.seal(0, *coded[:3]))
+        return len(self.envelope.seal(0, coded))
 
     def samples_of(self, levels: NDArray[Any]) -> NDArray[Any]:
         return step_off(self.grid.samples(levels), self.picture.nodata)

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
 from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import CodedSections, EncodeRequest
+from imgpca.codec.request import EncodeRequest
 from imgpca.image.arrays.patches import LARGEST_PATCH, from_matrix, matrix_shape
 from imgpca.reconstruction import Decomposition, Factors, decompose_for
 from imgpca.support import wording

@@ -32,5 +32,6 @@ def grid(
 
     ks, path = check_ks(ks, patch), path_of(image)
     with naming(image):
-        study = study_of(load(image, pca_limits(max_pixels, patch), gray=gray), ks, patch)
+        picture = load(image, pca_limits(max_pixels, patch), gray=gray, with_origin=True)
+        study = study_of(picture, ks, patch)
     return draw_grid(study, path.name if path else "", errors=errors, crops=crops)

@@ -56,7 +56,7 @@ def settle(metadata: Metadata, orientation: int | None = None) -> tuple[int, Met
     try:
         if tags:
             stated, tags = exif.take_orientation(tags)
-            dpi = dpi or exif.dpi_of(exif.resolution_in(*exif.parse(tags)))
+            dpi = dpi or exif.dpi_in(tags)
     except ValueError:
         warn("its EXIF is damaged, and is ignored")
         tags = b""

@@ -52,6 +52,8 @@ class Picture:
     """A value of the sample type that only a missing sample may have."""
     axes: Axes | None = None
     """Of the array that it came from, unless those are simply rows, columns and channels."""
+    reserved: Any = None
+    """Another value that no valid sample may be decoded as, under a bound."""
 
     def bands(self) -> NDArray[Any]:
         """Shape (height, width, channels), with missing values in place and alpha last."""
@@ -117,6 +119,9 @@ class Picture:
 
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)
+
+    def with_metadata(self, **changes: Any) -> "Picture":
+        return replace(self, metadata=replace(self.metadata, **changes))
 
     def from_lossy(self, form: str, file_bytes: int, pixel_bytes: int | None = None) -> "Picture":
         carried = len(self.metadata.profile + self.metadata.exif + self.metadata.xmp)

@@ -30,7 +30,7 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
     file.seek(0)
     form = format_of(head)
     if form is None:
-        if kind := unsupported_kind(head):
+        if kind := unsupported_kind(file):
             raise UnsupportedFileError(f"{kind} files are not supported; export it as PNG or TIFF")
         raise UnreadableFileError("not an image in a known format" if head else "the file is empty")
     try:

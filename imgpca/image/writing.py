@@ -25,7 +25,7 @@ def encode_image(picture: Picture, suffix: str, quality: float | None = None) ->
     assert form.write is not None
     try:
         data = form.write(picture, Saving(suffix.lower(), quality))
-        contents = picture.metadata.contents()
+        contents = [(item.kind, item.name) for item in picture.metadata.contents()]
     except ImgpcaError:
         raise
     except (OSError, ValueError, RuntimeError, SyntaxError, struct.error, zlib.error) as error:
@@ -33,7 +33,8 @@ def encode_image(picture: Picture, suffix: str, quality: float | None = None) ->
         raise OutputError(
             f"{form.name} cannot hold this image ({error}); write {way_out}"
         ) from error
-    contents += [(Kind.PALETTE, "the palette")] * (picture.palette is not None)
+    if picture.palette:
+        contents.append((Kind.PALETTE, "the palette"))
     if picture.nodata is not None:
         contents.append((Kind.TIFF_TAGS, f"that {picture.nodata} means missing"))
     if picture.gaps and picture.gaps.is_masked:
@@ -44,7 +45,7 @@ def encode_image(picture: Picture, suffix: str, quality: float | None = None) ->
         and (form.name != "TIFF" or len(picture.axes.plane) < 2)
     ):
         warn(f"not kept in {form.name}: the array's own shape, {picture.axes.shape}")
-    if lost := [name for kind, name in contents if kind not in form.holds]:
+    if lost := list(dict.fromkeys(name for kind, name in contents if kind not in form.holds)):
         more = f" and {len(lost) - _MOST_NAMED} more" * (len(lost) > _MOST_NAMED)
         warn(f"not kept in {form.name}: {', '.join(lost[:_MOST_NAMED])}{more}")
     return data

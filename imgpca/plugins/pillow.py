@@ -1,11 +1,12 @@
 """Lets Pillow open and save `.pca` files."""
 
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageFile
 
+from imgpca.api.sources import with_options
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
@@ -17,7 +18,7 @@ from imgpca.image.conversion import to_8_bits
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.exif import PREFIX
-from imgpca.image.pillow import from_pillow
+from imgpca.image.pillow import from_callers_image
 
 _FORMAT = "PCA"
 _INFO = ("icc_profile", "exif", "xmp", "dpi")
@@ -33,6 +34,7 @@ def register_pillow() -> None:
     Image.register_open(_FORMAT, _PcaFile, lambda head: head.startswith(MAGIC))
     Image.register_decoder(_FORMAT, _PcaDecoder)
     Image.register_save(_FORMAT, _save)
+    Image.register_save_all(_FORMAT, _save_all)
     Image.register_extension(_FORMAT, ".pca")
     Image.register_mime(_FORMAT, "image/x-pca")
 
@@ -86,12 +88,33 @@ class _PcaDecoder(ImageFile.PyDecoder):
 
 def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
     options = image.encoderinfo
-    target = Target(**{name: options[name] for name in vars(Target()) if name in options})
+    target = _target_of(options)
     limits = target.limits(options.get("max_pixels"))
     limits.check(image.height, image.width, 1)
-    source = image.copy()
-    source.info |= {name: options[name] for name in _INFO if name in options}
-    picture = from_pillow(source, Intake(limits, True, target.is_bounded))
+    intake = Intake(limits, True, target.is_bounded, nodata=options.get("nodata"))
+    overrides = {name: options[name] for name in (*_INFO, "comment") if name in options}
+    picture = from_callers_image(image, intake, **overrides)
+    picture = with_options(picture, intake, gray=options.get("gray", False))
     if options.get("strip"):
         picture = replace(picture, metadata=picture.metadata.stripped())
     file.write(encode_picture(picture, target))
+
+
+def _target_of(options: dict[str, Any]) -> Target:
+    """`lossless` and `exact` mean what they do for WebP."""
+    given = {name: options[name] for name in vars(Target()) if name in options}
+    if options.get("lossless"):
+        given.pop("quality", None)  # Beside `lossless`, WebP takes it for the effort.
+        if given.get("max_error"):
+            raise ValueError("give one target at a time, not lossless and max_error")
+        given["max_error"] = 0
+    if options.get("exact"):  # Tuning for the eye would not keep the colours under alpha 0.
+        given.setdefault("tune", "psnr")
+    return Target(**given)
+
+
+def _save_all(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:
+    frames = getattr(image, "n_frames", 1) + len(list(image.encoderinfo.get("append_images", ())))
+    if frames > 1:
+        raise ValueError(f"a .pca file holds one picture, not {frames} frames; save each by itself")
+    _save(image, file, name)

@@ -2,14 +2,14 @@
 
 import asyncio
 import math
-import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from zarr.abc.codec import ArrayBytesCodec
+from zarr.abc.codec import ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin
+from zarr.abc.store import ByteSetter
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
@@ -18,7 +18,7 @@ from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import DamagedFileError
 from imgpca.image.arrays.axes import axes_of
-from imgpca.image.arrays.gaps import bits_of
+from imgpca.image.arrays.gaps import bits_of, nodata_as
 from imgpca.image.limits import MAX_BANDS, Limits
 from imgpca.image.picture import check_array, from_array, with_missing
 from imgpca.support import threads
@@ -26,17 +26,19 @@ from imgpca.support import threads
 NAME = "imgpca"
 Result = TypeVar("Result")
 
-# Zarr and Dask bring their own threads. A chunk gets one core, and no more run than there are.
-_cores = threading.BoundedSemaphore(threads.thread_count())
 
+async def _on_one_core(work: Callable[..., Result], *arguments: Any) -> Result:
+    """Zarr and Dask bring their own threads. A chunk gets one core, and waits for a free one."""
 
-def _on_one_core(work: Callable[..., Result], *arguments: Any) -> Result:
-    with _cores, threads.limit_threads(1), threads.single_threaded_blas:
-        return work(*arguments)
+    def run() -> Result:
+        with threads.free_core, threads.limit_threads(1), threads.single_threaded_blas:
+            return work(*arguments)
+
+    return await asyncio.to_thread(run)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImgpcaCodec(ArrayBytesCodec):
+class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     """Lossless unless given a bound. The options are those of `imgpca.encode`."""
 
     is_fixed_size = False
@@ -78,40 +80,81 @@ class ImgpcaCodec(ArrayBytesCodec):
         raise NotImplementedError("the size depends on the samples")
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        data = await asyncio.to_thread(
-            _on_one_core, self._encode, chunk_data.as_numpy_array(), chunk_spec.fill_value
-        )
+        chunk = chunk_data.as_numpy_array()
+        data = await _on_one_core(self._encode, chunk, chunk_spec.fill_value, self._target)
         return chunk_spec.prototype.buffer.from_bytes(data)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        array = await asyncio.to_thread(_on_one_core, _decode, chunk_data.to_bytes(), chunk_spec)
+        array = await _on_one_core(_decode, chunk_data.to_bytes(), chunk_spec)
         return chunk_spec.prototype.nd_buffer.from_numpy_array(array)
 
-    def _encode(self, chunk: NDArray[Any], fill_value: Any) -> bytes:
-        target, padding = self._target, _padding(chunk, fill_value)
-        axis = 0 if self.channel_axis is None and chunk.ndim == 3 else self.channel_axis
-        if axes_of(chunk.shape, axis).picture_shape[2] > MAX_BANDS and isinstance(
-            target.max_error, int | float
-        ):
-            chunk, padding, axis = (
-                chunk.reshape(len(chunk), -1),
-                padding.reshape(len(chunk), -1),
-                None,
-            )
+    async def _encode_partial_single(
+        self, byte_setter: ByteSetter, chunk_array: NDBuffer, selection: Any, chunk_spec: ArraySpec
+    ) -> None:
+        """Zarr sends every write here if this is the array's only codec."""
+        fill = np.asarray(chunk_spec.fill_value, chunk_spec.dtype.to_native_dtype())
+        chunk = np.full(chunk_spec.shape, fill)
+        is_new = np.zeros(chunk.shape, bool)
+        is_new[selection] = True
+        if not is_new.all() and (stored := await byte_setter.get(chunk_spec.prototype)):
+            chunk[...] = await _on_one_core(_decode, stored.to_bytes(), chunk_spec)
+        values = chunk_array.as_numpy_array()
+        chunk[selection] = values.reshape(is_new[selection].shape) if values.ndim else values
+
+        is_fill = bits_of(chunk) == bits_of(fill)
+        if is_fill.all() and not chunk_spec.config.write_empty_chunks:
+            return await byte_setter.delete()
+        target = self._target
+        if not (is_new | is_fill).all():
+            # The samples that stay have used up their error, so they must not change again.
+            chunk = np.where(is_new, self._coarsened(chunk, fill), chunk)
+            target = Target(max_error=0, effort=self.effort)
+        data = await _on_one_core(self._encode, chunk, fill, target)
+        return await byte_setter.set(chunk_spec.prototype.buffer.from_bytes(data))
+
+    def _coarsened(self, chunk: NDArray[Any], fill: NDArray[Any]) -> NDArray[Any]:
+        """Floats rounded within the bound, which makes them far cheaper to store exactly."""
+        bound = float(np.min(self.max_error or 0))
+        if chunk.dtype.kind != "f" or not bound:
+            return chunk
+        spacing = 2.0 ** math.floor(math.log2(2 * bound))  # A power of 2 adds no rounding.
+        with np.errstate(all="ignore"):
+            rounded = (np.rint(chunk / np.float64(spacing)) * spacing).astype(chunk.dtype)
+        nodata = nodata_as(self.nodata, chunk.dtype)
+        stays = ~np.isfinite(rounded)
+        for reserved in (fill, nodata) if nodata is not None else (fill,):
+            stays |= (chunk == reserved) | (rounded == reserved)
+        return np.where(stays, chunk, rounded)
+
+    def _encode(self, chunk: NDArray[Any], fill_value: Any, target: Target) -> bytes:
+        axis = self.channel_axis
+        has_one_bound = isinstance(target.max_error, int | float)
+        # Where a bound goes by bands, those must be the leading axes, whatever the chunk's shape.
+        if axis is None and (chunk.ndim == 3 or (chunk.ndim > 3 and not has_one_bound)):
+            axis = 0
+        if has_one_bound and axes_of(chunk.shape, axis).picture_shape[2] > MAX_BANDS:
+            chunk = chunk.reshape(len(chunk), -1)
+            axis = None
         axes = axes_of(chunk.shape, axis)
         Limits(chunk.size).check(*axes.picture_shape)
         picture = from_array(chunk, has_alpha=False, channel_axis=axis)
-        return encode_picture(
-            with_missing(picture, self.nodata, also=axes.to_bands(padding)), target
-        )
+
+        fill = np.asarray(fill_value, chunk.dtype)
+        is_fill = bits_of(chunk) == bits_of(fill)
+        if target.max_error == 0:
+            missing = axes.to_bands(_padding(is_fill))
+            return encode_picture(with_missing(picture, self.nodata, also=missing), target)
+        # The fill value often means missing, so no sample may drift from it or onto it.
+        nodata = fill.item() if self.nodata is None else self.nodata
+        picture = with_missing(picture, nodata, also=axes.to_bands(is_fill | (chunk == fill)))
+        return encode_picture(replace(picture, reserved=fill), target)
 
 
-def _padding(chunk: NDArray[Any], fill_value: Any) -> NDArray[np.bool_]:
-    """Where an edge chunk reaches past its array. That must not count in a band's range."""
-    is_fill = bits_of(chunk) == bits_of(np.asarray(fill_value, chunk.dtype))
-    padding = np.zeros(chunk.shape, bool)
-    for axis in range(chunk.ndim):
-        slabs, last = np.moveaxis(is_fill, axis, 0), chunk.shape[axis]
+def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Where an edge chunk reaches past its array. As a gap, it costs less than as samples."""
+    padding = np.zeros(is_fill.shape, bool)
+    for axis, last in enumerate(is_fill.shape):
+        slabs = np.moveaxis(is_fill, axis, 0)
         while last > 0 and slabs[last - 1].all():
             last -= 1
         np.moveaxis(padding, axis, 0)[last:] = True

@@ -17,6 +17,11 @@ def column_names(table: object) -> Names:
 
 def as_matrix(table: ArrayLike, names: Names = None) -> NDArray[Any]:
     """With `names`, a DataFrame gives those columns, in that order."""
+    if np.ma.is_masked(table):
+        raise SampleError(
+            f"{np.ma.count_masked(table)} of its entries are masked, and PCA needs every value;"
+            " drop those rows with np.ma.compress_rows, or fill them"
+        )
     own = column_names(table)
     if own is None:
         return np.asarray(table)

@@ -5,11 +5,11 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import count
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -76,9 +76,9 @@ def parallel_map(
 
 
 @cache
-def _blas(has_scipy: bool) -> ThreadpoolController:
+def _blas_libraries(has_scipy: bool) -> list[Any]:
     """SciPy brings a BLAS of its own, which is seen only once it is loaded."""
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 class _SingleThreadedBlas:
@@ -90,21 +90,90 @@ class _SingleThreadedBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._restore = ExitStack()
+        self._before: dict[str, tuple[Any, int]] = {}
 
     def __enter__(self) -> None:
         with self._lock:
-            if self._users == 0:
-                self._restore.enter_context(
-                    _blas("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
-                )
             self._users += 1
+        self.include_new_libraries()
+
+    def include_new_libraries(self) -> None:
+        """Call this after importing `scipy.linalg`."""
+        with self._lock:
+            for library in _blas_libraries("scipy.linalg" in sys.modules) if self._users else ():
+                if library.filepath not in self._before:
+                    self._before[library.filepath] = (library, library.num_threads)
+                    library.set_num_threads(1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._users -= 1
             if self._users == 0:
-                self._restore.close()
+                self._restore()
+
+    def _restore(self) -> None:
+        for library, before in self._before.values():
+            if library.num_threads == 1:  # Or the program has set another number since.
+                library.set_num_threads(before)
+        self._before.clear()
+
+    def reset_after_fork(self) -> None:
+        """The threads that held it are not in the child, so they would never let go."""
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore()
 
 
 single_threaded_blas = _SingleThreadedBlas()
+
+
+@contextmanager
+def share_of_cores(cores: int) -> Iterator[None]:
+    """For work that runs beside other work: it gets this many cores, BLAS included."""
+    with single_threaded_blas if cores < thread_count() else nullcontext(), limit_threads(cores):
+        yield
+
+
+class _FreeCore:
+    """Lets in as many threads at once as there are cores, for work on other libraries' threads."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._changed = threading.Condition()
+        self._running = 0
+        self._forks_waiting = 0
+
+    def __enter__(self) -> None:
+        with self._changed:
+            cores = thread_count()
+            self._changed.wait_for(lambda: self._running < cores and not self._forks_waiting)
+            self._running += 1
+
+    def __exit__(self, *_: object) -> None:
+        self._change(running=-1)
+
+    def pause(self) -> None:
+        """Wait until none is inside. Work that a fork cut off would hold its locks for ever."""
+        with self._changed:
+            self._forks_waiting += 1
+            self._changed.wait_for(lambda: self._running == 0)
+
+    def resume(self) -> None:
+        self._change(forks_waiting=-1)
+
+    def _change(self, running: int = 0, forks_waiting: int = 0) -> None:
+        with self._changed:
+            self._running += running
+            self._forks_waiting += forks_waiting
+            self._changed.notify_all()
+
+
+free_core = _FreeCore()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=single_threaded_blas.reset_after_fork)
+    os.register_at_fork(
+        before=free_core.pause, after_in_parent=free_core.resume, after_in_child=free_core.reset
+    )

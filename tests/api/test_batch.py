@@ -90,12 +90,12 @@ def test_runs_on_any_executor(tree, executor):
 
 def test_workers_keep_every_blas_to_one_thread_even_one_loaded_late(tree):
     code = """
-import imgpca, threadpoolctl
+import imgpca, numpy, threadpoolctl
 from imgpca.api import compressing as files
 threads, work = set(), files.encode_and_measure
 def watched(*arguments):
     result = work(*arguments)
-    import scipy.linalg
+    imgpca.pca.principal_axes(numpy.eye(2, dtype='f4'))  # This loads SciPy's.
     threads.update(each["num_threads"] for each in threadpoolctl.threadpool_info())
     return result
 files.encode_and_measure = watched

@@ -5,6 +5,7 @@ from PIL import Image
 from skimage import img_as_float
 
 import imgpca
+from imgpca.codec.container.sections import Tag, pack, unpack
 from tests.samples import GREY, PHOTO, largest_error
 
 
@@ -13,14 +14,15 @@ def test_every_kind_of_argument_gives_the_same_file(photo, target):
     frozen, strided = PHOTO.copy(), np.repeat(PHOTO, 2, axis=1)[:, ::2]
     frozen.flags.writeable = False
     kinds = [
-        str(photo),
         Image.open(photo),
         Image.fromarray(PHOTO),
         frozen,
         strided,
         np.asfortranarray(PHOTO),
     ]
-    assert {imgpca.encode(kind, **target) for kind in kinds} == {imgpca.encode(photo, **target)}
+    from_file = unpack(imgpca.encode(str(photo), **target))
+    del from_file[Tag.ORIGIN]
+    assert {imgpca.encode(kind, **target) for kind in kinds} == {pack(from_file)}
     assert_array_equal(strided, PHOTO)
 
 

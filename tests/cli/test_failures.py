@@ -78,3 +78,28 @@ def test_a_stopped_batch_leaves_only_whole_files(sent, status):
     assert process.returncode == status
     assert 0 < len(made) < 200
     assert all(imgpca.read(path).shape == ASTRONAUT.shape for path in made)
+
+
+def test_ctrl_c_still_prints_the_warnings_of_finished_files():
+    os.mkdir("in")
+    Image.fromarray(PHOTO).save("in/a.png")
+    Image.fromarray(GREY).save("in/b.gif", save_all=True, append_images=[Image.fromarray(~GREY)])
+    code = """
+import os, signal, time
+from imgpca.api import compressing
+from imgpca.cli import main, running
+work = compressing.encode_and_measure
+def first_one_hangs(source, settings):
+    if source.name == "a.png":
+        while not running.unsaid_warnings:
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(60)
+    return work(source, settings)
+compressing.encode_and_measure = first_one_hangs
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main(["compress", "in", "-o", "out", "-k", "2", "-j", "2"])
+"""
+    run = subprocess.run([COMMAND[0], "-c", code], capture_output=True, text=True)
+    assert run.returncode == 130
+    assert "b.gif: only the first of its 2 frames" in run.stderr

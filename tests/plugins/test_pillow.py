@@ -39,3 +39,32 @@ def test_errors_are_oserrors_with_their_cause():
     imgpca.compress(cube(), "cube.pca")
     with pytest.raises(OSError, match="40 bands"):
         Image.open("cube.pca")
+
+
+def test_lossless_and_save_all_mean_what_they_do_for_webp():
+    imgpca.register_pillow()
+    image = Image.fromarray(PHOTO)
+    image.save("a.pca", lossless=True, quality=100, save_all=True)
+    assert np.array_equal(imgpca.read("a.pca"), PHOTO)
+    with pytest.raises(ValueError, match="not 2 frames"):
+        image.save("b.pca", save_all=True, append_images=[image])
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif"])
+@pytest.mark.parametrize("way", ["save", "save with exif=", "encode"])
+def test_gps_that_the_caller_deleted_is_not_written(suffix, way):
+    imgpca.register_pillow()
+    tags = Image.Exif()
+    tags.update({315: "Artist", 34853: {1: "N", 2: (51.0, 30.0, 0.0)}})
+    xmp = b'<rdf:Description exif:GPSLatitude="51,30N" dc:format="x"/>'
+    Image.fromarray(PHOTO).save(f"a.{suffix}", exif=tags.tobytes(), xmp=xmp)
+    image = Image.open(f"a.{suffix}")
+    del image.getexif()[34853]
+    if way == "encode":
+        Path("a.pca").write_bytes(imgpca.encode(image, k=2))
+    else:
+        image.save("a.pca", k=2, **({} if way == "save" else {"exif": image.getexif()}))
+    found = Image.open("a.pca")
+    assert 34853 not in found.getexif()
+    assert b"GPS" not in found.info.get("xmp", b"")
+    assert suffix == "tif" or found.getexif()[315] == "Artist"

@@ -73,3 +73,51 @@ def test_xarray_reads_it_without_importing_imgpca():
         "import xarray; print(xarray.open_zarr('a.zarr', consolidated=False)['data'].sum().values)"
     )
     assert int(python(code)) == found.sum()
+
+
+@pytest.mark.parametrize("nodata", [None, -9999])
+@pytest.mark.parametrize("dtype", ["i2", "f4"])
+def test_no_sample_drifts_from_the_fill_value_or_onto_it(dtype, nodata):
+    data = (DATA % 40).astype(dtype) - 20
+    data[:, 5:9, 3:20] = 3
+    found = stored(data, (5, 16, 16), fill_value=3, max_error=8, nodata=nodata)
+    assert_array_equal(found == 3, data == 3)
+    assert 0 < largest_error(found, data) <= 8
+
+
+@pytest.mark.parametrize("shards", [None, (5, 32, 32)])
+@pytest.mark.parametrize("data", [DATA, DATA.astype("f4") * 1.01])
+def test_writing_in_slices_keeps_the_bound(data, shards):
+    stored(data * 0, (5, 16, 16), shards, max_error=8)
+    array = zarr.open("a.zarr")["data"]
+    for row in range(data.shape[1]):
+        array[:, row] = data[:, row]
+    array[0, 0, 0] = data[0, 0, 0]
+    if shards is None:  # Zarr's shards take no such index.
+        array.oindex[[1, 3], 2, [4, 20]] = data[[1, 3], 2][:, [4, 20]]
+    assert largest_error(array[...], data) <= 8
+    array[:, :5] = 0
+    array[:, 5:] = 0
+    assert array.nchunks_initialized == 0
+
+
+def test_a_child_that_is_forked_during_a_read_can_read():
+    total = stored(DATA, (1, 8, 8)).sum()
+    code = """
+import os, signal, threading, time, zarr
+array = zarr.open("a.zarr")["data"]
+array[0]
+def read_on():
+    while not done: array[...]
+done, reader = False, threading.Thread(target=read_on)
+reader.start()
+for _ in range(3):
+    time.sleep(0.03)
+    if os.fork() == 0:
+        signal.alarm(60)
+        print(zarr.open("a.zarr")["data"][...].sum(), flush=True)
+        os._exit(0)
+    os.wait()
+done = True
+"""
+    assert python(code, IMGPCA_THREADS="1").split() == [str(total)] * 3

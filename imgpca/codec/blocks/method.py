@@ -4,9 +4,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import CodedSections, EncodeRequest
+from imgpca.codec.request import EncodeRequest
 from imgpca.support import wording
 
 

@@ -1,6 +1,7 @@
 """Puts a method's sections into a whole file."""
 
 import struct
+from typing import Any, NamedTuple
 
 from imgpca.codec.container.alpha import attach_alpha
 from imgpca.codec.container.axes import attach_axes
@@ -9,6 +10,16 @@ from imgpca.codec.container.metadata import attach_metadata
 from imgpca.codec.container.palette import palette_bytes
 from imgpca.codec.container.sections import Tag, pack
 from imgpca.image.picture import Picture
+
+
+class CodedSections(NamedTuple):
+    sections: dict[int, bytes]
+    components: int = 0
+    variance_kept: float = 1.0
+    notes: tuple[str, ...] = ()
+    """Warnings, to be given if this is the file that is written."""
+    levels: Any = None
+    """What it decodes to. Only a target with a bound needs this."""
 
 
 class Envelope:
@@ -26,10 +37,10 @@ class Envelope:
         if max_error is not None:
             self._shared[Tag.BOUND] = struct.pack("<d", max_error)
 
-    def seal(self, method: int, sections: dict[int, bytes], components: int, kept: float) -> bytes:
+    def seal(self, method: int, coded: CodedSections) -> bytes:
         picture = self._picture
         height, width, channels = picture.samples.shape
         flags = (picture.has_channel_axis, picture.alpha is not None, picture.is_rgb)
         dtype, shape = picture.samples.dtype, (height, width, channels)
-        header = Header(method, dtype, shape, *flags, components, kept)
-        return pack({Tag.HEADER: header.to_bytes(), **self._shared, **sections})
+        header = Header(method, dtype, shape, *flags, coded.components, coded.variance_kept)
+        return pack({Tag.HEADER: header.to_bytes(), **self._shared, **coded.sections})

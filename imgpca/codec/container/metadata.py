@@ -3,13 +3,13 @@
 import struct
 from typing import Any
 
-from imgpca.codec.container.fields import Reader, damaged, numbers
+from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiff_layout import layout_bytes, read_layout
 from imgpca.errors import LimitError
-from imgpca.image.metadata.carried import Metadata
+from imgpca.image.metadata.carried import DIGEST_SIZE, Metadata, Origin
 from imgpca.image.metadata.exif import dpi_of
 
 METADATA_LIMIT = 1 << 26
@@ -36,6 +36,7 @@ def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
         Tag.WHITE: numbers(metadata.white) if metadata.white else b"",
         Tag.PAGE_ORDER: numbers(*metadata.page_order),
         Tag.SOURCE_FORMAT: metadata.format.encode(),
+        Tag.ORIGIN: _origin_bytes(metadata.origin) if metadata.origin else b"",
     }
     return sections | {tag: data for tag, data in short.items() if data}
 
@@ -58,9 +59,24 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
     while not reader.at_end:
         order.append(reader.number("a page's place", 0, header.shape[2]))
     source = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
-    metadata = Metadata(**fields, tiff=layout, page_order=tuple(order), format=source)
+    metadata = Metadata(
+        **fields, tiff=layout, page_order=tuple(order), format=source, origin=read_origin(sections)
+    )
     try:
         metadata.page_tags()
     except ValueError as error:
         raise damaged(f"the TIFF tags cannot be read: {error}") from error
     return metadata
+
+
+def _origin_bytes(origin: Origin) -> bytes:
+    return numbers(origin.size) + origin.digest + chunk(origin.format.encode())
+
+
+def read_origin(sections: Sections) -> Origin | None:
+    if Tag.ORIGIN not in sections:
+        return None
+    reader = Reader(sections[Tag.ORIGIN])
+    size = reader.number("the source's size")
+    digest = reader.take(DIGEST_SIZE)
+    return Origin(size, digest, reader.chunk().decode(errors="replace"))

@@ -48,6 +48,7 @@ class Tag(IntEnum):
     TIFF_TAGS = ord("g")
     PAGE_ORDER = ord("o")
     SOURCE_FORMAT = ord("f")
+    ORIGIN = ord("s")
 
 
 def _first_version(tag: int) -> int:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.codec.container.alpha import holds_alpha
+from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import CodedSections, EncodeRequest
+from imgpca.codec.request import EncodeRequest
 
 _LOOKED_AT = 1 << 15
 _FEW_GREYS, _FEW_COLOURS = 64, 256

@@ -47,8 +47,9 @@ def fit_ranks(samples: NDArray[Any], grid: AnyGrid, bound: float) -> RankGrid | 
         return None
     gaps = np.gradient(values.astype(np.float64))
     is_on_grid = np.array_equal(grid.samples(grid.levels(values[None, :, None])).ravel(), values)
-    unit = 2 * bound + (grid.spacing if is_on_grid or bound else gaps.min() / 256)
-    gain = np.log2(gaps.clip(1e-300) / max(unit, 1e-300)) @ counts / some.size
+    unit = 2 * min(float(bound), _LARGEST_SAMPLE)
+    unit += grid.spacing if is_on_grid or bound else gaps.min() / 256
+    gain = (np.log2(gaps.clip(1e-300)) - math.log2(max(unit, 1e-300))) @ counts / some.size
     if gain < _LEAST_RANK_GAIN + 8 * samples.itemsize * len(values) / samples.size:
         return None
     values = np.unique(samples)
@@ -87,8 +88,8 @@ def _fit_floats(samples: NDArray[Any], max_error: float | None) -> tuple[Grid, i
     grid = covering(room / (bound + 0.5))
     ends = (grid.origin * grid.spacing - low, high - (grid.origin + grid.span) * grid.spacing)
     if max(ends) > grid.spacing / 2 and bound:  # It stops short of the type's largest value.
-        return covering(room / (bound + 1)), bound
-    return grid, bound
+        grid = covering(room / (bound + 1))
+    return (grid, bound) if grid.is_sound else (covering(finest_binary), 0)
 
 
 def _last_place(dtype: np.dtype[Any], value: float) -> float:

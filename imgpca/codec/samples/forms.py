@@ -27,7 +27,8 @@ def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
         lows, highs = (
             end(picture.samples, axis=(0, 1)).astype(np.float64) for end in (np.min, np.max)
         )
-        return target.relative_error * highs - target.relative_error * lows
+        halves = target.relative_error * (highs / 2) - target.relative_error * (lows / 2)
+        return 2 * np.minimum(halves, np.finfo(np.float64).max / 2)  # A whole range may overflow.
     if target.max_error is None or np.ndim(target.max_error) == 0:
         return None if target.max_error is None else np.full(channels, target.max_error, np.float64)
     bounds = np.array(target.max_error)
@@ -57,7 +58,11 @@ def requests_for(
         yield EncodeRequest(indices, target, grid, exact, envelope, is_indexed=True)
         if bounds is not None:  # Indices may be class numbers, so no bound but 0 applies.
             return
-        picture, notes = replace(picture, palette=None), (_PALETTE_LOST,)
+        metadata = picture.metadata.with_nodata_tag(None)  # It names an index.
+        notes = (_PALETTE_LOST,)
+        if lost := picture.metadata.names_without(metadata):
+            notes += (f"not kept without the palette: {lost}",)
+        picture = replace(picture, palette=None, metadata=metadata)
 
     outliers = None
     if target.may_tune and not target.max_bytes and picture.samples.itemsize > 1:

@@ -23,6 +23,8 @@ def remainder_sections(
     wanted, rows = picture.samples, max(_STRIP // picture.samples[0].size, 1)
     strips = (np.s_[top : top + rows] for top in range(0, len(wanted), rows))
     is_broken = np.concatenate([_breaks(wanted[strip], decoded[strip], bounds) for strip in strips])
+    if picture.reserved is not None:
+        is_broken |= decoded == picture.reserved
     if picture.valid is not None:
         is_broken &= picture.valid
     if not is_broken.any():

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from imgpca.support.checks import check_count
 
+_MOST_COLOURS = 4
+
 
 class Axes(NamedTuple):
     shape: tuple[int, ...]
@@ -46,11 +48,16 @@ class Axes(NamedTuple):
 
 
 def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> Axes:
-    """Rows and columns are the last two axes but the channels': by default, the last of three."""
+    """Rows and columns are the last two axes but the channels'.
+
+    By default the channels are the last of three axes, or a last axis of up to 4 behind two longer
+    ones, as in a batch of pictures.
+    """
     if 0 in shape:
         raise ValueError(f"an image has no side of 0; got shape {shape}")
     if channel_axis is None:
-        channel_axis = 2 if len(shape) == 3 else len(shape)
+        is_batch = len(shape) > 3 and shape[-1] <= _MOST_COLOURS < min(shape[-3:-1])
+        channel_axis = len(shape) - 1 if len(shape) == 3 or is_batch else len(shape)
     elif not -len(shape) <= check_count(channel_axis, "channel_axis", -64) < len(shape):
         raise ValueError(f"channel_axis={channel_axis} is no axis of shape {shape}")
     else:

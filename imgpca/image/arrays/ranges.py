@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SAMPLES = 1 << 18
+_LARGEST = 1e300  # Past this, the sums below could overflow.
+_SHRINKING = 2.0**32
 _CORE = (5, 95)
 _FENCE = 2  # In widths of the core: what lies further out is an outlier.
 
@@ -18,6 +20,9 @@ def robust_range(
     if values.size == 0:
         return 0.0, 0.0
     least, greatest = float(values.min()), float(values.max())
+    if max(-least, greatest) > _LARGEST:
+        low, high = robust_range(values / _SHRINKING)
+        return low * _SHRINKING, high * _SHRINKING
     some = values.flat[:: values.size // _SAMPLES | 1].astype(np.float64)
     # A flat ground may be most of the picture, and says nothing of the rest's range.
     ground = float(np.median(some))

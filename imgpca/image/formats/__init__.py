@@ -1,6 +1,10 @@
 """The one table of image formats. Each is a module with its reading and its writing."""
 
 import re
+from contextlib import suppress
+from typing import IO
+
+from PIL import Image
 
 from imgpca.image.formats import (
     avif,
@@ -33,6 +37,7 @@ FORMATS = (
     pnm.FORMAT,
     qoi.FORMAT,
 )
+BY_NAME = {form.name: form for form in FORMATS}
 BY_SUFFIX = {suffix: form for form in FORMATS for suffix in form.suffixes}
 
 _UNSUPPORTED = {
@@ -56,9 +61,25 @@ _UNSUPPORTED = {
 
 
 def format_of(head: bytes) -> Format | None:
+    if re.match(_UNSUPPORTED["DICOM"], head, re.DOTALL):  # It may begin like any other file.
+        return None
     return next((form for form in FORMATS if re.match(form.signature, head, re.DOTALL)), None)
 
 
-def unsupported_kind(head: bytes) -> str | None:
+def unsupported_kind(file: IO[bytes]) -> str | None:
+    """The name of an image format that is not in the table, if the file is in one."""
+    file.seek(0)
+    head = file.read(HEAD_SIZE)
     found = (kind for kind, mark in _UNSUPPORTED.items() if re.match(mark, head, re.DOTALL))
-    return next(found, None)
+    return next(found, None) or _name_from_pillow(file, head)
+
+
+def _name_from_pillow(file: IO[bytes], head: bytes) -> str | None:
+    """Not by `Image.open`, which would warn of a large picture that we will not decode."""
+    Image.init()
+    for name, (plugin, accepts) in list(Image.OPEN.items()):
+        with suppress(Exception):  # Each plugin has its own way to say "not mine".
+            if name != "PCA" and (accepts is None or accepts(head)):
+                file.seek(0)
+                return plugin(file, "").format
+    return None

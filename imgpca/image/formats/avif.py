@@ -34,6 +34,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     if items.property(b"clap"):
         warn("its crop is not applied, so the whole picture is read")
     metadata = replace(metadata_of(image), png_colour=colour_of(items, intake))
+    if metadata.exif not in data:  # Pillow has rewritten it, to put the file's turn in.
+        metadata = replace(metadata, exif=exif.after_moving(metadata.exif, intake.drops))
     orientation = settle(replace(metadata, xmp=b""))[0]  # Pillow gives the file's turn as EXIF.
     flags = (items.property(b"av1C") or data.partition(b"av1C")[2])[2]
     if not flags & _IS_DEEP:
@@ -68,9 +70,12 @@ def write(picture: Picture, saving: Saving) -> bytes:
         deep = unstretch(picture.pixels(), 2**bits - 1)
         data = bytes(imagecodecs.avif_encode(deep, quality, bitspersample=bits, speed=6))
     else:
-        options = {"icc_profile": metadata.profile, "exif": tags, "xmp": metadata.xmp}
+        # Pillow lays EXIF out anew if it finds an orientation, and so breaks a maker note.
+        hidden = exif.with_orientation_hidden(tags)
+        options = {"icc_profile": metadata.profile, "exif": hidden, "xmp": metadata.xmp}
         image = to_pillow(to_8_bits(picture, "AVIF"))
         data = saved(image, "AVIF", quality=quality, subsampling="4:4:4", **options)
+        data = data.replace(hidden, tags, 1)
     warn("AVIF is lossy, so the saved pixels differ a little")
     if cicp := chunks.cicp_in(metadata.png_colour):  # Pillow has no option for it.
         start = data.index(b"colrnclx") + 8

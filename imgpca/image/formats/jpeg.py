@@ -5,7 +5,6 @@ import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import IO, Any
 
 from imgpca.errors import UnsupportedFileError, warn
@@ -76,7 +75,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     for name in dict.fromkeys(unknown):
         intake.drops(name)
     _report_further_images(b"".join(found[_FURTHER_IMAGES]), behind, intake)
-    metadata = replace(_metadata(found, intake), png_chunks=chunks.from_comments(comments))
+    metadata = _metadata(found, comments, intake)
     return from_pillow(image, intake, metadata).from_lossy(
         "JPEG", len(data), len(bare) - len(behind)
     )
@@ -88,7 +87,7 @@ def _name_of(marker: int, body: bytes) -> str:
     return next(known, f"APP{marker & 15} segment {(label[0] if label else b'').decode()!r}")
 
 
-def _metadata(found: dict[bytes, list[bytes]], intake: Intake) -> Metadata:
+def _metadata(found: dict[bytes, list[bytes]], comments: list[bytes], intake: Intake) -> Metadata:
     resources, dpi = b"".join(found[photoshop.PREFIX]), None
     if photoshop.has_paths(resources):
         intake.drops("Photoshop paths")
@@ -100,12 +99,14 @@ def _metadata(found: dict[bytes, list[bytes]], intake: Intake) -> Metadata:
             dpi = (x * scale, y * scale) if x and y else None
         elif x != y:
             intake.drops("pixel aspect ratio")
+    tags = b"".join(found[exif.PREFIX])
     return Metadata(
         profile=b"".join(part[2:] for part in sorted(found[_PROFILE])),
-        exif=b"".join(found[exif.PREFIX]),
+        exif=tags,
         xmp=b"".join(found[_XMP][:1]),
         iptc=photoshop.iptc_in(resources),
-        dpi=dpi,
+        dpi=exif.dpi_in(tags) or dpi,  # As photo editors choose, where the two differ.
+        png_chunks=chunks.from_comments(comments) + photoshop.notes_chunk(resources),
     )
 
 
@@ -142,18 +143,24 @@ def _report_further_images(index: bytes, behind: bytes, intake: Intake) -> None:
 
 
 def write(picture: Picture, saving: Saving) -> bytes:
-    metadata, extra = picture.metadata, b""
+    metadata = picture.metadata
+    resources = photoshop.from_iptc(metadata.iptc) + photoshop.notes_in(metadata.png_chunks)
+    extra = b""
     segments = [
         (0xE1, "XMP", _XMP, metadata.xmp),
-        (0xED, "IPTC", photoshop.PREFIX, metadata.iptc and photoshop.from_iptc(metadata.iptc)),
+        (0xED, "IPTC", photoshop.PREFIX, resources),
         *((_COMMENT, "comment", b"", text) for text in chunks.comments_in(metadata.png_chunks)),
     ]
     for marker, name, prefix, body in segments:
         if _fits(name, prefix + body) and body:
             extra += struct.pack(">BBH", 0xFF, marker, len(prefix + body) + 2) + prefix + body
     options: dict[str, Any] = {"icc_profile": metadata.profile, "extra": extra}
-    if metadata.exif and _fits("EXIF", exif.PREFIX + metadata.exif):
-        options["exif"] = exif.PREFIX + metadata.exif
+    # If the EXIF states a DPI, that is the one which counts, so it must be the right one.
+    tags = (
+        exif.with_dpi(metadata.exif, metadata.dpi) if exif.dpi_in(metadata.exif) else metadata.exif
+    )
+    if tags and _fits("EXIF", exif.PREFIX + tags):
+        options["exif"] = exif.PREFIX + tags
     if metadata.dpi and all(1 <= value <= 0xFFFF for value in metadata.dpi):
         options["dpi"] = metadata.dpi
     elif metadata.dpi:
@@ -176,5 +183,5 @@ FORMAT = Format(
     (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
     read,
     write,
-    Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.IPTC | Kind.DPI | Kind.COMMENT,
+    Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.IPTC | Kind.DPI | Kind.COMMENT | Kind.PHOTOSHOP,
 )

@@ -60,7 +60,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
 
 def _metadata(found: list[Chunk], intake: Intake, *, keeps_form: bool) -> Metadata:
     fields: dict[str, Any] = {}
-    others = []
+    others: list[Chunk] = []
     for chunk in found:
         name, body = chunk
         if name in (*_PIXELS, *_ANIMATION, *_COLOUR, *_DECODING_HINTS):
@@ -71,6 +71,8 @@ def _metadata(found: list[Chunk], intake: Intake, *, keeps_form: bool) -> Metada
             intake.drops(f"damaged {name.decode('latin-1')} chunk")
             continue
         if field:
+            if chunk.keyword.endswith((b" iptc", b" 8bim")):
+                others += chunks.split(photoshop.notes_chunk(chunk.hex_bytes))
             fields = fields | field if name == b"eXIf" else field | fields
         elif name == b"sBIT" and set(body) <= {8} and found[0].body[8] <= 8:
             continue  # It says that every bit counts.

@@ -2,20 +2,25 @@
 
 import json
 import re
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from enum import Flag, auto
+from typing import NamedTuple
 
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.limits import MAX_BANDS
-from imgpca.image.metadata import chunks, ifd
+from imgpca.image.metadata import chunks, exif, ifd, photoshop
 
+DIGEST_SIZE = 16
 _LAST_RESOLUTION_UNIT = 5
 BARE_SHAPE = re.compile(r'{"shape": \[[\d, ]*\](, "axes": "\w*")?(, "truncated": true)?}\0?')
 STORED_FORM_TAGS = (258, 262, 320)
 """BitsPerSample, Photometric and ColorMap: how a TIFF stored the picture that is now as seen."""
-_IMPERSONAL_TAGS = (*STORED_FORM_TAGS, 301, 318, 319, 42113)  # Also colour, and nodata.
+NODATA_TAG = 42113
+_IMPERSONAL_TAGS = (*STORED_FORM_TAGS, 301, 318, 319, NODATA_TAG)  # 301 to 319 describe colour.
 _SOFTWARE_TAG = 305
+_GEOREFERENCING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _TAGS_OF_EACH_SAMPLE = (*STORED_FORM_TAGS, 280, 281, 301, 340, 341, 42112, 50838, 50839)
 _IMPERSONAL_CHUNKS = (b"bKGD", b"sBIT", b"pHYs", b"sCAL", b"oFFs")
 _CHUNKS_OF_EACH_SAMPLE = (b"bKGD", b"sBIT")
@@ -35,6 +40,7 @@ class Kind(Flag):
     PNG_CHUNKS = auto()
     TIFF_TAGS = auto()
     PALETTE = auto()
+    PHOTOSHOP = auto()
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,28 @@ def is_resolution(numbers: tuple[int, ...]) -> bool:
     return len(numbers) == 5 and min(numbers) > 0 and numbers[4] <= _LAST_RESOLUTION_UNIT
 
 
+class Origin(NamedTuple):
+    """The file that a picture was read from."""
+
+    size: int
+    digest: bytes
+    """BLAKE2b of its bytes, in 128 bits."""
+    format: str = ""
+
+    def is_same_file(self, other: "Origin") -> bool:
+        return (self.size, self.digest) == (other.size, other.digest)
+
+
+class Item(NamedTuple):
+    """One thing that metadata holds."""
+
+    kind: Kind
+    name: str
+    """As a warning calls it."""
+    value: Hashable
+    """Equal for items that mean the same, however their files laid them out."""
+
+
 @dataclass(frozen=True)
 class Metadata:
     profile: bytes = b""
@@ -94,58 +122,83 @@ class Metadata:
     """For each page of the layout, its place in the file, where the two differ."""
     format: str = ""
     """The source's, where its name did not tell."""
+    origin: Origin | None = None
 
-    def contents(self) -> list[tuple[Kind, str]]:
-        """Each thing that an output should hold, and its name in a warning."""
+    def contents(self) -> list[Item]:
+        """Each thing that an output should hold."""
+        described = self.tiff.description if self.tiff and self.tiff.has_own_description else ""
         plain = [
-            (self.profile, Kind.PROFILE, "the ICC profile"),
-            (self.exif, Kind.EXIF, "the EXIF"),
-            (self.xmp, Kind.XMP, "the XMP"),
-            (self.iptc, Kind.IPTC, "the IPTC"),
-            (self.dpi, Kind.DPI, "the DPI"),
-            (self.tiff and self.tiff.has_own_description, Kind.TIFF_TAGS, "the TIFF description"),
+            Item(Kind.PROFILE, "the ICC profile", self.profile),
+            *(Item(Kind.EXIF, "the EXIF", entry) for entry in exif.values_in(self.exif)),
+            Item(Kind.XMP, "the XMP", self.xmp),
+            Item(Kind.IPTC, "the IPTC", self.iptc),
+            Item(Kind.DPI, "the DPI", self.dpi and struct.pack("2f", *self.dpi)),
+            Item(Kind.TIFF_TAGS, "the TIFF description", described),
         ]
-        found = [(kind, name) for value, kind, name in plain if value]
-        found += self._colour_contents()
-        for chunk in chunks.split(self.png_chunks):
-            if chunk.keyword == chunks.COMMENT:
-                found.append((Kind.COMMENT, "the comment"))
-            elif chunk.name in chunks.TEXTS:
-                found.append((Kind.PNG_CHUNKS, f"the text {chunk.keyword.decode('latin-1')!r}"))
-            else:
-                found.append((Kind.PNG_CHUNKS, f"the PNG chunk {chunk.name.decode('latin-1')}"))
-        tags = {entry.tag for page in self.page_tags()[1] for entry in page}
-        if named := sorted(tags - {*STORED_FORM_TAGS, _SOFTWARE_TAG}):
-            from tifffile import TIFF
-
-            found += [
-                (Kind.TIFF_TAGS, f"the TIFF tag {TIFF.TAGS.get(tag, str(tag))}") for tag in named
-            ]
-        if STORED_FORM_TAGS[2] in tags and self.tiff and self.tiff.is_imagej:
-            found.append((Kind.TIFF_TAGS, "ImageJ's colour table"))
-        return list(dict.fromkeys(found))
+        present = [item for item in plain if item.value]
+        return [*present, *self._colour_contents(), *self._chunk_contents(), *self._tag_contents()]
 
     def names_without(self, other: "Metadata") -> str:
-        """What it holds and `other` does not."""
-        kept = other.contents()
-        return ", ".join(name for kind, name in self.contents() if (kind, name) not in kept)
+        """What it holds, and `other` lacks or has with another value."""
+        kept = set(other.contents())
+        return ", ".join(dict.fromkeys(item.name for item in self.contents() if item not in kept))
 
-    def _colour_contents(self) -> list[tuple[Kind, str]]:
+    def _colour_contents(self) -> Iterator[Item]:
         names = {
             b"cICP": (Kind.CICP, "the cICP colour space (HDR or wide gamut)"),
             b"gAMA": (Kind.PNG_CHUNKS, "the gamma"),
             b"cHRM": (Kind.PNG_CHUNKS, "the chromaticities"),
         }
-        found = [chunk.name for chunk in chunks.split(self.png_colour) if not chunk.means_srgb]
-        if self.profile or b"cICP" in found:  # These overrule the older chunks.
-            found = [name for name in found if name not in (b"gAMA", b"cHRM")]
-        return [names.get(name, (Kind.PNG_CHUNKS, "the HDR light levels")) for name in found]
+        found = dict(chunk for chunk in chunks.split(self.png_colour) if not chunk.means_srgb)
+        overrules_older_chunks = self.profile or b"cICP" in found
+        for name, body in found.items():
+            if not (overrules_older_chunks and name in (b"gAMA", b"cHRM")):
+                yield Item(*names.get(name, (Kind.PNG_CHUNKS, "the HDR light levels")), body)
+
+    def _chunk_contents(self) -> Iterator[Item]:
+        for chunk in chunks.split(self.png_chunks):
+            keyword = chunk.keyword
+            if keyword == chunks.COMMENT:
+                yield Item(
+                    Kind.COMMENT, "the comment", chunk.body if chunk.is_packed else chunk.text
+                )
+            elif keyword == photoshop.KEYWORD:
+                yield Item(Kind.PHOTOSHOP, photoshop.NOTES, chunk.body)
+            elif chunk.name in chunks.TEXTS:
+                yield Item(Kind.PNG_CHUNKS, f"the text {keyword.decode('latin-1')!r}", chunk)
+            else:
+                yield Item(Kind.PNG_CHUNKS, f"the PNG chunk {chunk.name.decode('latin-1')}", chunk)
+
+    def _tag_contents(self) -> Iterator[Item]:
+        is_imagej = self.tiff and self.tiff.is_imagej
+        for number, page in enumerate(self.page_tags()[1]):
+            for entry in page:
+                if entry.tag in _GEOREFERENCING_TAGS:
+                    name = "the georeferencing (its place on the map)"
+                elif entry.tag == STORED_FORM_TAGS[2] and is_imagej:
+                    name = "ImageJ's colour table"
+                elif entry.tag in (*STORED_FORM_TAGS, _SOFTWARE_TAG):
+                    continue
+                else:
+                    from tifffile import TIFF
+
+                    name = f"the TIFF tag {TIFF.TAGS.get(entry.tag, str(entry.tag))}"
+                yield from (Item(Kind.TIFF_TAGS, name, (number, v)) for v in ifd.values([entry]))
 
     def page_tags(self) -> tuple[ifd.Dialect, list[list[ifd.Entry]]]:
         if not self.tiff_tags:
             return ifd.Dialect(), []
         reader = ifd.Reader(self.tiff_tags)
         return reader.dialect, reader.chain(MAX_BANDS)
+
+    def with_nodata_tag(self, nodata: float | None) -> "Metadata":
+        """With GDAL's tag for the value that means missing set to this, or taken out."""
+        dialect, pages = self.page_tags()
+        first = [entry for page in pages[:1] for entry in page if entry.tag != NODATA_TAG]
+        if nodata is not None:
+            first.append(ifd.text_entry(NODATA_TAG, str(nodata)))
+        pages = [first, *pages[1:]]
+        return replace(self, tiff_tags=ifd.new_file(dialect, pages) if any(pages) else b"")
 
     def stripped(self) -> "Metadata":
         """Without all that may be personal. Colour, resolution and a stack's axes stay."""

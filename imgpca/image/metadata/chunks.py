@@ -25,14 +25,20 @@ class Chunk(NamedTuple):
         return self.body.partition(b"\0")[0] if self.name in TEXTS else b""
 
     @property
+    def is_packed(self) -> bool:
+        """Whether it is a text chunk whose text is deflated."""
+        flag = self.body.partition(b"\0")[2][:1]
+        return self.name == b"zTXt" or (self.name == b"iTXt" and flag == b"\1")
+
+    @property
     def text(self) -> bytes:
         """Of a text chunk, unpacked. Raises `zlib.error` if it is damaged."""
         rest = self.body.partition(b"\0")[2]
         if self.name == b"iTXt":
-            is_packed, rest = rest[:1] == b"\1", rest[2:].split(b"\0", 2)[-1]
-        else:
-            is_packed, rest = self.name == b"zTXt", rest[self.name == b"zTXt" :]
-        return zlib.decompressobj().decompress(rest, _LONGEST_TEXT) if is_packed else rest
+            rest = rest[2:].split(b"\0", 2)[-1]
+        elif self.name == b"zTXt":
+            rest = rest[1:]
+        return zlib.decompressobj().decompress(rest, _LONGEST_TEXT) if self.is_packed else rest
 
     @property
     def hex_bytes(self) -> bytes:
@@ -78,9 +84,16 @@ def hex_chunk(kind: bytes, data: bytes) -> Chunk:
 
 
 def from_comments(comments: Iterable[bytes]) -> bytes:
-    """Their encoding is unknown, so their bytes are kept as they are."""
     texts = (comment.replace(b"\0", b"") for comment in comments)
-    return join(Chunk(b"tEXt", COMMENT + b"\0" + text) for text in texts if text)
+    return join(comment_chunk(text) for text in texts if text)
+
+
+def comment_chunk(text: bytes) -> Chunk:
+    """Its bytes are kept. PNG must be told their encoding, which other formats do not state."""
+    is_utf8 = text.decode(errors="ignore").encode() == text
+    if is_utf8 and not text.isascii():
+        return utf8_chunk(COMMENT, text)
+    return Chunk(b"tEXt", COMMENT + b"\0" + text)
 
 
 def comments_in(data: bytes) -> list[bytes]:

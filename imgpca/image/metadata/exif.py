@@ -2,7 +2,11 @@
 
 import re
 import struct
+from collections.abc import Callable
+from contextlib import suppress
 from fractions import Fraction
+
+import numpy as np
 
 from imgpca.image.metadata import ifd
 
@@ -10,14 +14,37 @@ PREFIX = b"Exif\0\0"
 ORIENTATION = 274
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = RESOLUTION_TAGS = (282, 283, 296)
 _PIXEL_DIMENSIONS = (40962, 40963)
+_THUMBNAIL_PLACE = (513, 514)
+_MAKER_NOTE = 37500
+# These notes count their offsets from their own start. Most others count from the EXIF block's.
+_MOVABLE_NOTES = (
+    b"Nikon\0\2",
+    b"OLYMPUS\0",
+    b"OM SYSTEM\0",
+    b"FUJIFILM",
+    b"Apple iOS\0",
+    b"PENTAX \0",
+)
 _UNITS_IN_AN_INCH = {2: 1.0, 3: 2.54, 4: 25.4, 5: 25_400.0}
 _XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:\s*=\s*[\"']|>\s*))([1-8])")
+
+_XMP_GPS = re.compile(
+    rb"""\s[\w-]+:GPS\w*\s*=\s*("[^"]*"|'[^']*')|<([\w-]+:GPS\w*)[^>/]*>.*?</\2>""", re.I | re.S
+)
 
 
 def parse(exif: bytes) -> tuple[ifd.Dialect, list[ifd.Entry]]:
     """The first directory. Raises `ValueError` if that cannot be read."""
     reader = ifd.Reader(exif)
     return reader.dialect, reader.directory(reader.first)
+
+
+def values_in(exif: bytes) -> list[object]:
+    """What it says, however it is laid out. The thumbnail, which can be made again, is left out."""
+    try:
+        return [*ifd.values(parse(exif)[1])] or [exif]
+    except ValueError:
+        return [exif]
 
 
 def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
@@ -42,7 +69,22 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
             layout.pack_into(
                 changed, this.position, this.tag, *layout.unpack_from(exif, other.position)[1:]
             )
+    _drop_thumbnail(changed)
     return int(orientation), bytes(changed)
+
+
+def _drop_thumbnail(exif: bytearray) -> None:
+    """It would lie on its side, now that nothing says to turn it."""
+    reader = ifd.Reader(bytes(exif))
+    link = reader.link_position(reader.first)
+    with suppress(ValueError, IndexError):
+        second = reader.chain(2)[1]
+        found = (ifd.find(second, tag) for tag in _THUMBNAIL_PLACE)
+        start, length = (int(reader.dialect.numbers(entry)[0]) for entry in found if entry)
+        if exif.startswith(b"\xff\xd8", start):  # Zeros take no room, and move no offsets.
+            exif[start : start + length] = bytes(len(exif[start : start + length]))
+    place = slice(link, link + reader.dialect.layouts[2].size)
+    exif[place] = bytes(len(exif[place]))
 
 
 def take_xmp_orientation(xmp: bytes) -> tuple[int | None, bytes]:
@@ -57,6 +99,13 @@ def dpi_of(resolution: tuple[float, ...]) -> tuple[float, float] | None:
     x, x_over, y, y_over, unit = resolution
     scale = _UNITS_IN_AN_INCH[int(unit)]
     return x / x_over * scale, y / y_over * scale
+
+
+def dpi_in(exif: bytes) -> tuple[float, float] | None:
+    try:
+        return dpi_of(resolution_in(*parse(exif)))
+    except ValueError:
+        return None
 
 
 def resolution_in(dialect: ifd.Dialect, tags: ifd.Directory) -> tuple[float, ...]:
@@ -80,12 +129,53 @@ def resolution_entries(dialect: ifd.Dialect, resolution: tuple[int, ...]) -> lis
 
 
 def with_dpi(exif: bytes, dpi: tuple[float, float] | None) -> bytes:
-    """For formats that have no other place for it."""
-    if dpi is None:
+    """For formats that have no other place for it. No value moves, so a maker note still reads."""
+    stated = dpi_in(exif)
+    if dpi is None or (stated and np.allclose(stated, dpi, rtol=0.001)):
         return exif
+    exif = exif or ifd.new_file(ifd.Dialect(), [[]])
+    return ifd.amend(exif, resolution_entries(parse(exif)[0], resolution_of(dpi)))
+
+
+def movable(directory: ifd.Directory, on_loss: Callable[[str], None]) -> list[ifd.Entry]:
+    """The entries that still read when they are laid out anew. `on_loss` is told of the others."""
+    kept = []
+    for entry in directory:
+        if entry.children is not None:
+            kept.append(entry._replace(children=tuple(movable(entry.children, on_loss))))
+        elif entry.tag == _MAKER_NOTE and not entry.data.startswith(_MOVABLE_NOTES):
+            on_loss("maker note, whose offsets hold only in its own file")
+        else:
+            kept.append(entry)
+    return kept
+
+
+def after_moving(exif: bytes, on_loss: Callable[[str], None]) -> bytes:
+    """For EXIF that another library has laid out anew: without what that has broken."""
+    try:
+        dialect, tags = parse(exif.removeprefix(PREFIX))
+    except ValueError:
+        return exif  # It is reported as damaged when it is used.
+    kept = movable(tags, on_loss)
+    return exif if kept == tags else ifd.new_file(dialect, [kept])
+
+
+def has_gps(exif: bytes) -> bool:
+    try:
+        entry = ifd.find(parse(exif.removeprefix(PREFIX))[1], ifd.GPS)
+    except ValueError:
+        return False
+    return bool(entry and entry.children)
+
+
+def xmp_without_gps(xmp: bytes) -> bytes:
+    return _XMP_GPS.sub(b"", xmp)
+
+
+def with_orientation_hidden(exif: bytes) -> bytes:
+    """With that tag renamed to one that means nothing, and no other byte changed."""
     dialect, tags = parse(exif) if exif else (ifd.Dialect(), [])
-    stated = dpi_of(resolution_in(dialect, tags))
-    if stated and all(abs(one / other - 1) < 0.001 for one, other in zip(stated, dpi, strict=True)):
-        return exif
-    others = [entry for entry in tags if entry.tag not in RESOLUTION_TAGS]
-    return ifd.new_file(dialect, [others + resolution_entries(dialect, resolution_of(dpi))])
+    if entry := ifd.find(tags, ORIENTATION):
+        unassigned = struct.pack(dialect.order + "H", ORIENTATION + 1)
+        return exif[: entry.position] + unassigned + exif[entry.position + 2 :]
+    return exif

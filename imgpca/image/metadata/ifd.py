@@ -5,12 +5,12 @@ Pillow and tifffile interpret values and rewrite them. Carrying a tag needs its 
 
 import io
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED = 1, 2, 3, 4, 5, 7
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, LONG8 = 1, 2, 3, 4, 5, 7, 16
 EXIF, GPS, INTEROPERABILITY = 34665, 34853, 40965
 _TYPES = {1: "u1", 2: "u1", 3: "u2", 4: "u4", 5: "2u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4"}
 _TYPES |= {10: "2i4", 11: "f4", 12: "f8", 13: "u4", 16: "u8", 17: "i8", 18: "u8", 129: "u1"}
@@ -68,6 +68,15 @@ class Dialect(NamedTuple):
 
 def find(directory: Directory, tag: int) -> Entry | None:
     return next((entry for entry in directory if entry.tag == tag), None)
+
+
+def values(directory: Directory, parent: int = 0) -> Iterator[tuple[int, int, bytes]]:
+    """The parent's tag, the tag and the data of each entry, at any depth."""
+    for entry in directory:
+        if entry.children is None:
+            yield parent, entry.tag, entry.data
+        else:
+            yield from values(entry.children, entry.tag)
 
 
 def text_entry(tag: int, text: str) -> Entry:
@@ -134,14 +143,19 @@ class Reader:
         position = int(self.dialect.numbers(entry)[0])
         return entry._replace(children=tuple(self.directory(position, depth + 1)))
 
+    def link_position(self, position: int) -> int:
+        """Where the directory at `position` says which is the next."""
+        count, entry, _ = self.dialect.layouts
+        return position + count.size + self._count(position) * entry.size
+
     def chain(self, most: int) -> list[list[Entry]]:
         """The first `most` directories, or all if there are fewer."""
-        count, entry, offset = self.dialect.layouts
-        position, found = self.first, list[list[Entry]]()
+        offset = self.dialect.layouts[2]
+        position = self.first
+        found: list[list[Entry]] = []
         while position and len(found) < most:
             found.append(self.directory(position))
-            end = position + count.size + self._count(position) * entry.size
-            [position] = offset.unpack(self._take(end, offset.size))
+            [position] = offset.unpack(self._take(self.link_position(position), offset.size))
         return found
 
 
@@ -151,6 +165,23 @@ def new_file(dialect: Dialect, directories: Sequence[Directory]) -> bytes:
     version = (43, 8, 0, 0, 0, 0, 0) if dialect.is_big else (42, 0, 0)
     file = io.BytesIO(mark + np.array(version, dialect.order + "u2").tobytes())
     relink(file, dialect, directories)
+    return file.getvalue()
+
+
+def amend(data: bytes, entries: Directory) -> bytes:
+    """Put entries into the first directory, which is written anew at the end. No value moves."""
+    reader = Reader(data)
+    count, layout, offset = reader.dialect.layouts
+    rows = {
+        e.tag: data[e.position : e.position + layout.size] for e in reader.directory(reader.first)
+    }
+    link = data[reader.link_position(reader.first) :][: offset.size].ljust(offset.size, b"\0")
+    file = io.BytesIO(data)
+    rows |= {entry.tag: _row(file, reader.dialect, entry) for entry in entries}
+    table = count.pack(len(rows)) + b"".join(rows[tag] for tag in sorted(rows)) + link
+    start = place(file, table)
+    file.seek(offset.size)
+    file.write(offset.pack(start))
     return file.getvalue()
 
 
@@ -166,20 +197,26 @@ def relink(file: IO[bytes], dialect: Dialect, directories: Sequence[Directory]) 
         link = end - offset.size
 
 
+def place(file: IO[bytes], data: bytes) -> int:
+    """Append data, and return where it starts."""
+    file.write(bytes(file.seek(0, io.SEEK_END) % 2))  # Offsets must be even.
+    start = file.tell()
+    file.write(data)
+    return start
+
+
 def _append(file: IO[bytes], dialect: Dialect, directory: Directory) -> int:
-    count, layout, offset = dialect.layouts
+    count, _, offset = dialect.layouts
+    rows = [_row(file, dialect, entry) for entry in sorted(directory, key=lambda e: e.tag)]
+    return place(file, count.pack(len(rows)) + b"".join(rows) + offset.pack(0))
 
-    def place(data: bytes) -> int:
-        file.write(bytes(file.seek(0, io.SEEK_END) % 2))  # Offsets must be even.
-        return file.tell() + file.write(data) - len(data)
 
-    table = [count.pack(len(directory))]
-    for tag, kind, data, children, _ in sorted(directory, key=lambda entry: entry.tag):
-        if children is not None:
-            kind, data = (
-                16 if dialect.is_big else LONG,
-                offset.pack(_append(file, dialect, children)),
-            )
-        value = data if len(data) <= offset.size else offset.pack(place(data))
-        table.append(layout.pack(tag, kind, len(data) // np.dtype(_TYPES[kind]).itemsize, value))
-    return place(b"".join(table) + offset.pack(0))
+def _row(file: IO[bytes], dialect: Dialect, entry: Entry) -> bytes:
+    """An entry's row in its directory. What does not fit there is appended to the file."""
+    _, layout, offset = dialect.layouts
+    kind, data = entry.type, entry.data
+    if entry.children is not None:
+        kind = LONG8 if dialect.is_big else LONG
+        data = offset.pack(_append(file, dialect, entry.children))
+    value = data if len(data) <= offset.size else offset.pack(place(file, data))
+    return layout.pack(entry.tag, kind, len(data) // np.dtype(_TYPES[kind]).itemsize, value)

@@ -90,7 +90,7 @@ class Site:
         try:
             with naming(outcome.source), noting_warnings() as messages:
                 limits = pca_limits(options.max_pixels, options.patch)
-                picture = load(outcome.source, limits, gray=options.gray)
+                picture = load(outcome.source, limits, gray=options.gray, with_origin=True)
                 study = study_of(picture, options.ks, options.patch, every_k=True)
         except ImgpcaError as error:
             outcome.error = error

@@ -22,7 +22,7 @@ def test_the_encoders_own_picture_is_the_decoders(levels, basis, monkeypatch):
     projection = Spectrum(levels, span).project(basis, 5)
     lossy = encoder.encode(load_encoder_tables(1), levels, span, projection, EFFORTS[2])
     for encoding in (lossy, encoder.add_residual(lossy, levels, 2)):
-        sections, count = Sections(encoding.layers.sections()), len(projection.mixing.vectors)
+        sections, count = Sections(encoding.stored.sections()), len(projection.mixing.vectors)
         decoded = decoder.decode(read_stored_blocks(sections, levels.shape, count, span))
         assert_array_equal(decoded, encoding.decoded)
 

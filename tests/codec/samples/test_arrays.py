@@ -5,6 +5,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 
 import imgpca
+from imgpca.codec.container.grid import Grid
 from tests.samples import GREY, PHOTO, cube, largest_error, psnr, through
 
 FIELD = np.sqrt(GREY[:40, :50] + np.random.default_rng(0).random((40, 50)), dtype=np.float32)
@@ -173,3 +174,33 @@ def test_gaps_do_not_hide_that_floats_are_whole_numbers():
         len(imgpca.encode(each, max_error=0)) for each in (np.where(HOLE, np.nan, whole), whole)
     ]
     assert sizes[0] < sizes[1] + 100
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("share", [6e-8, 3e-7, 0.5, 1])
+def test_floats_from_the_lowest_value_to_the_highest(dtype, share):
+    largest = np.finfo(dtype).max
+    array = (np.random.default_rng(0).uniform(-1, 1, (24, 28)) * largest).astype(dtype)
+    array[0, :2] = -largest, largest
+    report = imgpca.compress(array, "a.pca", relative_error=share, effort=1)
+    halves = np.abs(imgpca.read("a.pca").astype("f8") / 2 - array.astype("f8") / 2)
+    assert halves.max() <= share * float(largest)
+    assert report.metrics.psnr > 0
+
+
+def test_a_file_that_would_be_refused_never_leaves_the_encoder(monkeypatch):
+    monkeypatch.setattr(Grid, "to_bytes", lambda _: b"")
+    with pytest.raises(imgpca.SampleError, match="cannot be stored"):
+        imgpca.encode(np.eye(9), max_error=0)
+
+
+def test_any_psnr_is_reached_far_from_zero():
+    array = 1e14 + np.random.default_rng(0).normal(size=(24, 28))
+    assert imgpca.compress(array, "a.pca", psnr=70, effort=1).metrics.psnr >= 70
+
+
+def test_a_batch_of_pictures_is_coded_as_pictures():
+    batch = np.array([PHOTO[:48, :64], PHOTO[48:, 64:]])
+    data = imgpca.encode(batch, max_error=0, effort=1)
+    assert (imgpca.info(data).height, imgpca.info(data).width) == (48, 64)
+    assert np.array_equal(imgpca.decode(data), batch)

@@ -1,5 +1,7 @@
 """The trained tables that encoder and decoder share. A released dictionary never changes."""
 
+import hashlib
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -9,10 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.errors import UnsupportedFileError
+from imgpca.errors import ImgpcaError, UnsupportedFileError
 
-DICTIONARIES = (1,)
-CURRENT_DICTIONARY = DICTIONARIES[-1]
+# The SHA-256 of each one's file. Any other would decode to wrong pixels, with no sign of it.
+DICTIONARIES = {1: "7a9429e0c620d862a2f36349f7030754f3bfa984aaca413b58740d8af844fe26"}
+CURRENT_DICTIONARY = max(DICTIONARIES)
 
 # A block's depth is how often its root was split to reach it. Classes are numbered across all three
 # depths.
@@ -54,9 +57,13 @@ class Dictionary:
 def load_dictionary(number: int) -> Dictionary:
     if number not in DICTIONARIES:
         raise UnsupportedFileError(f"the file needs dictionary {number}; upgrade imgpca")
-    return Dictionary(number, load_tables(f"dictionary{number}.npz"))
+    return Dictionary(number, load_tables(f"dictionary{number}.npz", DICTIONARIES[number]))
 
 
-def load_tables(name: str) -> Tables:
-    with (files("imgpca.codec.blocks") / "data" / name).open("rb") as file, np.load(file) as tables:
+def load_tables(name: str, sha256: str | None = None) -> Tables:
+    file = files("imgpca.codec.blocks") / "data" / name
+    data = file.read_bytes() if file.is_file() else b""
+    if not data or (sha256 and hashlib.sha256(data).hexdigest() != sha256):
+        raise ImgpcaError(f"imgpca's own {name} is missing or altered; install imgpca again")
+    with np.load(io.BytesIO(data)) as tables:
         return dict(tables)

@@ -16,10 +16,10 @@ from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.search import encode_plane, new_workspace
 from imgpca.codec.blocks.encoder.spectrum import Projection
+from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, size_of
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array
-from imgpca.codec.request import CodedSections
 from imgpca.codec.residual.layer import ANY
 from imgpca.support.threads import parallel_map
 

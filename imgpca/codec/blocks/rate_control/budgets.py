@@ -13,7 +13,8 @@ from imgpca.codec.blocks.rate_control.forecast import Forecast, forecast
 from imgpca.codec.blocks.rate_control.step_search import Goal, Try, find_step
 from imgpca.codec.blocks.rate_control.trials import NEARLY_LOSSLESS, best_basis, within_bound
 from imgpca.codec.blocks.rate_control.tuning import plain
-from imgpca.codec.request import CodedSections, EncodeRequest
+from imgpca.codec.container.envelope import CodedSections
+from imgpca.codec.request import EncodeRequest
 from imgpca.errors import TargetError
 from imgpca.image.picture import LossySource
 

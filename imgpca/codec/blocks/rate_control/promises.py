@@ -14,9 +14,9 @@ from imgpca.codec.blocks.rate_control.forecast import forecast
 from imgpca.codec.blocks.rate_control.step_search import Goal, find_step
 from imgpca.codec.blocks.rate_control.trials import NEARLY_LOSSLESS, best_basis, within_bound
 from imgpca.codec.blocks.rate_control.tuning import plain, tuned
-from imgpca.codec.container.envelope import Envelope
+from imgpca.codec.container.envelope import CodedSections, Envelope
 from imgpca.codec.container.sections import Tag
-from imgpca.codec.request import CodedSections, EncodeRequest
+from imgpca.codec.request import EncodeRequest
 from imgpca.codec.target import Target
 from imgpca.errors import TargetError
 from imgpca.image.picture import Picture
@@ -102,5 +102,4 @@ def _reach_psnr(request: EncodeRequest, image: AnalysedImage, psnr: float) -> En
         encoding = within_bound(image, min(allowed, image.span))
         if request.psnr(encoding.decoded) >= psnr:
             return encoding
-    nearest = math.floor(request.psnr(encoding.decoded) * 100) / 100
-    raise TargetError(f"psnr={psnr:g} is too high for these samples; the most is {nearest} dB")
+    raise TargetError(f"psnr={psnr:g} is finer than the samples' grid")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
+from tifffile import COMPRESSION, DATATYPE, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import stretch, to_srgb
@@ -50,7 +50,7 @@ def to_rgb(bands: NDArray[Any], page: Any, intake: Intake) -> NDArray[np.uint8]:
 def _from_ycbcr(bands: NDArray[Any], page: Any) -> NDArray[np.uint8]:
     """By section 21 of TIFF 6.0."""
     weights, ends = (
-        np.divide(*np.reshape(page.tags.valueof(tag, usual), (-1, 2)).T)
+        _fractions(page.tags.get(tag), usual)
         for tag, usual in (("YCbCrCoefficients", _REC_601), ("ReferenceBlackWhite", _FULL_RANGE))
     )
     scaled = (bands - ends[::2].astype("f4")) * ((255, 127, 127) / (ends[1::2] - ends[::2])).astype(
@@ -60,6 +60,12 @@ def _from_ycbcr(bands: NDArray[Any], page: Any) -> NDArray[np.uint8]:
     red, blue = luma + to_red * (2 - 2 * weights[0]), luma + to_blue * (2 - 2 * weights[2])
     green = (luma - weights[0] * red - weights[2] * blue) / weights[1]
     return np.rint(np.dstack([red, green, blue])).clip(0, 255).astype(np.uint8)
+
+
+def _fractions(tag: Any, usual: tuple[int, ...]) -> NDArray[np.float64]:
+    values = np.array(usual if tag is None else tag.value, np.float64)
+    is_whole = tag is not None and tag.dtype not in (DATATYPE.RATIONAL, DATATYPE.SRATIONAL)
+    return values if is_whole else values[::2] / values[1::2]
 
 
 def colours_of(page: Any) -> NDArray[Any]:

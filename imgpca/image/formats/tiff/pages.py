@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
 
 from imgpca.errors import UnsupportedFileError
+from imgpca.image.formats.tiff.decoding import decode_page, orientation_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import MAX_BANDS
 
@@ -32,14 +33,14 @@ class Stack(NamedTuple):
     unlisted: Any = None
     """The series, where the pages after the first follow it without tags."""
 
-    def samples(self) -> NDArray[Any]:
+    def samples(self, nodata: float | None) -> NDArray[Any]:
         if self.unlisted is not None:
             return self.unlisted.asarray(maxworkers=1).reshape(self.shape)
         first = self.pages[0]
         array = np.empty((len(self.pages), *first.shape), first.dtype)
         for index, place in enumerate(self.order or range(len(self.pages))):
             page = self.pages[place]
-            decoded = page.asarray(maxworkers=1).reshape(page.shape)
+            decoded = decode_page(page, nodata)
             array[index] = decoded.transpose([page.axes.index(axis) for axis in first.axes])
         return array.reshape(self.shape)
 
@@ -122,9 +123,9 @@ def _check_alike(pages: list[Any]) -> None:
     def kind(page: Any) -> str:
         colour = getattr(page.photometric, "name", page.photometric)
         extra = "".join(f" and extra sample {int(value)}" for value in page.extrasamples)
-        turn = page.tags.valueof("Orientation", 1)
+        turn = orientation_of(page)
         samples = f"{page.samplesperpixel} × {page.bitspersample}-bit {page.dtype}"
-        return f"{samples} {colour}{extra}" + f", orientation {int(turn)}" * (turn != 1)
+        return f"{samples} {colour}{extra}" + f", orientation {turn}" * (turn != 1)
 
     def size(page: Any) -> str:
         return f"{page.imagewidth}×{page.imagelength}" + f"×{page.imagedepth}" * (

@@ -10,13 +10,14 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from imgpca.errors import warn
 from imgpca.image.arrays.axes import axes_of
+from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.conversion import unpremultiply
 from imgpca.image.formats.tiff import colour, tags
+from imgpca.image.formats.tiff.decoding import nodata_of, orientation_of
 from imgpca.image.formats.tiff.pages import Stack, find_stack
 from imgpca.image.intake import Intake, settle, upright
 from imgpca.image.metadata.carried import TiffLayout, is_resolution
 from imgpca.image.picture import Palette, Picture, from_array, with_missing
-from imgpca.support.checks import parse_number
 
 
 def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
@@ -24,13 +25,17 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         stack = find_stack(tiff, intake)
         page, layout = stack.pages[0], _with_channel_axis(_layout_of(stack), intake.channel_axis)
         intake.limits.check(*layout.as_axes.picture_shape)
-        nodata = _nodata_of(page)
+        nodata = nodata_of(page)
+        if page.bitspersample == 24 and page.dtype.kind != "f":
+            intake.loses_pixels(
+                "its 24-bit values may be wrong: writers disagree on their byte order"
+            )
         is_single = layout.as_axes.picture_shape[2] == page.samplesperpixel
         metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
-        orientation, metadata = settle(metadata, int(page.tags.valueof("Orientation", 1)))
+        orientation, metadata = settle(metadata, orientation_of(page))
         if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
             warn("it is turned upright, but its GeoTIFF or OME tags still describe it as stored")
-        array = upright(stack.samples(), orientation, layout.as_axes.plane)
+        array = upright(stack.samples(nodata), orientation, layout.as_axes.plane)
         layout = replace(layout, shape=array.shape)
         if orientation in (5, 6, 7, 8) and (stored := layout.resolution):
             layout = replace(layout, resolution=(*stored[2:4], *stored[:2], stored[4]))
@@ -50,16 +55,22 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         has_alpha=has_alpha,
         is_rgb=is_single and layout.photometric == PHOTOMETRIC.RGB,
     )
-    return replace(picture, palette=palette) if palette else with_missing(picture, nodata)
+    if palette:
+        return replace(picture, palette=palette)
+    return with_missing(picture, _nodata_as_seen(nodata, page))
 
 
-def _nodata_of(page: Any) -> float | None:
-    text = str(page.tags.valueof(tags.NODATA, "")).strip().replace(",", ".")
-    try:
-        return parse_number(text) if text else None
-    except ValueError:
-        warn(f"its nodata value {text!r} is no number, so every sample counts")
+def _nodata_as_seen(nodata: float | None, page: Any) -> float | None:
+    """The tag names a stored value, which is stretched and inverted with the samples."""
+    if page.dtype.kind not in "ub" or isinstance(page.bitspersample, tuple) or nodata is None:
+        return nodata
+    if nodata_as(nodata, np.dtype(np.uint64)) is None or nodata >= 2**page.bitspersample:
         return None
+    dtype = np.result_type(page.dtype, np.uint8)
+    seen = colour.widened(np.full((1, 1, 1), nodata, dtype), page.bitspersample)
+    if page.photometric == PHOTOMETRIC.MINISWHITE:
+        seen = colour.inverted(seen, page.bitspersample, 1)
+    return int(seen.item())
 
 
 def _stored_form(page: Any) -> tuple[int, ...]:

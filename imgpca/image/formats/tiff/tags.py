@@ -2,12 +2,13 @@
 
 from typing import IO, Any
 
+from imgpca.errors import warn
 from imgpca.image.intake import Intake
 from imgpca.image.metadata import exif, ifd, photoshop
 from imgpca.image.metadata.carried import BARE_SHAPE, STORED_FORM_TAGS, Metadata
 
 BITS, PHOTOMETRIC, COLOUR_MAP = STORED_FORM_TAGS
-DESCRIPTION, SOFTWARE, NODATA = 270, 305, 42113
+DESCRIPTION, SOFTWARE = 270, 305
 _XMP, _IPTC, _PROFILE, _PHOTOSHOP = 700, 33723, 34675, 34377
 _STRUCTURE = {
     *(254, 255, 256, 257, 258, 259, 262, 263, 266, 273, 274, 277, 278, 279, 284, 288, 289),
@@ -20,7 +21,11 @@ _CAMERA = (271, 272, 306, 315, 33432, ifd.EXIF, ifd.GPS)
 # They point into their file, or hold other images.
 _UNMOVABLE = {
     **dict.fromkeys(range(33628, 33632), "MetaMorph metadata"),
+    33560: "Olympus SIS metadata",
     34412: "Zeiss LSM metadata",
+    37706: "TVIPS metadata",
+    34361: "Olympus FluoView metadata",
+    **dict.fromkeys((65426, 65432), "Hamamatsu NDPI index"),
     37724: "Photoshop layers",
     400: "global parameters",
 }
@@ -33,8 +38,10 @@ def read_metadata(
     """`stored_form` lists the tags of the samples' form that a writer should restore."""
     reader = ifd.Reader(file)
     dialect = reader.dialect
-    first, *later = directories = [reader.directory(page.offset) for page in pages]
-    lost = [f"damaged tag {tag}" for tag in reader.skipped if tag not in _STRUCTURE]
+    lost: list[str] = []
+    directories = [exif.movable(reader.directory(page.offset), lost.append) for page in pages]
+    first, *later = directories
+    lost += [f"damaged tag {tag}" for tag in reader.skipped if tag not in _STRUCTURE]
     lost += [
         _UNMOVABLE.get(entry.tag, f"tag {entry.tag}")
         for directory in directories
@@ -97,11 +104,14 @@ def field_entries(metadata: Metadata, dialect: ifd.Dialect) -> list[ifd.Entry]:
     entries = []
     if metadata.exif:
         source, camera = exif.parse(metadata.exif)
+        camera = exif.movable(camera, lambda name: warn(f"not kept in TIFF: the {name}"))
         entries += [dialect.adopt(entry, source) for entry in carried(camera)]
     if metadata.xmp:
         entries.append(ifd.Entry(_XMP, ifd.BYTE, metadata.xmp))
     if metadata.iptc:
         entries.append(ifd.Entry(_IPTC, ifd.UNDEFINED, metadata.iptc))
+    if notes := photoshop.notes_in(metadata.png_chunks):
+        entries.append(ifd.Entry(_PHOTOSHOP, ifd.BYTE, notes))
     return entries
 
 

@@ -1,61 +1,104 @@
-"""A picture as a TIFF. tifffile writes the pixels, and the carried tags are linked in after."""
+"""A picture as a TIFF. It is stored as its source was, as far as that is known, but compressed."""
 
 import io
 import json
 import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import tifffile
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from imgpca.errors import warn
-from imgpca.image.arrays.gaps import nodata_as
-from imgpca.image.conversion import at_source_depth
+from imgpca.errors import collect_warnings, warn
+from imgpca.image.arrays.gaps import bits_of, nodata_as
+from imgpca.image.conversion import at_source_depth, unstretch
 from imgpca.image.formats.tiff import colour, tags
+from imgpca.image.formats.tiff.reading import read_tiff
+from imgpca.image.formats.tiff.strips import write_page
+from imgpca.image.intake import Intake
+from imgpca.image.limits import Limits
 from imgpca.image.metadata import ifd
-from imgpca.image.metadata.carried import Metadata, TiffLayout
+from imgpca.image.metadata.carried import NODATA_TAG, Metadata, TiffLayout
 from imgpca.image.picture import Picture
 
-_LARGEST_PLAIN = 2**32 - 2**27  # Past this, with room for tags, a file must be a BigTIFF.
+_LARGEST_PLAIN = 2**32 - 2**27  # Past this, with room for tags, a file may need to be a BigTIFF.
+_EXTRA_SAMPLES = 338
+
+
+class _Stored(NamedTuple):
+    """A picture as the file will hold it."""
+
+    bands: NDArray[Any]
+    layout: TiffLayout
+    bits: int
+    nodata: Any = None
+    colour_map: NDArray[np.uint16] | None = None
 
 
 def write_tiff(picture: Picture) -> bytes:
     metadata = picture.metadata
     dialect, page_tags = metadata.page_tags()
     form = {e.tag: dialect.numbers(e) for page in page_tags[:1] for e in page if e.data}
-    bands, layout, options = _as_stored(picture, metadata.tiff or _plain_layout(picture), form)
-    pages = _pages(layout.as_axes.from_bands(bands), layout, options)
+    layout = metadata.tiff or _plain_layout(picture)
+    stored = _as_stored(picture, layout, form)
+    pages = _pages(stored.layout.as_axes.from_bands(stored.bands), stored.layout)
     if metadata.page_order:
         if sorted(metadata.page_order) != list(range(len(pages))):
             raise ValueError("the order of its pages does not fit them")
         pages = pages[np.argsort(metadata.page_order)]
-    file = io.BytesIO()
-    # ImageJ's tables are in the byte order of their file.
-    with tifffile.TiffWriter(
-        file, bigtiff=pages.nbytes > _LARGEST_PLAIN, byteorder=dialect.order
-    ) as tiff:
-        options |= {"photometric": layout.photometric, "metadata": None, "software": False}
-        for page in pages:  # Given them all at once, it would take a short last axis for samples.
-            tiff.write(
-                page, contiguous=page.dtype != bool and "bitspersample" not in options, **options
-            )
-    if (
-        picture.nodata is not None
-        and nodata_as(_stated_nodata(page_tags), bands.dtype) != picture.nodata
-    ):
-        first, *rest = page_tags or [[]]
-        kept = [entry for entry in first if entry.tag != tags.NODATA]
-        page_tags = [[*kept, ifd.text_entry(tags.NODATA, repr(picture.nodata.item()))], *rest]
-    _link_tags(file, len(pages), replace(metadata, tiff=layout), page_tags)
+
+    # The byte order stays the source's, because ImageJ's tables are in that of their file.
+    dialect = dialect._replace(is_big=pages.nbytes > _LARGEST_PLAIN)
+    file = io.BytesIO(ifd.new_file(dialect, []))
+    meaning = _meaning_entries(stored, dialect)
+    structures = [write_page(file, dialect, page, stored.bits) + meaning for page in pages]
+    metadata = replace(metadata, tiff=stored.layout)
+    stated = nodata_as(_stated_nodata(page_tags), pages.dtype)
+    # Release 1.1 kept the tag's value as it was, even where the samples were inverted.
+    if stored.nodata is not None and stated not in (stored.nodata, picture.nodata):
+        metadata = metadata.with_nodata_tag(stored.nodata.item())
+    _link_tags(file, dialect, structures, metadata)
+    _check_by_reading(file, picture, layout)
     return file.getvalue()
 
 
+def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) -> None:
+    """TIFF has so many forms that none is trusted until it has given the samples back."""
+    file.seek(0)
+    try:
+        with collect_warnings():
+            found = read_tiff(file, Intake(Limits(4 * picture.samples.size)))
+    except Exception as error:  # tifffile has no exception of its own for tags that it rejects.
+        raise ValueError(f"it would not read back: {error}") from error
+    assert found.metadata.tiff is not None
+    got = found.metadata.tiff.as_axes.from_bands(found.bands())
+    wanted = layout.as_axes.from_bands(_without_bools(picture.bands()))
+    if got.size != wanted.size or not np.array_equal(
+        bits_of(got).reshape(wanted.shape), bits_of(wanted)
+    ):
+        raise ValueError("it would read back with other samples")
+
+
+def _without_bools(bands: NDArray[Any]) -> NDArray[Any]:
+    return bands.astype(np.uint8) * 255 if bands.dtype == bool else bands
+
+
+def _meaning_entries(stored: _Stored, dialect: ifd.Dialect) -> list[ifd.Entry]:
+    """The tags that say what a page's samples stand for."""
+    entries = [dialect.entry(tags.PHOTOMETRIC, ifd.SHORT, [stored.layout.photometric])]
+    if stored.layout.extra_samples:
+        entries.append(dialect.entry(_EXTRA_SAMPLES, ifd.SHORT, stored.layout.extra_samples))
+    if stored.colour_map is not None:
+        entries.append(
+            dialect.entry(tags.COLOUR_MAP, ifd.SHORT, stored.colour_map.ravel().tolist())
+        )
+    return entries
+
+
 def _stated_nodata(page_tags: list[list[ifd.Entry]]) -> float | None:
-    entry = ifd.find(page_tags[0], tags.NODATA) if page_tags else None
+    entry = ifd.find(page_tags[0], NODATA_TAG) if page_tags else None
     with suppress(ValueError):
         return float(entry.data.rstrip(b"\0")) if entry else None
     return None
@@ -77,12 +120,10 @@ def _plain_layout(picture: Picture) -> TiffLayout:
     return replace(layout, description=layout.bare_description)
 
 
-def _as_stored(
-    picture: Picture, layout: TiffLayout, form: dict[int, list[float]]
-) -> tuple[NDArray[Any], TiffLayout, dict[str, Any]]:
+def _as_stored(picture: Picture, layout: TiffLayout, form: dict[int, list[float]]) -> _Stored:
     """Undo what reading did, as far as the source's tags in `form` tell."""
-    bands, palette = picture.bands(), picture.palette
-    bands = bands.astype(np.uint8) * 255 if bands.dtype == bool else bands
+    bands = _without_bools(picture.bands())
+    palette = picture.palette
     if palette and (picture.alpha is not None or not layout.axes.endswith("S")):
         warn("not kept in TIFF: the palette, which has transparency")
     elif palette:
@@ -90,51 +131,58 @@ def _as_stored(
         layout = replace(
             layout, shape=layout.shape[:-1], axes=layout.axes[:-1], photometric=PHOTOMETRIC.PALETTE
         )
-    if bands.dtype not in (np.uint8, np.uint16):
-        return bands, layout, {}
+    stored = _Stored(bands, layout, 8 * bands.itemsize, picture.nodata)
+    if bands.dtype.kind != "u":
+        return stored
 
-    entries, stored = 256**bands.itemsize, form.get(tags.COLOUR_MAP, [])
-    if layout.photometric == PHOTOMETRIC.PALETTE or (
-        layout.is_imagej and layout.photometric == PHOTOMETRIC.MINISBLACK and stored
-    ):
-        table = (
-            np.reshape(stored, (3, -1))
-            if stored or not palette
-            else colour.colour_map(palette, entries)
-        )
+    entries = 256**bands.itemsize
+    own_map = form.get(tags.COLOUR_MAP, [])
+    is_tinted = layout.is_imagej and layout.photometric == PHOTOMETRIC.MINISBLACK and own_map
+    if layout.photometric == PHOTOMETRIC.PALETTE or is_tinted:
+        table = np.reshape(own_map, (3, -1))
+        if palette and not own_map:
+            table = colour.colour_map(palette, entries)
         table = np.pad(table, ((0, 0), (0, entries - table.shape[1]))).astype(np.uint16)
-        return bands, replace(layout, photometric=PHOTOMETRIC.PALETTE), {"colormap": table}
+        layout = replace(layout, photometric=PHOTOMETRIC.PALETTE)
+        return stored._replace(layout=layout, colour_map=table)
+    return _at_source_depth(stored, form)
 
+
+def _at_source_depth(stored: _Stored, form: dict[int, list[float]]) -> _Stored:
+    """In the source's bits and sense of white, if the samples still fit them."""
+    bands, layout, full, nodata, _ = stored
     bits = int(form.get(tags.BITS, [0])[0])
-    if not 8 * bands.itemsize - 8 < bits < 8 * bands.itemsize or len(set(form[tags.BITS])) > 1:
-        bits = 8 * bands.itemsize
-    if bits > 8 and bands.max() >= 2**bits:
-        bits = 16
+    fewest = 1 if full == 8 else full // 2 + 1
+    if not fewest <= bits < full or bits == 24 or len(set(form[tags.BITS])) > 1:
+        bits = full
+    if bits > 8 and max(bands.max(), nodata or 0) >= 2**bits:
+        bits = full
+    gap = np.full((1, 1, 1), nodata or 0, bands.dtype)  # It must change as the samples do.
     if form.get(tags.PHOTOMETRIC) == [PHOTOMETRIC.MINISWHITE]:
         bands = colour.inverted(bands, bits, colour.grey_stride(layout))
+        gap = colour.inverted(gap, bits, 1)
         layout = replace(layout, photometric=PHOTOMETRIC.MINISWHITE)
     if bits < 8:
         bands, white = at_source_depth(bands, 2**bits - 1)
+        gap = unstretch(gap, white)
         bits = white.bit_length()
-    if bits == 1 and "S" not in layout.axes:
-        return bands.astype(bool), layout, {}
-    return bands, layout, {"bitspersample": bits} if bits % 8 else {}
+    return _Stored(bands, layout, bits, None if nodata is None else gap[0, 0, 0])
 
 
-def _pages(array: NDArray[Any], layout: TiffLayout, options: dict[str, Any]) -> NDArray[Any]:
-    """One axis for the pages, then each page's own. Adds to `options` what those mean."""
-    axes, shape = layout.axes, list(layout.shape)
+def _pages(array: NDArray[Any], layout: TiffLayout) -> NDArray[Any]:
+    """Shape (pages, planes, height, width, samples), where the planes or the samples are 1."""
+    axes = layout.axes
+    shape = list(layout.shape)
     while len(shape) > 2 and shape[-1] == 1 and axes[-1] not in "YX":
-        axes, shape = axes[:-1], shape[:-1]
+        axes = axes[:-1]
+        shape.pop()
     samples = (3 if layout.photometric == PHOTOMETRIC.RGB else 1) + len(layout.extra_samples)
     if samples == 1:
-        return array.reshape(-1, *shape[-2:])
+        return array.reshape(-1, 1, *shape[-2:], 1)
     is_planar = len(shape) > 2 and (axes[-3] == "S" or shape[-1] != samples)
     if len(shape) < 3 or shape[-3 if is_planar else -1] != samples:
         raise ValueError(f"its layout has no axis of {samples} samples")
-    options["planarconfig"] = "separate" if is_planar else "contig"
-    options["extrasamples"] = layout.extra_samples or None
-    return array.reshape(-1, *shape[-3:])
+    return array.reshape(-1, *shape[-3:], 1) if is_planar else array.reshape(-1, 1, *shape[-3:])
 
 
 def _description(layout: TiffLayout) -> str:
@@ -152,14 +200,13 @@ def _description(layout: TiffLayout) -> str:
 
 
 def _link_tags(
-    file: io.BytesIO, count: int, metadata: Metadata, page_tags: list[list[ifd.Entry]]
+    file: io.BytesIO, dialect: ifd.Dialect, structures: list[list[ifd.Entry]], metadata: Metadata
 ) -> None:
     assert metadata.tiff is not None
-    reader = ifd.Reader(file)
-    dialect, written = reader.dialect, reader.chain(count)
+    page_tags = metadata.page_tags()[1]
     shared, description = tags.shared_entries(metadata, dialect), _description(metadata.tiff)
     directories = []
-    for number, structure in enumerate(written):
+    for number, structure in enumerate(structures):
         own = tags.carried(page_tags[number]) if number < len(page_tags) else []
         fields = []
         if number == 0:

@@ -1,0 +1,105 @@
+"""Runs work on many files at once, and yields the results in order."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from imgpca.api.compressing import Report
+from imgpca.errors import ImgpcaError, collect_warnings
+from imgpca.support import threads
+from imgpca.support.checks import check_count
+
+_AHEAD = 256  # Files handed to an executor at a time, so memory does not grow with their number.
+
+
+@dataclass(frozen=True)
+class FileResult:
+    input: Path
+    output: Path | None
+    status: str
+    """"ok", "copied", "skipped", "exists" (its output was already there) or "failed"."""
+    error: str | None = None
+    """The reason, for any status but "ok"."""
+    report: Report | None = None
+    warnings: tuple[str, ...] = ()
+    unsupported_format: str | None = None
+    """For an image that was passed over because imgpca cannot read its format: that format."""
+
+    def __repr__(self) -> str:
+        return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"
+
+
+class FileWork(NamedTuple):
+    path: Path
+    run: Callable[[], FileResult]
+    """It must pickle, so that another process can run it."""
+
+
+class Observer(NamedTuple):
+    """What a command line wants to know beside the results."""
+
+    stage: threads.Watcher | None = None
+    finished: Callable[[FileResult], None] | None = None
+    """Is told each result as soon as it is ready, from any thread, and so in any order."""
+
+
+def run_in_order(
+    work: Sequence[FileWork],
+    *,
+    executor: Executor | None = None,
+    jobs: int | None = None,
+    observer: Observer | None = None,
+) -> Iterator[FileResult]:
+    """A file that fails is a result like any other, and the rest go on."""
+    observer = observer or Observer()
+    cores = threads.thread_count()
+    workers = max(min(cores if jobs is None else check_count(jobs, "jobs"), len(work)), 1)
+    stop = threading.Event()
+    pending = deque[tuple[Path, Future[FileResult]]]()
+    with ExitStack() as cleanup:
+        share = 1
+        if executor is None:
+            # Threads suffice: the kernels release the GIL, and they are compiled only once.
+            executor = ThreadPoolExecutor(
+                workers, initializer=_start_worker, initargs=(stop, observer.stage)
+            )
+            cleanup.callback(executor.shutdown, wait=False)
+            share = max(min(cores, jobs or cores) // workers, 1)
+        cleanup.callback(lambda: [future.cancel() for _, future in pending])
+        cleanup.callback(stop.set)
+        for each in work:
+            pending.append((each.path, executor.submit(_attempt, each, share, observer.finished)))
+            if len(pending) >= _AHEAD:
+                yield _collect(*pending.popleft())
+        while pending:
+            yield _collect(*pending.popleft())
+
+
+def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> None:
+    threads.stop_signal.set(stop)
+    threads.stage_watcher.set(watcher)
+
+
+def _attempt(work: FileWork, share: int, tell: Callable[[FileResult], None] | None) -> FileResult:
+    with threads.share_of_cores(share), collect_warnings() as messages:
+        try:
+            result = replace(work.run(), warnings=tuple(messages))
+        except ImgpcaError as error:
+            result = FileResult(work.path, None, "failed", str(error))
+    if tell:
+        tell(result)
+    return result
+
+
+def _collect(path: Path, future: Future[FileResult]) -> FileResult:
+    try:
+        return future.result()
+    except CancelledError:
+        raise
+    except Exception as error:  # Out of memory, or a lost worker: the other files still count.
+        return FileResult(path, None, "failed", f"{path}: {type(error).__name__}: {error}")
