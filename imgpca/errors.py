@@ -64,7 +64,8 @@ def warning_about(name: str) -> Iterator[None]:
 
 
 def warn(message: str) -> None:
-    collected, subject = _collected.get(), _subject.get()
+    collected = _collected.get()
+    subject = _subject.get()
     message = prefixed(subject, message) if subject else message
     if collected is None:
         warnings.warn(message, ImgpcaWarning, stacklevel=3)

@@ -95,7 +95,8 @@ def errors(
         )
         # Float first: unsigned integers would wrap around.
         if unit > 1:  # Or the difference itself could overflow.
-            first, second = first / np.float64(unit), second / np.float64(unit)
+            first = first / np.float64(unit)
+            second = second / np.float64(unit)
         error = np.subtract(first, second, dtype=np.float64).ravel()
         error = error / unit if unit < 1 else error
         return (
@@ -140,7 +141,8 @@ def ssim(
         np.einsum("iyx,iyx->yx", parts[:2], parts[:2], out=parts[2])
         np.multiply(parts[0], parts[1], out=parts[3])
         mean_x, mean_y, squares, both = _blurred(parts)
-        mean_product, mean_squares = mean_x * mean_y, mean_x * mean_x + mean_y * mean_y
+        mean_product = mean_x * mean_y
+        mean_squares = mean_x * mean_x + mean_y * mean_y
         scores = (2 * mean_product + _C1) * (2 * (both - mean_product) + _C2)
         scores /= (mean_squares + _C1) * (squares - mean_squares + _C2)
         if chosen is not None:

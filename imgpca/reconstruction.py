@@ -121,7 +121,8 @@ class Decomposition:
 
 
 def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
-    k, original = decomposition.k_used(k), decomposition._picture
+    k = decomposition.k_used(k)
+    original = decomposition._picture
     samples = np.empty(original.samples.shape, original.samples.dtype)
     for index, channel in enumerate(decomposition.channels):
         rebuilt = from_matrix(

@@ -64,7 +64,8 @@ def jpeg_2000(cube: Cube, **options: Any) -> Result:
 
 
 def at_equal_psnr(cube: Cube) -> None:
-    peak, psnrs = metrics.peak_of(cube), range(34, 60, 4)
+    peak = metrics.peak_of(cube)
+    psnrs = range(34, 60, 4)
     type_gap = 20 * np.log10(np.iinfo(cube.dtype).max / peak)  # OpenJPEG's peak is the type's.
     runs = {
         ".pca": [ours(cube, psnr=psnr) for psnr in psnrs],

@@ -59,7 +59,8 @@ def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
         for codec in codecs:
             for setting in codec.settings:
                 file = codec.encode(pixels, setting)
-                decoded, rate = codec.decode(file), 8 * len(file) / pixels[:, :, 0].size
+                decoded = codec.decode(file)
+                rate = 8 * len(file) / pixels[:, :, 0].size
                 for metric, (score, _) in (BY_EYE if by_eye else PLAIN).items():
                     point = (score(pixels, decoded), rate)
                     curves.setdefault(metric, {}).setdefault(codec.name, []).append(point)
@@ -91,7 +92,8 @@ def report_lossless(paths: list[Path], sizes: list[list[int]]) -> None:
 
 def from_jpegs(path: Path) -> list[list[float]]:
     """With no target: the share of the JPEG's size, and both files' scores against the photo."""
-    pixels, rows = read_rgb(path), []
+    pixels = read_rgb(path)
+    rows = []
     with tempfile.NamedTemporaryFile(suffix=".jpg") as jpeg, limit_threads(1), collect_warnings():
         for quality in JPEG_QUALITIES:
             size = Path(jpeg.name).write_bytes(peers.JPEG.encode(pixels, quality))

@@ -38,14 +38,14 @@ def matching(codec: peers.Codec, pixels: Pixels, psnr: float) -> float:
 def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     file = imgpca.encode(pixels, quality=quality)
     psnr = imgpca.compare(pixels, imgpca.decode(file)).psnr
-    avif, encode = peers.avif(6), partial(imgpca.encode, pixels)
-    setting, plain_file = matching(avif, pixels, psnr), encode(quality=quality, tune="psnr")
+    avif = peers.avif(6)
+    encode = partial(imgpca.encode, pixels)
+    setting = matching(avif, pixels, psnr)
+    plain_file = encode(quality=quality, tune="psnr")
     jpeg_2000 = peers.JPEG_2000.encode(pixels, psnr)
     # Off the quality's own point, so that the search cannot start on its answer.
-    wanted_psnr, budget = (
-        imgpca.compare(pixels, imgpca.decode(plain_file)).psnr + 0.3,
-        int(len(file) * 1.05),
-    )
+    wanted_psnr = imgpca.compare(pixels, imgpca.decode(plain_file)).psnr + 0.3
+    budget = int(len(file) * 1.05)
     times = in_turns(
         {
             "AVIF, speed 6": partial(avif.encode, pixels, setting),
@@ -80,7 +80,8 @@ def in_one_process(paths: list[Path]) -> None:
                 times[name, quality].append(taken)
 
     def cell(own: str, peer: str, quality: int) -> str:
-        ours, theirs = np.mean(times[own, quality]), np.mean(times[peer, quality])
+        ours = np.mean(times[own, quality])
+        theirs = np.mean(times[peer, quality])
         return f"{ours / theirs:.2f}× ({1000 * ours:.0f} ms)"
 
     pairs = [
@@ -98,7 +99,8 @@ def in_one_process(paths: list[Path]) -> None:
 
 
 def on_two_cores(pixels: Pixels) -> None:
-    file, rows = imgpca.encode(pixels), []
+    file = imgpca.encode(pixels)
+    rows = []
     for name, work in (
         ("Encode", partial(imgpca.encode, pixels)),
         ("Decode", partial(imgpca.decode, file)),
@@ -129,7 +131,8 @@ def run(*arguments: object, **environment: str) -> tuple[float, float]:
 def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[list[str]]:
     """Each takes turns with the floor: a process that only imports numba and Pillow."""
     compileall.compile_dir(imgpca.__path__[0], quiet=1)  # As an installation has it.
-    file, restored = folder / "a.pca", folder / "a.png"
+    file = folder / "a.pca"
+    restored = folder / "a.png"
     floor = partial(subprocess.run, [sys.executable, "-c", "import numba, PIL.Image"], check=True)
 
     def row(name: str, rounds: int, *arguments: object, **environment: str) -> list[str]:
@@ -168,7 +171,9 @@ def with_its_report(pixels: Pixels, folder: Path) -> None:
 
 def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
     """Five megapixels of the photo, and ten copies of them: the same content at both sizes."""
-    part, file, found = pixels[:2000, :2500], folder / "b.pca", []
+    part = pixels[:2000, :2500]
+    file = folder / "b.pca"
+    found = []
     for image in (part, np.tile(part, (5, 2, 1))):
         np.save(folder / "b.npy", image)
         encoding = seconds(partial(imgpca.encode, image), 1 if found else 3)
@@ -201,7 +206,9 @@ def on_screenshots(paths: list[Path], folder: Path) -> None:
         times = in_turns(works | {"blocks": by_blocks}, rounds=3)
         rows.append([path.name, *(f"{times[name] / times['blocks']:.2f}×" for name in works)])
     print_table(["Against the block method's encode", *works], rows)
-    large, small, file = folder / "large.npy", folder / "small.npy", folder / "d.pca"
+    large = folder / "large.npy"
+    small = folder / "small.npy"
+    file = folder / "d.pca"
     np.save(large, np.tile(imgpca.read(paths[0])[:, :, :3], (9, 9, 1))[:2160, :3840])
     np.save(small, np.load(large)[:200, :200])
     peaks = [

@@ -19,7 +19,8 @@ IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "doc
 
 def same_bytes() -> Figure:
     original = imgpca.read(IMAGES / "astronaut.png")
-    jpeg, avif = peers.JPEG.encode(original, 20), peers.avif(6)
+    jpeg = peers.JPEG.encode(original, 20)
+    avif = peers.avif(6)
     quality = bisect_right(range(100), len(jpeg), key=lambda q: len(avif.encode(original, q)))
     files = {"JPEG": jpeg, "AVIF": avif.encode(original, quality - 1)}
     files[".pca"] = imgpca.encode(original, max_bytes=len(files["AVIF"]))

@@ -54,7 +54,9 @@ def texture(reference: Pixels, test: Pixels) -> float:
 
 def ms_ssim(reference: Pixels, test: Pixels) -> float:
     """Of luma (Wang, Simoncelli and Bovik, 2003), as -10·log10(1 - MS-SSIM)."""
-    x, y, product = reference @ _LUMA / 255, test @ _LUMA / 255, 1.0
+    x = reference @ _LUMA / 255
+    y = test @ _LUMA / 255
+    product = 1.0
     for weight in _SCALE_WEIGHTS:
         a, b, squares, both = (
             gaussian_filter(part, 1.5, truncate=3.5)[5:-5, 5:-5]

@@ -50,7 +50,8 @@ def compare(
 
 def compare_pictures(reference: Picture, test: Picture, data_range: float | None = None) -> Metrics:
     shapes = (reference.samples.shape, test.samples.shape)
-    if shapes[0] != shapes[1] or (reference.axes or ())[:2] != (test.axes or ())[:2]:
+    axes = [each.axes and (each.axes.shape, each.axes.plane) for each in (reference, test)]
+    if shapes[0] != shapes[1] or axes[0] != axes[1]:
         if reference.array().shape == test.array().shape:
             # One of them knows which channel is alpha, or which axes are rows. An array cannot say.
             knows = reference if reference.alpha is not None or reference.axes else test
@@ -63,7 +64,8 @@ def compare_pictures(reference: Picture, test: Picture, data_range: float | None
             )
     elif (reference.alpha is None) != (test.alpha is None):
         warn("only one of the images has alpha, which is not compared")
-    first, second = reference.samples, test.samples
+    first = reference.samples
+    second = test.samples
     if {first.dtype.name, second.dtype.name} == {"uint8", "uint16"}:
         warn(
             f"{first.dtype} samples are compared with {second.dtype} samples as they are, unscaled"

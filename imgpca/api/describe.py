@@ -87,7 +87,8 @@ def read_pca(source: PathLike | Piped) -> bytes:
 def describe(data: bytes) -> Info:
     sections = unpack(data)
     header = read_header(sections[Tag.HEADER])
-    (height, width, bands), method = header.shape, method_of(header.method)
+    height, width, bands = header.shape
+    method = method_of(header.method)
     axes = read_axes(sections, header)
     origin = read_origin(sections)
     has_axis = header.has_channel_axis or header.has_alpha

@@ -76,7 +76,8 @@ def _replacing(path: Path, like: Path | None, mode: int) -> Iterator[IO[bytes]]:
 
 def is_up_to_date(output: Path, source: Path) -> bool:
     """Whether `output` has the time of `source`, as nearly as its file system keeps times."""
-    kept, wanted = output.stat().st_mtime_ns, source.stat().st_mtime_ns
+    kept = output.stat().st_mtime_ns
+    wanted = source.stat().st_mtime_ns
     return any(kept % tick == 0 and abs(kept - wanted) < tick for tick in _CLOCK_TICKS)
 
 

@@ -54,8 +54,10 @@ def reconstruct(
             options.check_destination(output, image, force=force)
         picture = load(source, pca_limits(max_pixels, patch), gray=gray)
         decomposition, k = decompose_for(picture, k, variance, patch)
-        rebuilt, kept = rebuild_picture(decomposition, k), decomposition.variance_kept(k)
-        used, suffix = decomposition.k_used(k), ".png" if rebuilt.is_plain else ".tif"
+        rebuilt = rebuild_picture(decomposition, k)
+        kept = decomposition.variance_kept(k)
+        used = decomposition.k_used(k)
+        suffix = ".png" if rebuilt.is_plain else ".tif"
         if not output:
             output = f"{Path(image).stem}-k{used}{suffix}"
             options.check_destination(output, image, force=force)
@@ -164,7 +166,8 @@ def gallery(
 
     if output == PIPE:
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")
-    printer, folder = Printer(as_json=as_json, quiet=quiet), Path(output or "gallery")
+    printer = Printer(as_json=as_json, quiet=quiet)
+    folder = Path(output or "gallery")
     with printer.attempt(inputs[0]):
         site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
         outcomes = site.build(

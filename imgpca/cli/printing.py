@@ -52,7 +52,8 @@ class Printer:
         if as_json and pipes_output:
             raise click.UsageError("--json and the image cannot both go to standard output")
         Printer.is_quiet = quiet
-        self._as_json, self._is_silent = as_json, as_json or quiet
+        self._as_json = as_json
+        self._is_silent = as_json or quiet
         self._to_stderr = pipes_output
         self._results: list[dict[str, Any]] = []
         self.counts = Counter[str]()

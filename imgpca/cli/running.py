@@ -30,7 +30,8 @@ def plan(
     copy_rest: bool,
 ) -> batch.Plan:
     """Piped in, an image is piped out by default."""
-    name, output = inputs[0], output or (PIPE if PIPE in inputs else None)
+    name = inputs[0]
+    output = output or (PIPE if PIPE in inputs else None)
     has_folder = len(inputs) > 1 or options.names_folder(output)
     if PIPE in (*inputs, output) and (has_folder or options.names_folder(name)):
         raise click.UsageError("a pipe carries one file, so - goes with one input and no folder")

@@ -95,11 +95,13 @@ def compress(
     settings = Settings(options.target_of(**target), gray, strip, max_pixels, channel_axis, nodata)
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
-    printer, is_one = running.printer_for(planned, as_json, quiet), running.is_one_file(planned)
+    printer = running.printer_for(planned, as_json, quiet)
+    is_one = running.is_one_file(planned)
     before = after = 0
     for result in running.run(printer, operation, planned, jobs, "Compressing"):
         if report := result.report:
-            before, after = before + report.input_bytes, after + report.bytes
+            before = before + report.input_bytes
+            after = after + report.bytes
             _show(printer, f"{result.input} → {result.output}", report, in_full=is_one)
     if not is_one:
         sizes = f"{before:,} bytes before, {after:,} after"

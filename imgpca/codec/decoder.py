@@ -36,7 +36,8 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
     levels = method.module.decode(sections, header, grid.span)
     if is_inside and header.has_alpha:
         alpha = levels[:, :, -1].astype(header.dtype)
-    nodata, axes = read_nodata(sections, header.dtype), read_axes(sections, header)
+    nodata = read_nodata(sections, header.dtype)
+    axes = read_axes(sections, header)
     samples = add_remainder(
         step_off(grid.samples(levels[:, :, : header.shape[2]]), nodata), sections
     )
@@ -51,7 +52,8 @@ def _decode_indexed(
 ) -> Picture:
     if Tag.AXES in sections:
         raise damaged("a palette has no axes of its own")
-    colours, (height, width, channels) = read_palette(sections[Tag.PALETTE], header), header.shape
+    colours = read_palette(sections[Tag.PALETTE], header)
+    height, width, channels = header.shape
     grid = read_grid(Reader(sections[Tag.GRID]), np.min_scalar_type(len(colours) - 1))
     if grid.origin + grid.span >= len(colours):
         raise damaged("an index is past the palette's end")

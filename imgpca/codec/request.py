@@ -38,7 +38,8 @@ class EncodeRequest:
 
     @property
     def tune(self) -> str:
-        picture, target = self.picture, self.target
+        picture = self.picture
+        target = self.target
         if not target.may_tune or picture.is_bands or picture.samples.dtype == bool:
             return "psnr"
         is_photo = picture.samples.dtype == np.uint8 or (picture.is_rgb and picture.is_plain)

@@ -68,8 +68,11 @@ def store(decomposition: Decomposition, k: int, grid: AnyGrid) -> CodedSections:
 
 
 def _quantise(channel: Factors, k: int, grid: AnyGrid) -> _Terms:
-    scores, components = channel.scores[:, :k].astype(np.float64), channel.components[:k]
-    height, width, k = len(scores), len(channel.mean), len(components)
+    scores = channel.scores[:, :k].astype(np.float64)
+    components = channel.components[:k]
+    height = len(scores)
+    width = len(channel.mean)
+    k = len(components)
     lengths = np.linalg.norm(scores, axis=0).clip(1e-300)
     singular_values = lengths / grid.spacing
     dropped = (channel.total_variance - channel.explained_variance[:k].sum()) * (height - 1)
@@ -120,10 +123,13 @@ def patch_of(sections: Sections) -> int | None:
 
 
 def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
-    (height, width, channels), patch = header.shape, patch_of(sections)
+    height, width, channels = header.shape
+    patch = patch_of(sections)
     shape = matrix_shape(height, width, patch)
-    reader, levels = Reader(sections[Tag.FACTORS]), np.empty(header.shape, np.min_scalar_type(span))
-    rows, matrix = max(_STRIP // shape[1], 1), np.empty(shape, levels.dtype)
+    reader = Reader(sections[Tag.FACTORS])
+    levels = np.empty(header.shape, np.min_scalar_type(span))
+    rows = max(_STRIP // shape[1], 1)
+    matrix = np.empty(shape, levels.dtype)
     for channel in range(channels):
         terms = _read_terms(reader, *shape, min(header.components, *shape))
         left = (terms.left.T * terms.weights).astype(np.float64)
@@ -136,7 +142,8 @@ def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
 
 
 def _read_terms(reader: Reader, height: int, width: int, most: int) -> _Terms:
-    k, shift = reader.number("k", 0, most), reader.number("the shift", 0, _LARGEST_SHIFT)
+    k = reader.number("k", 0, most)
+    shift = reader.number("the shift", 0, _LARGEST_SHIFT)
     weights = [reader.number("a weight", 1, _EXACT_LIMIT) for _ in range(k + 1)]
     left = np.vstack([np.ones(height, np.int64), _read_vectors(reader, k, height)])
     terms = _Terms(shift, weights, left, _read_vectors(reader, k + 1, width))
@@ -146,7 +153,8 @@ def _read_terms(reader: Reader, height: int, width: int, most: int) -> _Terms:
 
 
 def _read_vectors(reader: Reader, count: int, length: int) -> NDArray[np.int64]:
-    smooth, width = reader.number("the smooth vectors", 0, count), reader.number("a value's size")
+    smooth = reader.number("the smooth vectors", 0, count)
+    width = reader.number("a value's size")
     if width not in (1, 2, 4, 8):
         raise damaged(f"a value's size is {width}")
     folded = inflate_unsigned(reader.chunk(), count * length, width).reshape(count, length)

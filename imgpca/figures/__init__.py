@@ -30,7 +30,8 @@ def grid(
     """
     from imgpca.figures.comparison import draw_grid
 
-    ks, path = check_ks(ks, patch), path_of(image)
+    ks = check_ks(ks, patch)
+    path = path_of(image)
     with naming(image):
         picture = load(image, pca_limits(max_pixels, patch), gray=gray, with_origin=True)
         study = study_of(picture, ks, patch)

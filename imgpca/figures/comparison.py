@@ -47,7 +47,8 @@ def _plan(study: Study, *, errors: bool, crops: bool) -> _Layout:
     image = (round(side * root), round(side / root))
     tall = _TITLE + image[1] + _CAPTION + errors * (image[1] + _GAP)
     tall += crops * (len(study.original.crop) + _GAP)
-    cell, count = (max(image[0], _NARROWEST) + _GAP, tall), len(study.steps) + 1
+    cell = (max(image[0], _NARROWEST) + _GAP, tall)
+    count = len(study.steps) + 1
 
     def misfit(columns: int) -> float:
         rows = math.ceil(count / columns)
@@ -62,11 +63,13 @@ class _Sheet:
     """A figure addressed in pixels from its top left corner."""
 
     def __init__(self, width: int, height: int) -> None:
-        self.width, self.height = width, height
+        self.width = width
+        self.height = height
         self.figure = InlineFigure((width / _DPI, height / _DPI), dpi=_DPI, facecolor="white")
 
     def axes(self, centre: int, top: int, width: int, height: int) -> Axes:
-        left, bottom = centre - width // 2, self.height - top - height
+        left = centre - width // 2
+        bottom = self.height - top - height
         return self.figure.add_axes(
             (left / self.width, bottom / self.height, width / self.width, height / self.height)
         )
@@ -95,12 +98,14 @@ class _Sheet:
 
 def draw_grid(study: Study, name: str, *, errors: bool = False, crops: bool = False) -> Figure:
     layout = _plan(study, errors=errors, crops=crops)
-    (cell_width, cell_height), columns = layout.cell, layout.columns
+    cell_width, cell_height = layout.cell
+    columns = layout.columns
     sheet = _Sheet(
         columns * cell_width + _GAP, _HEADING + layout.rows * cell_height + errors * _SCALE_BAR
     )
     middle = sheet.width // 2
-    title, room = drawable(name) or "Principal components", sheet.width // 18
+    title = drawable(name) or "Principal components"
+    room = sheet.width // 18
     title = title if len(title) <= room else f"{title[: room // 2]}…{title[-room // 2 :]}"
     sheet.text(middle, 14, title, 16, color=_INK, family=as_text()["family"])
     notes = "; ".join(filter(None, (study.summary, study.view.note)))
@@ -129,7 +134,8 @@ def _draw_cell(
     errors: bool,
     crops: bool,
 ) -> None:
-    centre, top = corner[0], corner[1] + _TITLE
+    centre = corner[0]
+    top = corner[1] + _TITLE
     shown = step.shown if step else study.original
     whole = sheet.picture(_opaque(shown.preview, shown.preview_alpha), centre, top, *layout.image)
     whole.set_title(f"k = {step.k}" if step else "Original", size=14, weight="bold", color=_INK)

@@ -18,8 +18,16 @@ from imgpca.image.picture import Picture
 from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
 from imgpca.support.checks import check_count
 
-DEFAULT_KS = (10, 30, 50, 100, 500)
-PATCH_KS = (1, 3, 6, 10, 20)
+
+class DefaultKs(tuple[int, ...]):
+    """The ks that are used when the caller names none."""
+
+    def for_patch(self, side: int) -> list[int]:
+        """A patch has so few features that the usual ks would all look perfect."""
+        return [math.ceil(k * side / 8) for k in (1, 3, 6, 10, 20)]
+
+
+DEFAULT_KS = DefaultKs((10, 30, 50, 100, 500))
 PREVIEW_SIDE = 1024
 CROP_SIDE = 256
 
@@ -82,8 +90,8 @@ class Study:
 
 
 def check_ks(ks: int | Iterable[int], patch: int | None = None) -> list[int]:
-    if ks is DEFAULT_KS and patch:  # A patch has so few features that those would all look perfect.
-        return sorted({math.ceil(k * patch / 8) for k in PATCH_KS})
+    if patch and isinstance(ks, DefaultKs):
+        ks = ks.for_patch(patch)
     ks = ks if isinstance(ks, Iterable) else [ks]
     checked = sorted({check_count(k, "k") for k in ks})
     if not checked:
@@ -93,8 +101,10 @@ def check_ks(ks: int | Iterable[int], patch: int | None = None) -> list[int]:
 
 def study_of(picture: Picture, ks: list[int], patch: int | None, *, every_k: bool = False) -> Study:
     decomposition = decompose_picture(picture, None if every_k else ks[-1], patch)
-    view, peak = view_of(picture), metrics.peak_of(picture.samples)
-    pixels, alpha = view.show(picture.samples), cover_of(picture)
+    view = view_of(picture)
+    peak = metrics.peak_of(picture.samples)
+    pixels = view.show(picture.samples)
+    alpha = cover_of(picture)
     area = busiest_area(pixels if alpha is None else pixels * (alpha[:, :, None] > 0))
     alphas = (None, None) if alpha is None else (shrink(alpha), alpha[area])
 
@@ -152,7 +162,8 @@ def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
 def busiest_area(pixels: Pixels, side: int = CROP_SIDE) -> Area:
     """Of a lattice of windows, the one with the strongest edges: it shows errors best."""
     height, width = pixels.shape[:2]
-    rows, columns = min(side, height), min(side, width)
+    rows = min(side, height)
+    columns = min(side, width)
 
     def contrast(area: Area) -> float:
         window = pixels[area].astype(np.float32)

@@ -39,7 +39,8 @@ def at_source_depth(array: NDArray[Any], white: int) -> tuple[NDArray[Any], int]
 
 def unpremultiply(bands: NDArray[Any], intake: Intake) -> NDArray[Any]:
     is_float = bands.dtype.kind == "f"
-    white, alpha = 1 if is_float else np.iinfo(bands.dtype).max, bands[:, :, -1:]
+    white = 1 if is_float else np.iinfo(bands.dtype).max
+    alpha = bands[:, :, -1:]
     if not is_float and (bands[:, :, :-1] > alpha).any():
         intake.loses_pixels("its premultiplied colours that are brighter than their alpha are cut")
     colour = bands[:, :, :-1] * (white / np.where(alpha > 0, alpha, white))

@@ -36,13 +36,14 @@ def to_bytes(shares: NDArray[Any]) -> NDArray[np.uint8]:
 
 def _channels_shown(picture: Picture) -> tuple[int, ...]:
     count = picture.samples.shape[2]
-    return (
-        (0,) if count < 3 else (0, 1, 2) if count == 3 else (5 * count // 6, count // 2, count // 6)
-    )
+    if count > 3:
+        return 5 * count // 6, count // 2, count // 6
+    return (0, 1, 2) if count == 3 else (0,)
 
 
 def view_of(picture: Picture) -> View:
-    count, notes = picture.samples.shape[2], []
+    count = picture.samples.shape[2]
+    notes = []
     channels = _channels_shown(picture)
     if count == 2:
         notes.append("band 1 of 2")
@@ -62,7 +63,8 @@ def view_of(picture: Picture) -> View:
     # Most of a usual scale means an ordinary picture, which keeps its own brightness.
     usual = 1.0 if picture.samples.dtype.kind == "f" else 65535.0 if picture.is_plain else 0.0
     if 0 <= low < high <= usual and high - low > usual / 4:
-        black, white = 0.0, usual
+        black = 0.0
+        white = usual
     else:
         black, white = (low, high) if high > low else (low - abs(low) - 1, low + abs(low) + 1)
     notes.append(f"{black:.5g} to {white:.5g} as black to white")

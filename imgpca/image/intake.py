@@ -52,7 +52,9 @@ def upright(array: NDArray[Any], orientation: int, axes: tuple[int, ...] = (0, 1
 
 def settle(metadata: Metadata, orientation: int | None = None) -> tuple[int, Metadata]:
     """The orientation, unless the format has its own, and the metadata of the upright picture."""
-    stated, tags, dpi = None, metadata.exif.removeprefix(exif.PREFIX), metadata.dpi
+    stated = None
+    tags = metadata.exif.removeprefix(exif.PREFIX)
+    dpi = metadata.dpi
     try:
         if tags:
             stated, tags = exif.take_orientation(tags)

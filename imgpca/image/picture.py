@@ -110,7 +110,8 @@ class Picture:
         if dtype.kind == "f":
             return float(np.finfo(dtype).min), float(np.finfo(dtype).max)
         if dtype.itemsize > 2:
-            low, high = int(self.samples.min()), int(self.samples.max())
+            low = int(self.samples.min())
+            high = int(self.samples.max())
             dtype = np.dtype(np.int16 if low < 0 else np.uint16)
             if low < np.iinfo(dtype).min or high > np.iinfo(dtype).max:
                 # The floats just inside, since 64-bit ends may round to floats just outside.
@@ -155,9 +156,11 @@ def from_array(
 ) -> Picture:
     """Unless told, the last of 2 or 4 uint8 channels is alpha, and 3 are RGB."""
     check_array(array.shape, array.dtype, channel_axis)
-    axes, masked = axes_of(array.shape, channel_axis), None
+    axes = axes_of(array.shape, channel_axis)
+    masked = None
     if np.ma.is_masked(array):
-        masked, array = axes.to_bands(np.ma.getmaskarray(array)), np.ma.filled(array)
+        masked = axes.to_bands(np.ma.getmaskarray(array))
+        array = np.ma.filled(array)
     samples = axes.to_bands(np.asarray(array, array.dtype.newbyteorder("=")))
     alpha = None
     if has_alpha is None:
@@ -188,14 +191,13 @@ def with_missing(
     masked: NDArray[np.bool_] | None = None,
 ) -> Picture:
     """Mark as missing what is not finite, what equals `nodata`, and `also` some more."""
-    samples, value = picture.samples, nodata_as(nodata, picture.samples.dtype)
+    samples = picture.samples
+    value = nodata_as(nodata, picture.samples.dtype)
     if samples.dtype.kind != "f" and value is None and also is None and masked is None:
         return picture
     if picture.gaps:
-        samples, masked = (
-            picture.gaps.put_into(samples),
-            (picture.gaps.labels == 1) & picture.gaps.is_masked,
-        )
+        samples = picture.gaps.put_into(samples)
+        masked = (picture.gaps.labels == 1) & picture.gaps.is_masked
     missing = ~np.isfinite(samples)
     for more in (
         also,

@@ -58,10 +58,8 @@ class _PcaFile(ImageFile.ImageFile):
         try:
             sections = unpack(self.fp.read())
             header = read_header(sections[Tag.HEADER])
-            metadata, self._mode = (
-                read_metadata(sections, header),
-                _mode_of(header, Tag.GRID in sections or header.dtype == np.int32),
-            )
+            metadata = read_metadata(sections, header)
+            self._mode = _mode_of(header, Tag.GRID in sections or header.dtype == np.int32)
         except ImgpcaError as error:
             raise _PcaError(str(error)) from error
         self._size = header.shape[1], header.shape[0]

@@ -162,7 +162,8 @@ def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _decode(data: bytes, spec: ArraySpec) -> NDArray[Any]:
-    dtype, size = spec.dtype.to_native_dtype(), math.prod(spec.shape)
+    dtype = spec.dtype.to_native_dtype()
+    size = math.prod(spec.shape)
     array = decode_picture(data, Limits(size)).array()
     if array.size != size or array.dtype.name != dtype.name:
         raise DamagedFileError(

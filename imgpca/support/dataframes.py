@@ -28,7 +28,8 @@ def as_matrix(table: ArrayLike, names: Names = None) -> NDArray[Any]:
     if missing := [name for name in names or () if name not in own]:
         raise ValueError(f"the table lacks the columns {missing}; it has {list(own)}")
     places = range(len(own)) if names in (None, own) else map(own.index, names or ())
-    values, columns = np.asarray(table), []
+    values = np.asarray(table)
+    columns = []
     for place in places:
         try:
             columns.append(_numbers(values[:, place]))

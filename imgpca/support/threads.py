@@ -54,7 +54,9 @@ def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
 ) -> list[Result]:
     """`map` on threads, for work that releases the GIL. A `stage` is named to whoever watches."""
-    signal, watcher, done = stop_signal.get(), stage_watcher.get() if stage else None, count(1)
+    signal = stop_signal.get()
+    watcher = stage_watcher.get() if stage else None
+    done = count(1)
 
     def run(item: Item) -> Result:
         check_stop(signal)

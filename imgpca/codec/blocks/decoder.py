@@ -36,7 +36,8 @@ class Planes(NamedTuple):
         samples = self.samples[plane]
         if strength == 0:
             return samples[area]
-        reach, cells = smoothing.REACH, coarsen(area, CELL)
+        reach = smoothing.REACH
+        cells = coarsen(area, CELL)
         starts = [max(side.start - reach, 0) for side in area]
         window = samples[starts[0] : area[0].stop + reach, starts[1] : area[1].stop + reach]
         smoothed = np.empty(np.multiply(size_of(cells), CELL), np.int32)
@@ -73,9 +74,12 @@ def decode_planes(stored: StoredBlocks) -> tuple[Planes, Array]:
     classes = stored.dictionary.classes
 
     def decode_tile(tile: tuple[Area, bytes]) -> Array:
-        (area, stream), ends = tile, []
-        coder, model = arithmetic.new_reader(stream), new_model(stored.dictionary)
-        canvas, steps = new_canvas(*size_of(area)), stored.region_steps.within(area)
+        area, stream = tile
+        ends = []
+        coder = arithmetic.new_reader(stream)
+        model = new_model(stored.dictionary)
+        canvas = new_canvas(*size_of(area))
+        steps = stored.region_steps.within(area)
         for plane in range(len(planes.samples)):
             decode_plane(coder, model, canvas, classes, stored.mixing.place_of(plane), steps)
             planes.keep(canvas, plane, area)
@@ -91,7 +95,8 @@ def decode_planes(stored: StoredBlocks) -> tuple[Planes, Array]:
 
 def render(stored: StoredBlocks, planes: Planes, *, is_planar: bool = False) -> Array:
     """Turn decoded planes into levels. The encoder measures its result with this same code."""
-    tiling, areas = stored.tiling, stored.tiling.areas
+    tiling = stored.tiling
+    areas = stored.tiling.areas
     shape = (tiling.height, tiling.width, len(stored.mixing.means))
     levels = np.empty(shape, np.min_scalar_type(stored.span))
     if is_planar:

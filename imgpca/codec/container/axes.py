@@ -8,7 +8,7 @@ from imgpca.image.picture import Picture
 
 
 def attach_axes(picture: Picture) -> dict[int, bytes]:
-    lists = picture.axes[:2] if picture.axes else ()
+    lists = (picture.axes.shape, picture.axes.plane) if picture.axes else ()
     return {Tag.AXES: b"".join(numbers(len(values), *values) for values in lists)} if lists else {}
 
 

@@ -41,6 +41,7 @@ class Envelope:
         picture = self._picture
         height, width, channels = picture.samples.shape
         flags = (picture.has_channel_axis, picture.alpha is not None, picture.is_rgb)
-        dtype, shape = picture.samples.dtype, (height, width, channels)
+        dtype = picture.samples.dtype
+        shape = (height, width, channels)
         header = Header(method, dtype, shape, *flags, coded.components, coded.variance_kept)
         return pack({Tag.HEADER: header.to_bytes(), **self._shared, **coded.sections})

@@ -40,7 +40,8 @@ class Reader:
     """Reads a section's fields, and calls the file damaged if one is missing or out of range."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self._position = data, 0
+        self._data = data
+        self._position = 0
 
     @property
     def at_end(self) -> bool:

@@ -84,7 +84,8 @@ class Grid:
     @property
     def is_sound(self) -> bool:
         """Whether every level is a value of the sample type."""
-        low, high = self.origin, self.origin + self.span
+        low = self.origin
+        high = self.origin + self.span
         if self.span > LARGEST_SPAN or abs(low) > LARGEST_ORIGIN or not self.spacing > 0:
             return False
         if self.dtype.kind == "f":
@@ -100,7 +101,8 @@ class Grid:
 
 
 def read_grid(reader: Reader, dtype: np.dtype[Any]) -> Grid:
-    origin, span = reader.signed("the grid's origin"), reader.number("the grid's span")
+    origin = reader.signed("the grid's origin")
+    span = reader.number("the grid's span")
     grid = Grid(dtype, origin, span, reader.real("<d") if dtype.kind == "f" else 1.0)
     if not grid.is_sound:
         raise damaged(f"the grid does not fit {dtype} samples")

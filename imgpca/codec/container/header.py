@@ -39,14 +39,16 @@ class Header:
 
 def read_header(section: bytes) -> Header:
     reader = Reader(section)
-    method, sample_type = reader.number("the method"), reader.number("the sample type")
+    method = reader.number("the method")
+    sample_type = reader.number("the sample type")
     if sample_type >= len(SAMPLE_TYPES):
         raise UnsupportedFileError(f"the file needs sample type {sample_type}; upgrade imgpca")
     flags = reader.number("the flags", 0, 7)
     height, width, channels = (reader.number(name, 1) for name in ("height", "width", "channels"))
     if (flags & _IS_RGB and channels != 3) or (channels > 1 and not flags & _HAS_CHANNEL_AXIS):
         raise damaged(f"the flags do not suit {channels} channels")
-    components, variance_kept = reader.number("the component count"), reader.real("<f")
+    components = reader.number("the component count")
+    variance_kept = reader.real("<f")
     if not 0 <= variance_kept <= 1:
         raise damaged(f"the variance kept is {variance_kept}")
     return Header(

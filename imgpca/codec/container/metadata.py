@@ -55,7 +55,8 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
             raise damaged(f"the DPI is {fields['dpi']}")
     if Tag.WHITE in sections:
         fields["white"] = Reader(sections[Tag.WHITE]).number("the source's white", 1, 65535)
-    reader, order = Reader(sections.get(Tag.PAGE_ORDER, b"")), []
+    reader = Reader(sections.get(Tag.PAGE_ORDER, b""))
+    order = []
     while not reader.at_end:
         order.append(reader.number("a page's place", 0, header.shape[2]))
     source = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")

@@ -73,7 +73,8 @@ def pack(sections: Mapping[int, bytes]) -> bytes:
 def unpack(data: bytes) -> Sections:
     if not data.startswith(MAGIC):
         raise UnreadableFileError("not a .pca file")
-    body, checksum = data[:-_CHECKSUM_SIZE], data[-_CHECKSUM_SIZE:]
+    body = data[:-_CHECKSUM_SIZE]
+    checksum = data[-_CHECKSUM_SIZE:]
     if len(body) <= len(MAGIC) or zlib.crc32(body) != int.from_bytes(checksum, "little"):
         raise damaged("the checksum is wrong, so it was cut short or altered")
     reader = Reader(body)
@@ -81,10 +82,12 @@ def unpack(data: bytes) -> Sections:
     if not 1 <= version <= VERSION:
         raise UnsupportedFileError(f"the file is format version {version}; upgrade imgpca")
 
-    sections, known = Sections(), {tag for tag in Tag if _first_version(tag) <= version}
+    sections = Sections()
+    known = {tag for tag in Tag if _first_version(tag) <= version}
     sections.version = version
     while not reader.at_end:
-        tag, payload = reader.take(1), reader.chunk()
+        tag = reader.take(1)
+        payload = reader.chunk()
         if tag[0] in sections:
             raise damaged(f"section {chr(tag[0])!r} appears twice")
         if tag[0] in known:

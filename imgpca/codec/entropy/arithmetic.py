@@ -30,13 +30,16 @@ class Coder(NamedTuple):
 
 def new_writer(capacity: int, mode: int = WRITE) -> Coder:
     state = new_record(_REGISTERS)
-    state.mode, state.high = mode, _WORD
+    state.mode = mode
+    state.high = _WORD
     return Coder(state, np.empty(capacity, np.uint8))
 
 
 def new_reader(stream: bytes) -> Coder:
     state = new_record(_REGISTERS)
-    state.mode, state.high, state.position = READ, _WORD, 4
+    state.mode = READ
+    state.high = _WORD
+    state.position = 4
     state.window = int.from_bytes(stream[:4].ljust(4, b"\0"), "big")
     return Coder(state, np.frombuffer(stream, np.uint8).copy())
 
@@ -66,7 +69,8 @@ def code_bit(coder: Coder, probability: int, bit: int) -> int:
         chance = probability / (1 << PROBABILITY_BITS)
         state.bits -= np.log2(chance if bit else 1 - chance)
         return bit
-    low, high = state.low, state.high
+    low = state.low
+    high = state.high
     middle = low + ((high - low) * probability >> PROBABILITY_BITS)
     if state.mode == READ:
         bit = int(state.window <= middle)
@@ -78,8 +82,10 @@ def code_bit(coder: Coder, probability: int, bit: int) -> int:
             state.position += 1
         else:
             put_byte(coder, low >> 24)
-        low, high = low << 8 & _WORD, (high << 8 & _WORD) | 0xFF
-    state.low, state.high = low, high
+        low = low << 8 & _WORD
+        high = (high << 8 & _WORD) | 0xFF
+    state.low = low
+    state.high = high
     return bit
 
 

@@ -18,7 +18,8 @@ def magnitude_coder(decide: Decide, bins: int) -> Callable[[Coder, Record, int, 
     def code_magnitude(coder: Coder, model: Record, first: int, shift: int, magnitude: int) -> int:
         if not decide(coder, model, first, int(magnitude > 0)):
             return 0
-        high, wanted = 0, (magnitude - 1) >> shift
+        high = 0
+        wanted = (magnitude - 1) >> shift
         while high < bins - 1 and decide(coder, model, first + 1 + high, int(high < wanted)):
             high += 1
         if high == bins - 1:

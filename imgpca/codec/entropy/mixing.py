@@ -53,7 +53,9 @@ class Mixer(NamedTuple):
 
 def new_mixer(table_bits: int) -> Mixer:
     state = new_record(_STATE)
-    state.weights, state.sigmoid, state.logit = _FIRST_WEIGHT, SIGMOID, _LOGIT
+    state.weights = _FIRST_WEIGHT
+    state.sigmoid = SIGMOID
+    state.logit = _LOGIT
     state.index_shift = 64 - table_bits
     return Mixer(state, np.zeros(1 << table_bits, np.int32))
 
@@ -72,25 +74,32 @@ def top_bits(value: int, shift: int) -> int:
 @compiled
 def code_mixed(coder: Coder, mixer: Mixer, decision: int, bit: int) -> int:
     """Code one decision under the first `inputs` contexts, with the weights of `set`."""
-    state, counters = mixer.state, mixer.counters
-    weights, total = state.weights[state.set], 0
+    state = mixer.state
+    counters = mixer.counters
+    weights = state.weights[state.set]
+    total = 0
     for i in range(state.inputs):
         # A context's decisions are neighbours in the table, so they share a cache line or two.
         place = top_bits(state.contexts[i], state.index_shift) ^ decision
         counter = counters[unsigned(place)]
         chance = (counter >> (_COUNT_BITS + _CHANCE_BITS - PROBABILITY_BITS)) + (1 << 15)
-        logit, age = state.logit[unsigned(chance)], bit_length(counter & 0xFF)
-        state.places[i], state.logits[i], state.ages[i] = place, logit, age
+        logit = state.logit[unsigned(chance)]
+        age = bit_length(counter & 0xFF)
+        state.places[i] = place
+        state.logits[i] = logit
+        state.ages[i] = age
         total += weights[i, unsigned(age)] * logit
     probability = sigmoid(state.sigmoid, total >> _WEIGHT_BITS)
     bit = code_bit(coder, probability, bit)
     error = (bit << PROBABILITY_BITS) - probability
     goal = (1 << (_CHANCE_BITS - 1)) - 1 if bit else -(1 << (_CHANCE_BITS - 1))
     for i in range(state.inputs):
-        place, age = unsigned(state.places[i]), unsigned(state.ages[i])
+        place = unsigned(state.places[i])
+        age = unsigned(state.ages[i])
         change = (error * state.logits[i] + (1 << (_LEARNING_SHIFT - 1))) >> _LEARNING_SHIFT
         weights[i, age] = min(max(weights[i, age] + change, -_WEIGHT_LIMIT), _WEIGHT_LIMIT)
-        chance, count = counters[place] >> _COUNT_BITS, counters[place] & 0xFF
+        chance = counters[place] >> _COUNT_BITS
+        count = counters[place] & 0xFF
         chance += (goal - chance) >> bit_length(count + 1)
         counters[place] = chance << _COUNT_BITS | min(count + 1, _MOST_COUNTED)
     return bit

@@ -13,12 +13,19 @@ import numba
 
 _ROOT = Path(__file__).parents[3]
 _IMPORT = re.compile(rb"^from (imgpca[\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_TRIED_RELEASES = ("0.68.",)
+
+
+def is_tried_release() -> bool:
+    """Our short cuts use numba's private parts. Any other release goes its own, slower way."""
+    return bool(numba.__version__.startswith(_TRIED_RELEASES))
 
 
 @cache
 def _read(path: Path) -> tuple[bytes, set[Path]]:
     """A source file, and those that it imports. Parsing it would slow every start."""
-    source, imported = path.read_bytes(), set()
+    source = path.read_bytes()
+    imported = set()
     for module, names in _IMPORT.findall(source):
         base = _ROOT.joinpath(*module.decode().split("."))
         parts = re.findall(r"\w+", names.decode()) if base.is_dir() else []
@@ -39,15 +46,17 @@ def sources_of(module: str) -> list[Path]:
 @cache
 def fingerprint(module: str) -> str:
     sources = b"".join(_read(path)[0] for path in sources_of(module))
-    return hashlib.sha256(sources + repr(numba.config.BOUNDSCHECK).encode()).hexdigest()[:8]
+    settings = repr((numba.config.BOUNDSCHECK, is_tried_release()))
+    return hashlib.sha256(sources + settings.encode()).hexdigest()[:8]
 
 
 def enable_cache(dispatcher: Any) -> None:
-    try:
-        dispatcher._cache = _cache_class()(dispatcher.py_func)
-    except Exception:  # Numba's private classes have changed, or no folder is writable.
-        with suppress(RuntimeError):
-            dispatcher.enable_caching()
+    if is_tried_release():
+        with suppress(Exception):  # Its private classes have changed, or no folder is writable.
+            dispatcher._cache = _cache_class()(dispatcher.py_func)
+            return
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
 
 
 @cache

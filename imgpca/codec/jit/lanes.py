@@ -103,7 +103,8 @@ def zeros(_: Any, dtype: Any) -> _Typed:
 def total(_: Any, lanes: Any) -> _Typed:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         add = builder.fadd if isinstance(lanes.dtype, types.Float) else builder.add
-        value, order = arguments[0], ir.VectorType(ir.IntType(32), WIDTH)
+        value = arguments[0]
+        order = ir.VectorType(ir.IntType(32), WIDTH)
         for half in (8, 4, 2, 1):
             swapped = order([lane ^ half for lane in range(WIDTH)])
             value = add(value, builder.shuffle_vector(value, value, swapped))

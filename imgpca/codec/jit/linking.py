@@ -6,11 +6,9 @@ to the kernel. Doing that only once, for the kernel, cuts the wait for the first
 
 from typing import Any
 
-import numba
 from numba.core.compiler import Compiler
 
-# It leans on private parts, so any other release compiles in its own, slower way.
-_TRIED_RELEASES = ("0.68.",)
+from imgpca.codec.jit.cache import is_tried_release
 
 
 class _WithoutMachineCode:
@@ -28,7 +26,7 @@ class _WithoutMachineCode:
 
 class LinkOnly(Compiler):
     def define_pipelines(self) -> Any:
-        if numba.__version__.startswith(_TRIED_RELEASES):
+        if is_tried_release():
             generator = self.state.targetctx.codegen()
             library = self.state.library = generator.create_library(
                 self.state.func_id.func_qualname

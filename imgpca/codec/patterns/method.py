@@ -21,14 +21,17 @@ _MOST_IN_PHOTOS = 0.25
 
 
 def suits(request: EncodeRequest) -> bool:
-    picture, target = request.picture, request.target
+    picture = request.picture
+    target = request.target
     is_exact = picture.samples.dtype.kind != "f" and request.grid.spacing == 1
     if target.is_top_k or not (is_exact or target.is_bounded):
         return False
     if request.is_indexed:
         return True
     pixels = _some_rows(_levels_of(request), is_stack=picture.is_bands)
-    here, left, above = pixels[1, :, 1:], pixels[1, :, :-1], pixels[0, :, 1:]
+    here = pixels[1, :, 1:]
+    left = pixels[1, :, :-1]
+    above = pixels[0, :, 1:]
     few = _FEW_COLOURS if picture.is_rgb else _FEW_GREYS
     if len(np.unique(pixels)) <= min(few, pixels.size // 16):
         return True
@@ -68,9 +71,12 @@ def describe(components: int, variance_kept: float) -> str:
 def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     from imgpca.codec.patterns import tiles  # Numba is slow to import.
 
-    picture, levels, sections = request.picture, _levels_of(request), {}
+    picture = request.picture
+    levels = _levels_of(request)
+    sections = {}
     if picture.alpha is not None and picture.is_plain:
-        levels, sections = np.dstack([levels, picture.alpha]), {Tag.ALPHA.value: b""}
+        levels = np.dstack([levels, picture.alpha])
+        sections = {Tag.ALPHA.value: b""}
     section = tiles.encode(levels, 1 if picture.is_bands else levels.shape[2], ceiling)
     return (
         None

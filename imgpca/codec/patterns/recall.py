@@ -53,7 +53,8 @@ class Memory(NamedTuple):
 
 def new_memory(table_bits: int) -> Memory:
     state = new_record(_STATE)
-    state.index_shift, state.flat_misses = 64 - table_bits, 1 << (_FLAT_BITS - 6)
+    state.index_shift = 64 - table_bits
+    state.flat_misses = 1 << (_FLAT_BITS - 6)
     return Memory(state, np.zeros((1 << table_bits, 3), np.int64), new_mixer(table_bits + 2))
 
 
@@ -71,14 +72,18 @@ def _code_flat(coder: Coder, state: Record, context: int, is_miss: int) -> int:
 
 @compiled
 def _look_up(memory: Memory, page: Page, y: int, x: int) -> None:
-    state, pixels, previous = memory.state, page.pixels, page.previous
-    running, done = 0, 0
+    state = memory.state
+    pixels = page.pixels
+    previous = page.previous
+    running = 0
+    done = 0
     for pattern in range(len(_LENGTHS) - 1, -1, -1):
         for i in range(done, _LENGTHS[pattern]):
             running = hashed(
                 running, pixels[unsigned(y + _NEIGHBOURS[i, 0]), unsigned(x + _NEIGHBOURS[i, 1])]
             )
-        state.hashes[pattern], done = running, _LENGTHS[pattern]
+        state.hashes[pattern] = running
+        done = _LENGTHS[pattern]
     state.hashes[_ABOVE] = hashed(_ABOVE, pixels[y - 1, x])
     if not page.is_first:
         state.hashes[_BEHIND] = hashed(hashed(state.hashes[4], _BEHIND), previous[y, x])
@@ -92,18 +97,17 @@ def _look_up(memory: Memory, page: Page, y: int, x: int) -> None:
         slot = memory.table[unsigned(state.slots[pattern])]
         is_known = slot[_CHECK] >> 4 == state.hashes[pattern] >> 4
         state.runs[pattern] = slot[_CHECK] & _LONGEST_RUN if is_known else 0
-        state.colours[0, pattern], state.colours[1, pattern] = slot[_LATEST], slot[_EARLIER]
+        state.colours[0, pattern] = slot[_LATEST]
+        state.colours[1, pattern] = slot[_EARLIER]
 
 
 @compiled
 def _remember(memory: Memory, colour: int) -> None:
     state = memory.state
     for pattern in range(state.patterns):
-        slot, run, latest = (
-            memory.table[unsigned(state.slots[pattern])],
-            state.runs[pattern],
-            state.colours[0, pattern],
-        )
+        slot = memory.table[unsigned(state.slots[pattern])]
+        run = state.runs[pattern]
+        latest = state.colours[0, pattern]
         is_repeat = run > 0 and latest == colour
         slot[_EARLIER] = state.colours[1, pattern] if is_repeat else latest if run else colour
         slot[_LATEST] = colour
@@ -115,8 +119,12 @@ def _remember(memory: Memory, colour: int) -> None:
 @compiled
 def _ask(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: int, colour: int) -> int:
     """Is the pixel this colour, given that it is none of the `rank` asked before?"""
-    state, mixer, pixels = memory.state, memory.mixer.state, page.pixels
-    votes, runs, longest = 0, 0, _PATTERNS
+    state = memory.state
+    mixer = memory.mixer.state
+    pixels = page.pixels
+    votes = 0
+    runs = 0
+    longest = _PATTERNS
     for pattern in range(state.patterns - 1, -1, -1):
         run = state.runs[pattern]
         vote = (
@@ -130,7 +138,8 @@ def _ask(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: int, co
         )
         votes = 4 * votes + vote
         if vote == 1:
-            runs, longest = 16 * (runs & 15) + run, pattern
+            runs = 16 * (runs & 15) + run
+            longest = pattern
         mixer.contexts[4 + pattern] = hashed(hashed(state.hashes[pattern], colour), min(rank, 1))
     alike = 0
     for i in range(6):
@@ -143,7 +152,8 @@ def _ask(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: int, co
     mixer.contexts[1] = hashed(hashed(30 + min(rank, 2), longest), runs)
     mixer.contexts[2] = hashed(hashed(40 + min(rank, 2), alike), longest)
     mixer.contexts[3] = hashed(hashed(50 + rank, lately), votes & 63)
-    mixer.inputs, mixer.set = 4 + state.patterns, 8 * min(rank, 2) + min(longest, 7)
+    mixer.inputs = 4 + state.patterns
+    mixer.set = 8 * min(rank, 2) + min(longest, 7)
     return code_mixed(coder, memory.mixer, 0, int(pixels[y, x] == colour))
 
 
@@ -162,7 +172,8 @@ def _code_pixel(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: 
     _look_up(memory, page, y, x)
     is_photo = page.outcomes[x - 1] == page.outcomes[x] == page.outcomes[x + 1] == SPELT
     most = _CANDIDATES_IN_A_PHOTO if is_photo else _MOST_CANDIDATES
-    outcome, colour = SPELT, 0
+    outcome = SPELT
+    colour = 0
     for turn in range(2 * state.patterns):
         age = int(turn >= state.patterns)
         # On later pages, the patterns that look behind come first.
@@ -184,15 +195,21 @@ def _code_pixel(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: 
 @kernel
 def code_page(coder: Coder, memory: Memory, page: Page) -> None:
     """A reader fills `page.pixels`. A writer gives up once its buffer is full."""
-    state, pixels = memory.state, page.pixels
+    state = memory.state
+    pixels = page.pixels
     state.patterns = _ABOVE + 1 if page.is_first else _PATTERNS
     for y in range(MARGIN, len(pixels) - MARGIN):
         if coder.state.mode == WRITE and coder.state.position > len(coder.data):
             return
-        row, calm = pixels[y], 0
-        above, second, third, behind = pixels[y - 1], pixels[y - 2], pixels[y - 3], page.previous[y]
+        row = pixels[y]
+        calm = 0
+        above = pixels[y - 1]
+        second = pixels[y - 2]
+        third = pixels[y - 3]
+        behind = page.previous[y]
         for x in range(MARGIN, len(row) - MARGIN):
-            left, ahead = row[unsigned(x - 1)], unsigned(x + 3)
+            left = row[unsigned(x - 1)]
+            ahead = unsigned(x + 3)
             is_calm = left == row[unsigned(x - 2)] == above[ahead] == second[ahead] == third[ahead]
             calm = calm + 1 if is_calm else 0
             if calm >= _CALM_COLUMNS:  # Flat ground, where most pixels of a screenshot end.
@@ -200,7 +217,8 @@ def code_page(coder: Coder, memory: Memory, page: Page) -> None:
                 if not page.is_first and behind[x] != behind[x - 1]:
                     context += 16
                 if not _code_flat(coder, state, context, int(row[unsigned(x)] != left)):
-                    row[unsigned(x)], page.outcomes[unsigned(x)] = left, FORESEEN
+                    row[unsigned(x)] = left
+                    page.outcomes[unsigned(x)] = FORESEEN
                     continue
                 state.refused[0] = left
             page.outcomes[x] = _code_pixel(coder, memory, page, y, x, int(calm >= _CALM_COLUMNS))

@@ -18,7 +18,8 @@ def _code_difference(
     coder: Coder, mixer: Mixer, first_set: int, depth: int, difference: int
 ) -> int:
     """Is it 0? Then its sign, its length in unary, and its bits, the highest two modelled."""
-    state, size = mixer.state, abs(difference)
+    state = mixer.state
+    size = abs(difference)
     state.set = first_set
     if not code_mixed(coder, mixer, _IS_OFF, int(difference != 0)):
         return 0
@@ -32,7 +33,8 @@ def _code_difference(
         ):
             break
         length += 1
-    value, modelled = 1, min(length - 1, _MODELLED_BITS)
+    value = 1
+    modelled = min(length - 1, _MODELLED_BITS)
     for place in range(modelled):
         state.set = first_set + 8 + place
         decision = _MANTISSA + 8 * (length - 2) + 4 * sign + value
@@ -50,24 +52,33 @@ def _signed_log(value: int) -> int:
 @inlined
 def _sample(page: Page, y: int, x: int, shift: int, base: int) -> int:
     """One channel of a pixel, less the channel at `base` unless that is negative."""
-    pixel, mask = page.pixels[y, x], (1 << page.depth) - 1
+    pixel = page.pixels[y, x]
+    mask = (1 << page.depth) - 1
     return int((pixel >> shift & mask) - (pixel >> base & mask if base >= 0 else 0))
 
 
 @compiled
 def spell(coder: Coder, mixer: Mixer, page: Page, y: int, x: int) -> int:
     """Green comes first. Red and blue are predicted as their differences from it."""
-    state, depth, mask = mixer.state, page.depth, (1 << page.depth) - 1
-    wanted, colour, last, before_last = page.pixels[y, x], 0, 0, 0
+    state = mixer.state
+    depth = page.depth
+    mask = (1 << page.depth) - 1
+    wanted = page.pixels[y, x]
+    colour = 0
+    last = 0
+    before_last = 0
     state.inputs = _INPUTS
     for turn in range(page.channels):
         is_colour = page.channels >= 3 and turn < 3
         shift = depth * (1 - turn if is_colour and turn < 2 else turn)
         base = depth if is_colour and turn > 0 else -1
         green = colour >> depth & mask if base >= 0 else 0
-        w, n = _sample(page, y, x - 1, shift, base), _sample(page, y - 1, x, shift, base)
-        nw, ne = _sample(page, y - 1, x - 1, shift, base), _sample(page, y - 1, x + 1, shift, base)
-        ww, nn = _sample(page, y, x - 2, shift, base), _sample(page, y - 2, x, shift, base)
+        w = _sample(page, y, x - 1, shift, base)
+        n = _sample(page, y - 1, x, shift, base)
+        nw = _sample(page, y - 1, x - 1, shift, base)
+        ne = _sample(page, y - 1, x + 1, shift, base)
+        ww = _sample(page, y, x - 2, shift, base)
+        nn = _sample(page, y - 2, x, shift, base)
         plane = w + n - nw
         median = min(max(plane, min(w, n)), max(w, n))
         smooth = (10 * w + 8 * n - 4 * nw + 4 * ne - ww - nn + 8) >> 4

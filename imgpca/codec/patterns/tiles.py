@@ -26,9 +26,11 @@ class _Form(NamedTuple):
     table_bits: int
 
     def code(self, coder: arithmetic.Coder, pages: Iterator[Array]) -> Iterator[Array]:
-        memory, previous = new_memory(self.table_bits), None
+        memory = new_memory(self.table_bits)
+        previous = None
         for pixels in pages:
-            outcomes, is_first = np.zeros(pixels.shape[1], np.uint8), previous is None
+            outcomes = np.zeros(pixels.shape[1], np.uint8)
+            is_first = previous is None
             behind = pixels if previous is None else previous
             code_page(
                 coder,
@@ -47,10 +49,8 @@ class _Form(NamedTuple):
 def encode(levels: Array, channels: int, ceiling: float = np.inf) -> bytes | None:
     """Each page has so many of the `channels`. None if it would take more than `ceiling` bytes."""
     height, width, _ = levels.shape
-    tiling, depth = (
-        even_tiling(height, width, _LARGEST_SIDE),
-        max(int(levels.max()).bit_length(), 1),
-    )
+    tiling = even_tiling(height, width, _LARGEST_SIDE)
+    depth = max(int(levels.max()).bit_length(), 1)
     channels = channels if channels * depth <= 64 else 1
     pixels = tiling.tile_height * tiling.tile_width * levels.shape[2] // channels
     form = _Form(channels, depth, int(np.clip(pixels.bit_length() + 1, *_TABLE_BITS)))

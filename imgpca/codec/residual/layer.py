@@ -105,7 +105,9 @@ def _code_miss(coder: Coder, state: Record, shift: int, miss: int) -> int:
 def _predict(state: Record, corrections: Array, band: int, y: int, x: int) -> int:
     """The correction to expect, with `_FILTER_BITS` fractional bits."""
     for i in range(lanes.WIDTH):
-        back, down, right = _PREDICTORS[i, 0], _PREDICTORS[i, 1], _PREDICTORS[i, 2]
+        back = _PREDICTORS[i, 0]
+        down = _PREDICTORS[i, 1]
+        right = _PREDICTORS[i, 2]
         state.neighbours[i] = corrections[(band - back) % _HISTORY, y + down, x + right]
     products = lanes.load(state.filter, 0, np.int64) * lanes.load(state.neighbours, 0, np.int64)
     return int(lanes.total(products))
@@ -127,7 +129,8 @@ def _learn(state: Record, error: int) -> None:
 @inlined
 def _look_around(state: Record, misses: Array, band: int, y: int, x: int, slope: int) -> int:
     """Set the first three views; returns how many low bits of the miss go uncoded."""
-    here, before = misses[band % _HISTORY], misses[(band - 1) % _HISTORY]
+    here = misses[band % _HISTORY]
+    before = misses[(band - 1) % _HISTORY]
     near = 3 * (here[y, x - 1] + here[y - 1, x]) + 2 * (here[y - 1, x - 1] + here[y - 1, x + 1])
     near += 2 * (here[y, x - 2] + here[y - 2, x]) + here[y - 1, x - 2] + here[y - 1, x + 2]
     below = 4 * before[y, x] + before[y, x - 1] + before[y, x + 1]
@@ -143,8 +146,10 @@ def _look_around(state: Record, misses: Array, band: int, y: int, x: int, slope:
 def _code_row(
     coder: Coder, state: Record, history: _History, band: int, y: int, lossy: Array, wanted: Array
 ) -> None:
-    step, (height, width) = 2 * state.bound + 1, lossy.shape
-    above, below = lossy[max(y - 1, 0)], lossy[min(y + 1, height - 1)]
+    step = 2 * state.bound + 1
+    height, width = lossy.shape
+    above = lossy[max(y - 1, 0)]
+    below = lossy[min(y + 1, height - 1)]
     for x in range(width):
         place = (band % _HISTORY, y + _MARGIN, x + _MARGIN)
         slope = abs(lossy[y, min(x + 1, width - 1)] - lossy[y, max(x - 1, 0)])
@@ -160,7 +165,8 @@ def _code_row(
         miss = 0 if wanted[y, x] == ANY else (wanted[y, x] - guess + state.bound) // step
         miss = _code_miss(coder, state, shift, miss)
         correction = min(max(guess + miss * step, 0), state.span) - lossy[y, x]
-        history.corrections[place], history.misses[place] = correction, abs(miss)
+        history.corrections[place] = correction
+        history.misses[place] = abs(miss)
         state.average += ((abs(miss) << 12) - state.average) >> min(bit_length(y * width + x), 6)
         _learn(state, (min(max((correction << _FILTER_BITS) - fine, -(1 << 44)), 1 << 44)))
 
@@ -196,7 +202,8 @@ class Residual(NamedTuple):
 
     def _run(self, coder: Coder, tile: Array, wanted: Array) -> list[int]:
         state = new_record(_STATE)
-        state.span, bounds = self.span, np.broadcast_to(self.bounds, len(tile))
+        state.span = self.span
+        bounds = np.broadcast_to(self.bounds, len(tile))
         state.sigmoid = SIGMOID
         shape = (_HISTORY, tile.shape[1] + 2 * _MARGIN, tile.shape[2] + 2 * _MARGIN)
         history = _History(np.zeros(shape, np.int32), np.zeros(shape, np.int32))

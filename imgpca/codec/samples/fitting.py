@@ -28,7 +28,8 @@ def fit_grid(
             return single, np.full(channels, bound)
         fits = [_fit_floats(samples[:, :, c], float(bounds[c])) for c in range(channels)]
         return BandGrids([each for each, _ in fits]), np.array([bound for _, bound in fits])
-    low, high = samples.min(), samples.max()
+    low = samples.min()
+    high = samples.max()
     grid: AnyGrid = Grid(samples.dtype, int(low), int(high) - int(low))
     if int(low) < -(2**15) or int(high) >= (2**15 if low < 0 else 2**16):
         grid = WideGrid(np.array([low, high]))
@@ -57,7 +58,9 @@ def fit_ranks(samples: NDArray[Any], grid: AnyGrid, bound: float) -> RankGrid | 
 
 
 def _fit_floats(samples: NDArray[Any], max_error: float | None) -> tuple[Grid, int]:
-    dtype, low, high = samples.dtype, float(samples.min()), float(samples.max())
+    dtype = samples.dtype
+    low = float(samples.min())
+    high = float(samples.max())
 
     def covering(spacing: float) -> Grid:
         reach = math.floor(min(float(np.finfo(dtype).max) / spacing, 2**62))  # Or it is infinite.

@@ -71,10 +71,8 @@ def requests_for(
     if (
         picture.valid is not None
     ):  # Smooth stand-ins would hide a grid that the real samples lie on.
-        real, samples = (
-            samples[picture.valid],
-            np.where(picture.valid, samples, samples.min(axis=(0, 1))),
-        )
+        real = samples[picture.valid]
+        samples = np.where(picture.valid, samples, samples.min(axis=(0, 1)))
     grid, allowed = fit_grid(samples, bounds)
     is_photo = picture.is_rgb and picture.samples.dtype == np.uint8
     if (
@@ -83,7 +81,8 @@ def requests_for(
         and (bounds == bounds[0]).all()
         and (ranks := fit_ranks(real, grid, bounds[0]))
     ):
-        grid, allowed = ranks, 0 * allowed
+        grid = ranks
+        allowed = 0 * allowed
     yield EncodeRequest(
         picture, target, grid, allowed, envelope_for(picture, grid, promised, outliers), notes=notes
     )

@@ -14,7 +14,8 @@ _MOST_VALUES = 1 << 24
 
 
 def gap_sections(picture: Picture, outliers: Gaps | None = None) -> dict[int, bytes]:
-    gaps, empty = picture.gaps, np.zeros(0, picture.samples.dtype)
+    gaps = picture.gaps
+    empty = np.zeros(0, picture.samples.dtype)
     if gaps is None and outliers is None and picture.nodata is None:
         return {}
     tables = (
@@ -47,7 +48,8 @@ def read_nodata(sections: Sections, dtype: np.dtype[np.generic]) -> object:
 def with_gaps(picture: Picture, sections: Sections) -> Picture:
     if Tag.GAPS not in sections:
         return picture
-    reader, (height, width, channels) = Reader(sections[Tag.GAPS]), picture.samples.shape
+    reader = Reader(sections[Tag.GAPS])
+    height, width, channels = picture.samples.shape
     most = min(picture.samples.size, _MOST_VALUES)
     _, missing, exact = (read_values(reader, picture.samples.dtype, 0, most) for _ in range(3))
     is_masked = bool(reader.number("the flag for a mask", 0, min(len(missing), 1)))
@@ -63,8 +65,6 @@ def with_gaps(picture: Picture, sections: Sections) -> Picture:
     if len(exact):
         is_exact = labels > len(missing)
         outliers = Gaps(np.where(is_exact, labels.astype(np.uint32) - len(missing), 0), exact)
-        picture, labels = (
-            picture.with_samples(outliers.put_into(picture.samples)),
-            labels * ~is_exact,
-        )
+        picture = picture.with_samples(outliers.put_into(picture.samples))
+        labels = labels * ~is_exact
     return replace(picture, gaps=Gaps(labels, missing, is_masked) if len(missing) else None)

@@ -20,7 +20,8 @@ _STRIP = 1 << 20
 def remainder_sections(
     picture: Picture, decoded: NDArray[Any], bounds: NDArray[np.float64]
 ) -> dict[int, bytes]:
-    wanted, rows = picture.samples, max(_STRIP // picture.samples[0].size, 1)
+    wanted = picture.samples
+    rows = max(_STRIP // picture.samples[0].size, 1)
     strips = (np.s_[top : top + rows] for top in range(0, len(wanted), rows))
     is_broken = np.concatenate([_breaks(wanted[strip], decoded[strip], bounds) for strip in strips])
     if picture.reserved is not None:

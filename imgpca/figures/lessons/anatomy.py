@@ -38,7 +38,9 @@ _PARTS = {
 
 
 def draw_anatomy(data: bytes, name: str, limits: Limits) -> Figure:
-    sections, facts, picture = unpack(data), describe(data), decode_picture(data, limits)
+    sections = unpack(data)
+    facts = describe(data)
+    picture = decode_picture(data, limits)
     has_blocks = Tag.TILES in sections and Tag.PALETTE not in sections
     figure = new_figure(15, 9 if has_blocks else 4.8)
     tuned = ", tuned for the eye" * (facts.tune == "eye")
@@ -90,7 +92,8 @@ def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> di
     from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
     from imgpca.codec.blocks.decoder import decode_planes
 
-    header, is_for_eye = read_header(sections[Tag.HEADER]), Tag.APPEARANCE in sections
+    header = read_header(sections[Tag.HEADER])
+    is_for_eye = Tag.APPEARANCE in sections
     span = appearance.SPAN if is_for_eye else read_any_grid(sections, header).span
     stored = read_stored_blocks(sections, header.shape, header.components, span)
     planes, sizes = decode_planes(stored)

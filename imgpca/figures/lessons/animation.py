@@ -33,13 +33,12 @@ def animation(
     picture: Picture, ks: list[int] | None, patch: int | None, suffix: str
 ) -> tuple[bytes, list[int]]:
     """The file, and the k of each frame."""
-    fit, view = decompose_picture(picture, ks[-1] if ks else _LARGEST_K, patch), view_of(picture)
+    fit = decompose_picture(picture, ks[-1] if ks else _LARGEST_K, patch)
+    view = view_of(picture)
     wanted = ks or np.geomspace(1, max(fit.rank, 1), _FRAMES).round().astype(int).tolist()
-    used, peak, frames = (
-        sorted({fit.k_used(k) for k in wanted}),
-        metrics.peak_of(picture.samples),
-        [],
-    )
+    used = sorted({fit.k_used(k) for k in wanted})
+    peak = metrics.peak_of(picture.samples)
+    frames = []
     for k in used:
         rebuilt = rebuild_picture(fit, k)
         psnr = metrics.psnr(picture.samples, rebuilt.samples, peak, picture.valid)

@@ -78,7 +78,8 @@ def plot_scores(
 
     if not isinstance(pca, PCA):
         raise TypeError(f"expected the result of fit_pca, not {type(pca).__name__}")
-    scores, index = pca.transform(matrix, 2), getattr(matrix, "index", None)
+    scores = pca.transform(matrix, 2)
+    index = getattr(matrix, "index", None)
     if scores.ndim != 2 or scores.shape[1] < 2:
         raise ValueError("a biplot needs a matrix of rows, and a fit with two components or more")
     if labels is None and hasattr(matrix, "columns") and type(index).__name__ != "RangeIndex":
@@ -104,13 +105,9 @@ def explain_source(source: Source, patch: int | None, max_pixels: int | None) ->
     from imgpca.figures.lessons.steps import draw_steps
 
     path = path_of(source)
-    file = (
-        source
-        if isinstance(source, Piped) and source.data.startswith(MAGIC)
-        else path
-        if path and is_pca(path)
-        else None
-    )
+    file: Path | Piped | None = path if path and is_pca(path) else None
+    if isinstance(source, Piped) and source.data.startswith(MAGIC):
+        file = source
     with naming(source):
         if file is not None and patch is None:
             return draw_anatomy(read_pca(file), path.name if path else "", Limits(max_pixels))
@@ -128,7 +125,8 @@ def animate(
     max_pixels: int | None = None,
 ) -> Path:
     """Write the picture sharpening as k grows: a GIF, a WebP or an APNG, by `output`'s suffix."""
-    path, wanted = Path(output), None if ks is None else check_ks(ks)
+    path = Path(output)
+    wanted = None if ks is None else check_ks(ks)
     check_suffix(path.suffix)
     check_output(path, [path_of(image)], force=True)
     with naming(image):

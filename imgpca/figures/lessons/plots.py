@@ -17,7 +17,8 @@ _CHANNEL_COLOURS = ("#d64545", "#17a27b", "#2f7fe0")
 
 
 def draw_variance(axes: Axes, shares: Matrix) -> None:
-    ks, kept = np.arange(1, len(shares) + 1), np.cumsum(shares)
+    ks = np.arange(1, len(shares) + 1)
+    kept = np.cumsum(shares)
     if len(shares) <= _MOST_BARS:
         bars = axes.bar(ks, shares, color=COLOURS[0], label="Each component")
         axes.bar_label(bars, [f"{share:.1%}" * (len(shares) <= 8) for share in shares], padding=4)
@@ -67,9 +68,12 @@ class Components(NamedTuple):
 
 def components_of(fit: PCA | Decomposition, k: int, shape: tuple[int, ...] | None) -> Components:
     if isinstance(fit, PCA):
-        vectors, names, channels = fit.components[None, :k], fit.feature_names, [""]
+        vectors = fit.components[None, :k]
+        names = fit.feature_names
+        channels = [""]
     else:
-        vectors, names = fit.components[:3, :k], None
+        vectors = fit.components[:3, :k]
+        names = None
         shape = shape or ((fit.patch, fit.patch) if fit.patch else None)
         channels = (
             ["red", "green", "blue"]
@@ -89,10 +93,8 @@ def draw_components(figure: Figure | SubFigure, components: Components, columns:
     if vectors.shape[1] == 0:
         figure.text(0.5, 0.5, "Nothing varies, so there are no components", ha="center")
     for index, share in enumerate(shares):
-        title, (row, column) = (
-            f"{index + 1}: {share:.{1 if share > 0.001 else 2}%}",
-            divmod(index, columns),
-        )
+        title = f"{index + 1}: {share:.{1 if share > 0.001 else 2}%}"
+        row, column = divmod(index, columns)
         if shape:
             for channel, vector in enumerate(vectors[:, index]):
                 axes = figure.add_subplot(

@@ -21,8 +21,10 @@ _MOST_COMPONENTS = 512
 
 def draw_steps(original: Picture, name: str, patch: int | None) -> Figure:
     picture = original.to_gray()
-    fit, view = decompose_picture(picture, _MOST_COMPONENTS, patch), view_of(picture)
-    factors, matrix = fit.channels[0], to_matrix(picture.samples[:, :, 0], patch)
+    fit = decompose_picture(picture, _MOST_COMPONENTS, patch)
+    view = view_of(picture)
+    factors = fit.channels[0]
+    matrix = to_matrix(picture.samples[:, :, 0], patch)
     k = min(int(np.searchsorted(fit.cumulative_variance, _SHARE)), fit.rank)
     sample, feature = ("patch", "pixel of a patch") if patch else ("row", "column")
 

@@ -11,16 +11,19 @@ def fill_smoothly(samples: NDArray[Any], known: NDArray[np.bool_]) -> NDArray[An
 
     `samples` is (height, width, channels). `known` has that shape, or one channel for them all.
     """
-    filled, known = np.array(samples), np.broadcast_to(known, samples.shape)
+    filled = np.array(samples)
+    known = np.broadcast_to(known, samples.shape)
     precision = np.result_type(samples.dtype, np.float32)
     for channel in range(samples.shape[2]):
-        band, is_known = filled[:, :, channel], known[:, :, channel]
+        band = filled[:, :, channel]
+        is_known = known[:, :, channel]
         if is_known.all():
             continue
         if not is_known.any():
             band[:] = samples[np.unravel_index(known.argmax(), known.shape)] if known.any() else 0
             continue
-        low, high = band[is_known].min(), band[is_known].max()
+        low = band[is_known].min()
+        high = band[is_known].max()
         # A quarter, so that no sum overflows.
         quarter = _pull_push(
             np.where(is_known, band, 0).astype(precision) / 4, is_known.astype(precision)
@@ -53,7 +56,8 @@ def _halved(values: NDArray[Any]) -> NDArray[Any]:
 def doubled(values: NDArray[Any]) -> NDArray[Any]:
     """Twice as tall and wide, by linear interpolation."""
     for _ in range(2):
-        padded, result = np.pad(values, ((1, 1), (0, 0)), "edge"), values.repeat(2, axis=0) * 0.75
+        padded = np.pad(values, ((1, 1), (0, 0)), "edge")
+        result = values.repeat(2, axis=0) * 0.75
         result[::2] += padded[:-2] / 4
         result[1::2] += padded[2:] / 4
         values = result.T

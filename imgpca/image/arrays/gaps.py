@@ -14,7 +14,8 @@ class Gaps(NamedTuple):
     """The first value stands for the masked entries of a masked array."""
 
     def put_into(self, samples: NDArray[Any]) -> NDArray[Any]:
-        whole, chosen = np.array(samples), self.labels > 0
+        whole = np.array(samples)
+        chosen = self.labels > 0
         whole[chosen] = self.values[self.labels[chosen] - 1]
         return whole
 
@@ -39,7 +40,8 @@ def gaps_at(
     labels[chosen] = 1 + is_masked + np.searchsorted(bits, found)
     values = bits.view(samples.dtype)
     if masked is not None and is_masked:
-        labels[masked], values = 1, np.concatenate([samples[masked][:1], values])
+        labels[masked] = 1
+        values = np.concatenate([samples[masked][:1], values])
     return Gaps(labels, values, is_masked)
 
 
@@ -48,17 +50,13 @@ def nodata_as(nodata: float | None, dtype: np.dtype[Any]) -> Any:
     if nodata is None or not np.isfinite(float(nodata)) or dtype.kind == "b":
         return None
     if dtype.kind == "f":
-        # Files give float32's extremes in a few digits, which may lie just outside its range.
         largest = float(np.finfo(dtype).max)
-        return (
-            dtype.type(min(max(nodata, -largest), largest))
-            if abs(nodata) < 1.0001 * largest
-            else None
-        )
+        # Files give float32's extremes in a few digits, which may lie just outside its range.
+        is_near = abs(float(nodata)) < 1.0001 * largest
+        return dtype.type(min(max(float(nodata), -largest), largest)) if is_near else None
     limits = np.iinfo(dtype)
-    return (
-        dtype.type(nodata) if nodata == int(nodata) and limits.min <= nodata <= limits.max else None
-    )
+    fits = nodata == int(nodata) and limits.min <= nodata <= limits.max
+    return dtype.type(nodata) if fits else None
 
 
 def step_off(samples: NDArray[Any], nodata: Any) -> NDArray[Any]:

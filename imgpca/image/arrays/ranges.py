@@ -19,7 +19,8 @@ def robust_range(
     values = samples if valid is None else samples[np.broadcast_to(valid, samples.shape)]
     if values.size == 0:
         return 0.0, 0.0
-    least, greatest = float(values.min()), float(values.max())
+    least = float(values.min())
+    greatest = float(values.max())
     if max(-least, greatest) > _LARGEST:
         low, high = robust_range(values / _SHRINKING)
         return low * _SHRINKING, high * _SHRINKING
@@ -32,7 +33,8 @@ def robust_range(
         return least, greatest
     low, high = np.percentile(some, _CORE)
     if is_grounded:
-        low, high = min(low, ground), max(high, ground)
+        low = min(low, ground)
+        high = max(high, ground)
     low, high = low - _FENCE * (high - low), high + _FENCE * (high - low)
     inside = np.append(some[(some >= low) & (some <= high)], ground)
     return (

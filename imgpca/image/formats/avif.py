@@ -26,7 +26,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     from PIL.AvifImagePlugin import AvifImageFile
 
     data = file.read()
-    image, items = open_header(AvifImageFile, io.BytesIO(data), intake), boxes.read_items(data)
+    image = open_header(AvifImageFile, io.BytesIO(data), intake)
+    items = boxes.read_items(data)
     frames = getattr(image, "n_frames", 1)
     intake.reads_one_of(frames)
     if items.others:
@@ -47,7 +48,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         data = data[:8] + b"avif" + data[12:]
     elif frames > 1:
         intake.limits.check(frames * image.height, image.width, 4)
-    deep, white = imagecodecs.avif_decode(data), 4095 if flags & _IS_12_BIT else 1023
+    deep = imagecodecs.avif_decode(data)
+    white = 4095 if flags & _IS_12_BIT else 1023
     deep = (
         deep[0]
         if deep.ndim > 2 and deep.shape[:3] == (frames, image.height, image.width) and frames > 1
@@ -60,7 +62,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
 def write(picture: Picture, saving: Saving) -> bytes:
     import imagecodecs
 
-    metadata, quality = picture.metadata, round(saving.quality or _DEFAULT_QUALITY)
+    metadata = picture.metadata
+    quality = round(saving.quality or _DEFAULT_QUALITY)
     tags = exif.with_dpi(metadata.exif, metadata.dpi)
     is_deep = picture.is_plain and picture.samples.dtype == np.uint16
     if is_deep and not (tags or metadata.profile or metadata.xmp):

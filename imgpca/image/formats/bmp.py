@@ -18,7 +18,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     from PIL.BmpImagePlugin import BmpImageFile
 
     header = file.read(_HEADER + _LONGEST_HEADER)[_HEADER:]
-    profile, space = b"", header[56:60][::-1] if header[0] >= 108 else b"sRGB"
+    profile = b""
+    space = header[56:60][::-1] if header[0] >= 108 else b"sRGB"
     if space == b"MBED" and header[0] == _LONGEST_HEADER:  # Pillow passes over it.
         position, size = struct.unpack_from("<II", header, 112)
         file.seek(_HEADER + position)

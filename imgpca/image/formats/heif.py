@@ -50,7 +50,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         intake.loses_pixels(f"only the main one of its {len(heif)} images is read")
     elif b"moov" in dict(boxes.split(data)):
         intake.loses_pixels("only a still of its sequence is read")
-    pixels, white = np.array(heif)[:, : heif.size[0]], 2 ** heif.info["bit_depth"] - 1
+    pixels = np.array(heif)[:, : heif.size[0]]
+    white = 2 ** heif.info["bit_depth"] - 1
     if pixels.dtype == np.uint16:
         pixels = stretch(pixels, white)
     if heif.premultiplied_alpha:  # Lossy coding leaves some colours a little above their alpha.

@@ -40,7 +40,8 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """Each marker, with where its segment starts and ends."""
     position = 2
     while found := _MARKER.search(data, position):
-        marker, position = data[found.end() - 1], found.end()
+        marker = data[found.end() - 1]
+        position = found.end()
         if marker == _END:
             yield marker, found.start(), position
             return
@@ -51,9 +52,13 @@ def _segments(data: bytes) -> Iterator[tuple[int, int, int]]:
 def read(file: IO[bytes], intake: Intake) -> Picture:
     from PIL.JpegImagePlugin import JpegImageFile
 
-    data, parts, kept_from, behind = file.read(), [], 0, b""
+    data = file.read()
+    parts = []
+    kept_from = 0
+    behind = b""
     found: dict[bytes, list[bytes]] = defaultdict(list)
-    comments, unknown = [], []
+    comments = []
+    unknown = []
     for marker, start, end in _segments(data):
         body = data[start + 4 : end]
         if marker in _UNREADABLE_FRAMES:
@@ -88,7 +93,8 @@ def _name_of(marker: int, body: bytes) -> str:
 
 
 def _metadata(found: dict[bytes, list[bytes]], comments: list[bytes], intake: Intake) -> Metadata:
-    resources, dpi = b"".join(found[photoshop.PREFIX]), None
+    resources = b"".join(found[photoshop.PREFIX])
+    dpi = None
     if photoshop.has_paths(resources):
         intake.drops("Photoshop paths")
     if len(set(found[_XMP])) > 1:

@@ -46,9 +46,11 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         return from_pillow(Jpeg2KImageFile(io.BytesIO(data)), intake, metadata)
     if metadata.profile:  # Given the profile, imagecodecs may apply it.
         data = streams[0]
-    pixels, bits = imagecodecs.jpeg2k_decode(data, planar=False), (depth & 0x7F) + 1
+    pixels = imagecodecs.jpeg2k_decode(data, planar=False)
+    bits = (depth & 0x7F) + 1
     if pixels.dtype.kind == "u" and bits < 16 and bits != 8:
-        pixels, metadata = stretch(pixels, 2**bits - 1), replace(metadata, white=2**bits - 1)
+        pixels = stretch(pixels, 2**bits - 1)
+        metadata = replace(metadata, white=2**bits - 1)
     return upright_picture(pixels, metadata, orientation=1)
 
 
@@ -79,7 +81,9 @@ def write(picture: Picture, saving: Saving) -> bytes:
         if picture.samples.dtype == np.int16 and not picture.is_bands
         else to_8_or_16_bits(picture, "JPEG 2000")
     )
-    metadata, pixels, bits = picture.metadata, picture.pixels(), None
+    metadata = picture.metadata
+    pixels = picture.pixels()
+    bits = None
     if pixels.dtype.kind == "u" and metadata.white & (metadata.white + 1) == 0:
         pixels, white = at_source_depth(pixels, metadata.white)
         bits = white.bit_length()

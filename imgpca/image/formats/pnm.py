@@ -25,7 +25,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
 
     data = file.read()
     image = open_header(PpmImageFile, io.BytesIO(data), intake)
-    kind, start = data[1:2], image.tile[0].offset
+    kind = data[1:2]
+    start = image.tile[0].offset
     metadata = Metadata(png_chunks=chunks.from_comments(_COMMENT.findall(data[:start])))
     white = int(_COMMENT.sub(b"", data[:start]).split()[3]) if kind in b"2356" else 1
     shape = (image.height, image.width, *[3] * (image.mode == "RGB"))

@@ -18,7 +18,8 @@ _PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF")
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    position, end = 12, 8 + int.from_bytes(data[4:8], "little")
+    position = 12
+    end = 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
         raise ValueError("it is cut short")
     while position + 8 <= end:

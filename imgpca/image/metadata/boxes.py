@@ -13,9 +13,11 @@ _ALPHAS = (b"auxiliary:alpha", b"auxid:1")
 def split(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     position = 0
     while position + 8 <= len(data):
-        (size, name), head = struct.unpack_from(">I4s", data, position), 8
+        size, name = struct.unpack_from(">I4s", data, position)
+        head = 8
         if size == 1:
-            size, head = int.from_bytes(data[position + 8 : position + 16]), 16
+            size = int.from_bytes(data[position + 8 : position + 16])
+            head = 16
         size = size or len(data) - position
         yield name, data[position + head : position + size]
         position += max(size, head)
@@ -44,8 +46,10 @@ def read_items(data: bytes) -> Items:
     meta = dict(split(dict(split(data)).get(b"meta", b"")[4:]))
     if b"pitm" not in meta:
         return Items([], 0, [])
-    main, kinds = int.from_bytes(meta[b"pitm"][4:]), _kinds(meta[b"iinf"])
-    properties, links = _properties(meta[b"iprp"]), list(_links(meta.get(b"iref", bytes(4))))
+    main = int.from_bytes(meta[b"pitm"][4:])
+    kinds = _kinds(meta[b"iinf"])
+    properties = _properties(meta[b"iprp"])
+    links = list(_links(meta.get(b"iref", bytes(4))))
     tiles = [to for name, item, to in links if (name, item) == (b"dimg", main)]
     parts = {
         to if name == b"dimg" else item
@@ -84,7 +88,8 @@ def _properties(iprp: bytes) -> dict[int, list[tuple[bytes, bytes]]]:
     table = list(split(dict(split(iprp))[b"ipco"]))
     found: dict[int, list[tuple[bytes, bytes]]] = defaultdict(list)
     for body in (body for name, body in split(iprp) if name == b"ipma"):
-        head, position = struct.Struct(">IB" if body[0] else ">HB"), 8
+        head = struct.Struct(">IB" if body[0] else ">HB")
+        position = 8
         index, mask = ("H", 0x7FFF) if body[3] & 1 else ("B", 0x7F)
         while position < len(body):
             item, count = head.unpack_from(body, position)

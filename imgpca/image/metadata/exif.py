@@ -56,7 +56,8 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
     entry = ifd.find(tags, ORIENTATION)
     if entry is None or not entry.data:
         return None, exif
-    orientation, changed = dialect.numbers(entry)[0], bytearray(exif)
+    orientation = dialect.numbers(entry)[0]
+    changed = bytearray(exif)
     if orientation not in range(2, 9):
         return 1, exif
     layout = dialect.layouts[1]

@@ -214,7 +214,8 @@ def _append(file: IO[bytes], dialect: Dialect, directory: Directory) -> int:
 def _row(file: IO[bytes], dialect: Dialect, entry: Entry) -> bytes:
     """An entry's row in its directory. What does not fit there is appended to the file."""
     _, layout, offset = dialect.layouts
-    kind, data = entry.type, entry.data
+    kind = entry.type
+    data = entry.data
     if entry.children is not None:
         kind = LONG8 if dialect.is_big else LONG
         data = offset.pack(_append(file, dialect, entry.children))

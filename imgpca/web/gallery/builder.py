@@ -34,7 +34,8 @@ class Site:
     def __init__(
         self, images: Iterable[Source], folder: Path, *, recursive: bool, force: bool
     ) -> None:
-        self._folder, self.index = folder, folder / "index.html"
+        self._folder = folder
+        self.index = folder / "index.html"
         self._earlier = staging.earlier_files(folder, force=force)
         staging.check_free(folder, TOP_FILES, self._earlier)
         self.outcomes = self._find(images, recursive)
@@ -101,7 +102,8 @@ class Site:
         # Folder names are plain ASCII, so no link needs escaping, whatever the image is called.
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")
-        outcome.summary, outcome.steps = study.summary, [step.to_json() for step in study.steps]
+        outcome.summary = study.summary
+        outcome.steps = [step.to_json() for step in study.steps]
         outcome.k95 = study.decomposition.k_used(study.decomposition.k_for_variance(0.95))
         folder = stage / outcome.place
         make_folder(folder)

@@ -41,7 +41,8 @@ def top_k_codec(pixels: Pixels) -> peers.Codec:
 
 def hold_contest(pixels: Pixels) -> list[Entrant]:
     """`pixels` is 8-bit grey, shape (height, width), or RGB."""
-    area, budget = busiest_area(pixels), len(peers.JPEG.encode(pixels, _JPEG_QUALITY))
+    area = busiest_area(pixels)
+    budget = len(peers.JPEG.encode(pixels, _JPEG_QUALITY))
 
     def judge(codec: peers.Codec, file: bytes) -> tuple[float, Pixels]:
         decoded = codec.decode(file)

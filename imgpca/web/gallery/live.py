@@ -35,8 +35,11 @@ class Live(NamedTuple):
 
 
 def live_of(study: Study) -> Live:
-    picture, shown, patch = study.picture, study.original, study.decomposition.patch
-    (height, width, bands), size = picture.samples.shape, shown.preview.shape[:2]
+    picture = study.picture
+    shown = study.original
+    patch = study.decomposition.patch
+    height, width, bands = picture.samples.shape
+    size = shown.preview.shape[:2]
     whole = np.s_[0:height, 0:width]
     if size == (height, width):
         is_exact = bands == len(study.view.channels)
@@ -70,7 +73,9 @@ def live_of(study: Study) -> Live:
 
 def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
     """At 1:1, in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
-    picture, patch, cover = study.picture, study.decomposition.patch, cover_of(study.picture)
+    picture = study.picture
+    patch = study.decomposition.patch
+    cover = cover_of(study.picture)
 
     def cut(vectors: NDArray[Any], axis: int) -> NDArray[Any]:
         if not patch:
@@ -84,7 +89,8 @@ def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
     alpha = None if cover is None else cover[area]
     if not is_exact:
         return _view(study, cut, study.view.show(picture.samples[area]), alpha)
-    is_float, peak = picture.samples.dtype.kind == "f", metrics.peak_of(picture.samples)
+    is_float = picture.samples.dtype.kind == "f"
+    peak = metrics.peak_of(picture.samples)
     zero, gain = (study.view.black, 255 / peak) if is_float else (0, 1)
     original = (
         picture.samples
@@ -138,7 +144,9 @@ def _channel(factors: Factors, reduce: Reduce, units: _Units) -> dict[str, Any]:
         for axis, vectors in enumerate((factors.scores.T * units.gain, factors.components))
     ]
     lengths = [np.linalg.norm(side, axis=1).clip(1e-12) for side in sides]
-    rank, height, width = len(sides[0]), sides[0].shape[1], sides[1].shape[1]
+    rank = len(sides[0])
+    height = sides[0].shape[1]
+    width = sides[1].shape[1]
     # As in the top-k file: scaled by its layer's strength, every vector suits the same step.
     step = (12 * units.noise * height * width / (max(rank, 1) * (height + width))) ** 0.5
     scales = np.minimum(lengths[0] * lengths[1] / step, _LARGEST).clip(1e-3)

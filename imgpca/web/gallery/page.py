@@ -111,7 +111,8 @@ def _spectrum(study: Study) -> dict[str, Any]:
 
 def _save_layers(study: Study, save: Save) -> list[float]:
     """The first components, as patches or as the pictures that they add; returns their shares."""
-    decomposition, patch = study.decomposition, study.decomposition.patch
+    decomposition = study.decomposition
+    patch = study.decomposition.patch
     height, width = (
         (patch, patch) if patch else shrink(study.original.preview, _THUMBNAIL_SIDE).shape[:2]
     )

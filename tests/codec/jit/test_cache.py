@@ -1,9 +1,11 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from imgpca.codec.jit.cache import sources_of
+from imgpca.codec.residual.coded_integers import pack_table
 from tests.samples import ROOT, python
 
 # The smallest kernel. It prints its result, and whether that came from the cache.
@@ -58,3 +60,18 @@ Cache.load_overload = Cache._load_overload
 del Cache._load_overload
 """
     assert [run(changed), run(changed)] == ["7 False", "7 True"]
+
+
+def test_an_unknown_numba_gets_no_short_cuts_and_the_same_results():
+    """The residual kernel calls both `compiled` and `inlined` functions."""
+    code = """
+import numba, numpy as np
+numba.__version__ = "9.0.0"
+from imgpca.codec.jit import linking
+linking._WithoutMachineCode = None
+from imgpca.codec.residual import coded_integers, layer
+print(coded_integers.pack_table(np.arange(40) ** 2, 0, 2000).hex(), type(layer._code_band._cache))
+"""
+    table, cache = python(code, NUMBA_CACHE_DIR="cache").split(" ", 1)
+    assert table == pack_table(np.arange(40) ** 2, 0, 2000).hex()
+    assert "numba.core.caching.FunctionCache" in cache

@@ -51,16 +51,17 @@ def _mirrored(index: int, length: int) -> int:
 @kernel
 def _filter(plane: Array, taps: Array, top: int, sums: Array, line: Array, out: Array) -> None:
     """Down, then across. `taps` starts at the centre of a symmetric filter."""
-    (height, width), reach, half = plane.shape, len(taps) - 1, 1 << (TAP_BITS - 1)
+    height, width = plane.shape
+    reach = len(taps) - 1
+    half = 1 << (TAP_BITS - 1)
     for y in range(len(out)):
-        row, result = plane[top + y], out[y]
+        row = plane[top + y]
+        result = out[y]
         for x in range(width):
             sums[x] = half + taps[0] * np.int32(row[x])
         for i in range(1, reach + 1):
-            above, below = (
-                plane[_mirrored(top + y - i, height)],
-                plane[_mirrored(top + y + i, height)],
-            )
+            above = plane[_mirrored(top + y - i, height)]
+            below = plane[_mirrored(top + y + i, height)]
             tap = taps[i]
             for x in range(width):
                 sums[x] += tap * (np.int32(above[x]) + np.int32(below[x]))
@@ -106,13 +107,12 @@ def _cone(weights: tuple[int, ...], first: int, second: int, third: int) -> int:
 
 @inlined
 def _level(colour: _Colour, row: int, long: int, medium: int, short: int) -> int:
-    weights, fraction_bits = CONES_TO_RGB, LIGHT_BITS - _CURVE_BITS
+    weights = CONES_TO_RGB
+    fraction_bits = LIGHT_BITS - _CURVE_BITS
     mixed = weights[row, 0] * long + weights[row, 1] * medium + weights[row, 2] * short
     light = min(max((mixed >> MATRIX_BITS) - BIAS, 0), 1 << LIGHT_BITS)
-    low, high = (
-        colour.curve[unsigned(light >> fraction_bits)],
-        colour.curve[unsigned((light >> fraction_bits) + 1)],
-    )
+    low = colour.curve[unsigned(light >> fraction_bits)]
+    high = colour.curve[unsigned((light >> fraction_bits) + 1)]
     encoded = (low << fraction_bits) + (high - low) * (light & ((1 << fraction_bits) - 1))
     level = colour.black + ((encoded * (colour.white - colour.black) + (1 << 27)) >> 28)
     return int(min(max(level, 0), colour.span))
@@ -122,16 +122,12 @@ def _level(colour: _Colour, row: int, long: int, medium: int, short: int) -> int
 def _to_levels(planes: Array, colour: _Colour, levels: Array) -> None:
     """`planes` is (3, pixels), and `levels` (pixels, 3) or, for grey, (pixels, 1)."""
     for i in range(len(levels)):
-        first, second, third = (
-            planes[0, i] - NEUTRAL,
-            planes[1, i] - NEUTRAL,
-            planes[2, i] - NEUTRAL,
-        )
+        first = planes[0, i] - NEUTRAL
+        second = planes[1, i] - NEUTRAL
+        third = planes[2, i] - NEUTRAL
         long = _cone(colour.to_roots[0], first, second, third)
-        medium, short = (
-            _cone(colour.to_roots[1], first, second, third),
-            _cone(colour.to_roots[2], first, second, third),
-        )
+        medium = _cone(colour.to_roots[1], first, second, third)
+        short = _cone(colour.to_roots[2], first, second, third)
         levels[i, 0] = _level(colour, 0, long, medium, short)
         if levels.shape[1] > 1:
             levels[i, 1] = _level(colour, 1, long, medium, short)

@@ -49,7 +49,8 @@ class Block(NamedTuple):
 
 def new_canvas(height: int, width: int) -> Record:
     canvas = new_record(_CANVAS)
-    canvas.height, canvas.width = height + -height % ROOT, width + -width % ROOT
+    canvas.height = height + -height % ROOT
+    canvas.width = width + -width % ROOT
     return canvas
 
 

@@ -46,7 +46,8 @@ class Mixing:
         pixels = planes.shape[1] * planes.shape[2]
         levels = np.empty((len(self.means), pixels), np.int32)
         table = np.array([self.means, self.band_gains], np.int64)
-        flat, sums = planes.reshape(len(planes), pixels), np.empty(_RUN, np.int64)
+        flat = planes.reshape(len(planes), pixels)
+        sums = np.empty(_RUN, np.int64)
         _mix(flat, self.weights, table, self.shift, span, sums, levels)
         return levels.reshape(-1, *planes.shape[1:])
 
@@ -58,11 +59,9 @@ def _mix(
     for start in range(0, levels.shape[1], _RUN):
         own = len(weights)
         for channel in range(len(levels)):
-            out, mean, band_gain = (
-                levels[channel, start : start + _RUN],
-                table[0, channel],
-                table[1, channel],
-            )
+            out = levels[channel, start : start + _RUN]
+            mean = table[0, channel]
+            band_gain = table[1, channel]
             sums[:] = 1 << shift >> 1
             for component in range(len(weights) + (band_gain != 0)):
                 is_own = component == len(weights)

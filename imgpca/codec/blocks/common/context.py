@@ -59,8 +59,11 @@ def _describe_edge(
 @compiled
 def describe_block(canvas: Record, model: Record, block: Block) -> None:
     """Ready the block network for a block whose border is gathered."""
-    context, side = model.context, ROOT >> block.depth
-    row, column, cells = block.y // CELL, block.x // CELL, side // CELL
+    context = model.context
+    side = ROOT >> block.depth
+    row = block.y // CELL
+    column = block.x // CELL
+    cells = side // CELL
     context[:] = 0
     context[network.ABOVE_CLASS :] = NO_CLASS
     context[network.KIND] = block.depth

@@ -49,8 +49,12 @@ def gather_border(canvas: Record, block: Block) -> None:
     It is the two rows above, then the two columns to the left, the farther one first. A sample
     that is not decoded yet repeats the nearest one that is.
     """
-    y, x, side = block.y, block.x, ROOT >> block.depth
-    border, samples, length = canvas.term_weights, canvas.samples, border_row_length(side)
+    y = block.y
+    x = block.x
+    side = ROOT >> block.depth
+    border = canvas.term_weights
+    samples = canvas.samples
+    length = border_row_length(side)
     last_column = x + length - 3 if _sees_top_right(canvas, block) else x + side - 1
     for line in range(2):
         row = border[line * length : (line + 1) * length]
@@ -67,7 +71,8 @@ def gather_border(canvas: Record, block: Block) -> None:
         else:
             row[:] = samples[0, x - 1] if x > 0 else 0
 
-    size, total = border_size(side), 0
+    size = border_size(side)
+    total = 0
     for i in range(size):
         total += border[i]
     canvas.border_mean = (total + size // 2) // size
@@ -92,8 +97,11 @@ def next_state(state: int, magnitude: int) -> int:
 def rebuild_block(canvas: Record, classes: Classes, block: Block, choice: int, count: int) -> None:
     """Draw a block of class `choice` from the gathered border and its first `count` indices."""
     side = ROOT >> block.depth
-    size, start = border_size(side), first_index(block)
-    terms, state, magnitude_sum = size, 0, 0
+    size = border_size(side)
+    start = first_index(block)
+    terms = size
+    state = 0
+    magnitude_sum = 0
     for position in range(count):
         index = canvas.indices[start + position]
         if index:
@@ -115,10 +123,8 @@ def rebuild_block(canvas: Record, classes: Classes, block: Block, choice: int, c
         lanes.store(canvas.block, column, lanes.clamp(samples, -SAMPLE_LIMIT, SAMPLE_LIMIT))
     for y in range(side):
         for x in range(0, side, CELL):
-            source, target = (
-                canvas.block[y * side + x :],
-                canvas.samples[block.y + y, block.x + x :],
-            )
+            source = canvas.block[y * side + x :]
+            target = canvas.samples[block.y + y, block.x + x :]
             for i in range(CELL):
                 target[i] = source[i]
     mark_block(canvas, block, FIRST_CLASS[block.depth] + choice, magnitude_sum)

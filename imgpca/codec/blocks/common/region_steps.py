@@ -62,7 +62,8 @@ def uniform_steps(tiling: Tiling) -> RegionSteps:
 
 
 def read_region_steps(sections: Sections, tiling: Tiling) -> RegionSteps:
-    steps, roots = uniform_steps(tiling), tiling.squares(ROOT)
+    steps = uniform_steps(tiling)
+    roots = tiling.squares(ROOT)
     if Tag.MASKING in sections:
         steps = masked_steps(
             read_table(Reader(sections[Tag.MASKING]), roots, LOWEST_NOTCH, HIGHEST_NOTCH)

@@ -34,7 +34,8 @@ class StoredBlocks:
 
     @property
     def channel_section(self) -> bytes:
-        mixing, tiling = self.mixing, self.tiling
+        mixing = self.mixing
+        tiling = self.tiling
         tile_roots = (tiling.tile_height // ROOT, tiling.tile_width // ROOT)
         tables = (mixing.means, mixing.vectors, mixing.gains, mixing.band_gains, self.strengths)
         limits = _table_limits(self.span)
@@ -79,16 +80,20 @@ def read_stored_blocks(
     def table(rows: int, columns: int) -> Array:
         return read_table(reader, (rows, columns), *next(limits))
 
-    means, vectors = table(1, channels)[0], table(components, channels)
+    means = table(1, channels)[0]
+    vectors = table(components, channels)
     mixing = Mixing(means, vectors, table(1, components)[0], table(1, channels)[0], shift, is_apart)
     if np.abs(mixing.weights).max(initial=0) > WEIGHT_LIMIT:
         raise damaged("a component's gain is too large")
     strengths = table(1, mixing.plane_count)[0]
 
-    steps, bound, residuals = read_region_steps(sections, tiling), 0, None
+    steps = read_region_steps(sections, tiling)
+    bound = 0
+    residuals = None
     if Tag.RESIDUAL in sections:
         reader = Reader(sections[Tag.RESIDUAL])
-        bound, residuals = reader.number("the bound", 0, span), reader.stream_table(tiling.count)
+        bound = reader.number("the bound", 0, span)
+        residuals = reader.stream_table(tiling.count)
     if Tag.BAND_BOUNDS in sections:
         bound = read_table(Reader(sections[Tag.BAND_BOUNDS]), (1, channels), 0, span)[0]
     return StoredBlocks(dictionary, span, tiling, mixing, strengths, tiles, steps, bound, residuals)

@@ -42,12 +42,15 @@ def code_scores(
     coder: Coder, model: Record, classes: Classes, choice: int, indices: Array, count: int
 ) -> int:
     """Code indices up to the last that is not zero; returns how many."""
-    measures, falloff = model.context, classes.falloff[choice]
+    measures = model.context
+    falloff = classes.falloff[choice]
     depth = measures[network.KIND] % DEPTHS
     measures[network.OWN_CLASS] = FIRST_CLASS[depth] + choice
     network.begin_block(model, network.SCORE_NETWORK)
     expected = context.first_expectation(model, depth)
-    state, zero_run, spread = 0, 0, 1 << 30
+    state = 0
+    zero_run = 0
+    spread = 1 << 30
     for position in range(len(falloff)):
         shift, measures[context.EXPECTED] = context.scale_of(expected)
         measures[context.FAST] = log_scale(expected.fast >> (shift + 4))
@@ -80,7 +83,8 @@ def code_scores(
 
 @compiled
 def _code_leaf(coder: Coder, model: Record, canvas: Record, classes: Classes, block: Block) -> None:
-    side, bits = ROOT >> block.depth, CLASS_BITS[block.depth]
+    side = ROOT >> block.depth
+    bits = CLASS_BITS[block.depth]
     indices = canvas.indices[first_index(block) : first_index(block) + side * side]
     wanted = canvas.classes[block.y // CELL, block.x // CELL] - FIRST_CLASS[block.depth]
     node = 1
@@ -101,7 +105,8 @@ def code_root(
     coder: Coder, model: Record, canvas: Record, classes: tuple[Classes, ...], root: Block
 ) -> None:
     """Code and draw one 16×16 root. A writer has put its choices on the canvas beforehand."""
-    order, depth = 0, 0
+    order = 0
+    depth = 0
     while order < 16:
         y = root.y + (order & 8) + (order & 2) * 2
         x = root.x + (order & 4) * 2 + (order & 1) * 4

@@ -84,13 +84,13 @@ def perceive(
 
 
 def _to_planes(levels: Array, ends: tuple[int, int], matrix: Array, lift: Array | None) -> Array:
-    (height, width, channels), (black, white) = levels.shape, ends
+    height, width, channels = levels.shape
+    black, white = ends
     to_cones = np.linalg.inv(appearance.CONES_TO_RGB / 2**appearance.MATRIX_BITS).astype(np.float32)
-    bias, middle = (
-        appearance.BIAS / 2**appearance.LIGHT_BITS,
-        appearance.MIDDLE_ROOT / 2**appearance.ROOT_BITS,
-    )
-    weights, planes = matrix.astype(np.float32), np.empty((channels, height, width), np.uint16)
+    bias = appearance.BIAS / 2**appearance.LIGHT_BITS
+    middle = appearance.MIDDLE_ROOT / 2**appearance.ROOT_BITS
+    weights = matrix.astype(np.float32)
+    planes = np.empty((channels, height, width), np.uint16)
 
     def light_of(values: Array) -> Array:
         shares = (values.astype(np.float32) - black) / (white - black)

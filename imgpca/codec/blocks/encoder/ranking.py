@@ -109,7 +109,8 @@ def estimate_bits(analysis: Record, bases: Bases, choice: int) -> float:
     """The block's code length as Gaussian scores of this class, at the contrast that fits best."""
     predict(analysis, bases, choice)
     project(analysis, bases, choice, _QUIET)
-    found, samples = analysis.found[choice], bases.projectors.shape[2]
+    found = analysis.found[choice]
+    samples = bases.projectors.shape[2]
     bits = lanes.load(bases.spread_bits, (choice, 0), np.float32)
     for position in range(found):
         precision = lanes.load(bases.precisions, (choice, position, 0), np.float32)

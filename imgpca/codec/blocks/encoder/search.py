@@ -72,12 +72,17 @@ class TileWorkspace(NamedTuple):
 
 
 def new_workspace(tables: EncoderTables, canvas: Record, effort: Effort) -> TileWorkspace:
-    search, model = new_record(_SEARCH), network.new_model(tables.dictionary)
-    search.ranked, search.tried, search.split_from = effort.ranked, effort.tried, effort.split_from
-    search.recounts, search["trellis"]["smallest_last"] = effort.recounts, effort.smallest_last
+    search = new_record(_SEARCH)
+    model = network.new_model(tables.dictionary)
+    search.ranked = effort.ranked
+    search.tried = effort.tried
+    search.split_from = effort.split_from
+    search.recounts = effort.recounts
+    search["trellis"]["smallest_last"] = effort.smallest_last
     search["trellis"]["bit_price"] = effort.bit_price
     search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
-    classes, counter = tables.dictionary.classes, new_writer(0, COUNT)
+    classes = tables.dictionary.classes
+    counter = new_writer(0, COUNT)
     return TileWorkspace(search, model, canvas, classes, tables.bases, tables.rates, counter)
 
 
@@ -107,7 +112,9 @@ def _held_class(search: Record, block: Block) -> int:
 @compiled
 def _load_block(search: Record, canvas: Record, block: Block) -> None:
     """Copy the wanted block and its gathered border into the analysis, in steps."""
-    side, analysis, per_step = ROOT >> block.depth, search.analysis, 1 / canvas.step
+    side = ROOT >> block.depth
+    analysis = search.analysis
+    per_step = 1 / canvas.step
     for y in range(side):
         row = search.target[block.y % ROOT + y, block.x % ROOT :]
         for x in range(side):
@@ -119,35 +126,41 @@ def _load_block(search: Record, canvas: Record, block: Block) -> None:
 @compiled
 def _rank_classes(search: Record, model: Record, bases: ranking.Bases, block: Block) -> int:
     """Fill `search.estimates` for the classes worth a look; returns how many to try."""
-    count, node_bits = 1 << CLASS_BITS[block.depth], search.node_bits
+    count = 1 << CLASS_BITS[block.depth]
+    node_bits = search.node_bits
     node_bits[1] = 0
     for node in range(1, count):
         zero, one = _bits(search, model, node)
         node_bits[2 * node], node_bits[2 * node + 1] = node_bits[node] + zero, node_bits[node] + one
     for choice in range(count):
-        search.likeliest[choice], search.estimates[choice] = node_bits[count + choice], _NEVER
+        search.likeliest[choice] = node_bits[count + choice]
+        search.estimates[choice] = _NEVER
 
     if _held_class(search, block) >= 0:
         choice = _held_class(search, block) - FIRST_CLASS[block.depth]
         ranking.predict(search.analysis, bases, choice)
         search.estimates[choice] = 0
         return 1
-    ranked, least = count * search.ranked // 16, _NEVER
+    ranked = count * search.ranked // 16
+    least = _NEVER
     for done in range(ranked):
         choice = _take_least(search.likeliest, count)
         if node_bits[count + choice] > least:  # Naming it costs more than the best does in all.
             return min(done, search.tried)
         bits = node_bits[count + choice] + ranking.estimate_bits(search.analysis, bases, choice)
-        search.estimates[choice], least = bits, min(least, bits)
+        search.estimates[choice] = bits
+        least = min(least, bits)
     return min(ranked, search.tried)
 
 
 @compiled
 def _recount(workspace: TileWorkspace, block: Block, choice: int, scores: Array) -> float:
     """The true cost of the path that the trellis has just found."""
-    indices, count = workspace.search.candidate, workspace.search.trellis.end_count
+    indices = workspace.search.candidate
+    count = workspace.search.trellis.end_count
     read_path(workspace.search.trellis, scores, indices)
-    error, state = 0.0, 0
+    error = 0.0
+    state = 0
     for position in range(len(scores)):
         magnitude = abs(indices[position]) if position < count else 0
         error += (abs(scores[position]) - steps_of(magnitude, state)) ** 2
@@ -165,13 +178,13 @@ def _recount(workspace: TileWorkspace, block: Block, choice: int, scores: Array)
 @compiled
 def _choose_leaf(workspace: TileWorkspace, block: Block) -> float:
     """Find the best way to code a block unsplit, and return its cost."""
-    search, model, analysis, depth = (
-        workspace.search,
-        workspace.model,
-        workspace.search.analysis,
-        block.depth,
-    )
-    bases, count, rates = workspace.bases[depth], 1 << CLASS_BITS[depth], workspace.rates
+    search = workspace.search
+    model = workspace.model
+    analysis = workspace.search.analysis
+    depth = block.depth
+    bases = workspace.bases[depth]
+    count = 1 << CLASS_BITS[depth]
+    rates = workspace.rates
     price = search.trellis.bit_price
     gather_border(workspace.canvas, block)
     context.describe_block(workspace.canvas, model, block)
@@ -181,19 +194,23 @@ def _choose_leaf(workspace: TileWorkspace, block: Block) -> float:
         return _NEVER
 
     _load_block(search, workspace.canvas, block)
-    seed, least = context.first_expectation(model, depth), _NEVER
+    seed = context.first_expectation(model, depth)
+    least = _NEVER
     for _ in range(_rank_classes(search, model, bases, block)):
         choice = _take_least(search.estimates, count)
         class_bits = whole_bits + search.node_bits[count + choice]
         empty_bits, scored_bits = _bits(search, model, HAS_SCORES + choice)
         cost = analysis.energy[choice] + price * (class_bits + empty_bits)
         if cost < least:
-            least, search.choice[depth], search.count[depth] = cost, choice, 0
+            least = cost
+            search.choice[depth] = choice
+            search.count[depth] = 0
 
         ranking.project(analysis, bases, choice, _SILENT)
         scores = analysis.scores[choice, : analysis.found[choice]]
         fixed = analysis.unexplained[choice] + price * (class_bits + scored_bits)
-        falloff, bits = workspace.classes[depth].falloff[choice], rates[model.context[network.KIND]]
+        falloff = workspace.classes[depth].falloff[choice]
+        bits = rates[model.context[network.KIND]]
         ceiling = least - fixed + _CLOSE_CALL * price * search.recounts
         cost = search_indices(search.trellis, bits, scores, falloff, seed, ceiling)
         if search.trellis.end_count == 0:
@@ -201,7 +218,8 @@ def _choose_leaf(workspace: TileWorkspace, block: Block) -> float:
         if search.recounts:
             cost = _recount(workspace, block, choice, scores)
         if fixed + cost < least:
-            least, search.choice[depth] = fixed + cost, choice
+            least = fixed + cost
+            search.choice[depth] = choice
             search.count[depth] = search.trellis.end_count
             read_path(search.trellis, scores, search.indices[depth])
     return least
@@ -210,7 +228,9 @@ def _choose_leaf(workspace: TileWorkspace, block: Block) -> float:
 @compiled
 def _keep_leaf(search: Record, canvas: Record, classes: Classes, block: Block) -> None:
     """Put a block's best unsplit coding on the canvas, where its neighbours will see it."""
-    depth, side, start = block.depth, ROOT >> block.depth, first_index(block)
+    depth = block.depth
+    side = ROOT >> block.depth
+    start = first_index(block)
     for i in range(side * side):
         canvas.indices[start + i] = search.indices[depth, i] if i < search.count[depth] else 0
     gather_border(canvas, block)
@@ -267,7 +287,8 @@ def encode_plane(
     region_steps: Array,
 ) -> None:
     """Choose and code every root of `target`, which is in steps and padded to whole roots."""
-    search, canvas = workspace.search, workspace.canvas
+    search = workspace.search
+    canvas = workspace.canvas
     begin_plane(canvas, plane)
     for top in range(0, canvas.height, ROOT):
         for left in range(0, canvas.width, ROOT):

@@ -108,7 +108,8 @@ class Spectrum:
         gains = np.rint(gain / np.linalg.norm(vectors, axis=1))
         has_bands = basis in (Basis.BANDS, Basis.STRONG_AND_BANDS)
         band_gains = np.full(self._channels, round(gain) * has_bands)
-        vectors, gains = vectors.astype(np.int32), gains.astype(np.int32)
+        vectors = vectors.astype(np.int32)
+        gains = gains.astype(np.int32)
         mixing = Mixing(self._means, vectors, gains, band_gains, shift, basis is Basis.BANDS)
 
         weights = mixing.weights * (STEP / 2**shift)

@@ -70,16 +70,19 @@ def encode(
     region_steps: RegionSteps | None = None,
 ) -> EncodingAtStep:
     """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free."""
-    tiling, mixing = choose_tiling(*levels.shape), projection.mixing
+    tiling = choose_tiling(*levels.shape)
+    mixing = projection.mixing
     regions = region_steps or uniform_steps(tiling)
     planes = new_planes(mixing.plane_count, tiling)
 
     def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
         targets = projection.planes(_read_tile(levels, area))
-        canvas, steps = new_canvas(*size_of(area)), regions.within(area)
+        canvas = new_canvas(*size_of(area))
+        steps = regions.within(area)
         workspace = new_workspace(tables, canvas, effort)
         coder = arithmetic.new_writer(8 * len(targets) * steps.size * ROOT * ROOT + 64)
-        probes, ends = np.zeros((len(targets), 3)), np.zeros(len(targets))
+        probes = np.zeros((len(targets), 3))
+        ends = np.zeros(len(targets))
         for plane, target in enumerate(targets):
             classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
             if held is not None and plane < len(held):
@@ -110,14 +113,16 @@ def add_residual(
     lossy: EncodingAtStep, levels: Array, bounds: Array | int, valid: Array | None = None
 ) -> EncodingAtStep:
     """Correct every valid sample to within its band's bound, in levels."""
-    stored, decoded = lossy.stored, np.empty_like(lossy.decoded)
+    stored = lossy.stored
+    decoded = np.empty_like(lossy.decoded)
 
     def correct_tile(area: Area) -> tuple[bytes, Array, bool]:
         tile, wanted = (_read_tile(image, area) for image in (lossy.decoded, levels))
         errors = np.abs(tile - wanted)
         if valid is not None:
             is_missing = ~valid[area].transpose(2, 0, 1)
-            errors[is_missing], wanted[is_missing] = 0, ANY
+            errors[is_missing] = 0
+            wanted[is_missing] = ANY
         was_needed = bool((errors.max(axis=(1, 2)) > bounds).any())
         stream, sizes = stored.residual(bounds).encode(tile, wanted)
         write_tile(decoded, area, tile)

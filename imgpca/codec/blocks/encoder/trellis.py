@@ -71,7 +71,8 @@ def _branch_out(
     trellis: Record, rates: Array, position: int, state: int, size: float, rest: float, falloff: int
 ) -> None:
     """Extend one path by the two indices nearest to `size`; `rest` is the error if it ends here."""
-    now, then = position & 1, ~position & 1
+    now = position & 1
+    then = ~position & 1
     expected = context.Expectation(trellis.fast[now, state], trellis.slow[now, state])
     shift, scale = context.scale_of(expected)
     bits = rates[min(scale >> 1, SIZE_BINS - 1)]
@@ -86,8 +87,10 @@ def _branch_out(
             size_class = min(steps, LAST_SIZES) - 1
             end_cost = cost + rest + trellis.bit_price * bits[ENDS + size_class]
             if end_cost < trellis.end_cost:
-                trellis.end_cost, trellis.end_count = end_cost, position + 1
-                trellis.end_magnitude, trellis.end_origin = magnitude, state
+                trellis.end_cost = end_cost
+                trellis.end_count = position + 1
+                trellis.end_magnitude = magnitude
+                trellis.end_origin = state
             cost += trellis.bit_price * bits[GOES_ON + size_class]
         target = next_state(state, magnitude)
         if cost < trellis.cost[then, target]:
@@ -108,16 +111,21 @@ def search_indices(
     ceiling: float,
 ) -> float:
     """The least cost of coding `scores` with some index not zero, or `ceiling` if that is less."""
-    count, left_out, rest = len(scores), 0.0, 0.0
+    count = len(scores)
+    left_out = 0.0
+    rest = 0.0
     while count > 0 and abs(scores[count - 1]) < trellis.smallest_last:
         count -= 1
         left_out += scores[count] ** 2
     for position in range(count):
         rest += float(scores[position]) ** 2
 
-    trellis.end_cost, trellis.end_count = ceiling - left_out, 0
+    trellis.end_cost = ceiling - left_out
+    trellis.end_count = 0
     trellis.cost[0, :] = _NEVER
-    trellis.cost[0, 0], trellis.fast[0, 0], trellis.slow[0, 0] = 0.0, seed.fast, seed.slow
+    trellis.cost[0, 0] = 0.0
+    trellis.fast[0, 0] = seed.fast
+    trellis.slow[0, 0] = seed.slow
     for position in range(count):
         costs = trellis.cost[position & 1]
         cheapest = min(costs[0], costs[1], costs[2], costs[3])
@@ -137,7 +145,8 @@ def search_indices(
 @compiled
 def read_path(trellis: Record, scores: Array, indices: Array) -> None:
     """Write the indices of the path that `search_indices` found."""
-    magnitude, state = trellis.end_magnitude, trellis.end_origin
+    magnitude = trellis.end_magnitude
+    state = trellis.end_origin
     for position in range(trellis.end_count - 1, -1, -1):
         indices[position] = magnitude if scores[position] > 0 else -magnitude
         if position > 0:

@@ -38,10 +38,8 @@ class AnalysedImage:
     def sampled(self, samples: int) -> "AnalysedImage":
         """For quick trials: the least effort, on about so many samples."""
         levels = mosaic(self.levels, samples)
-        scale, valid = (
-            self.levels.size / levels.size,
-            None if self.valid is None else mosaic(self.valid, samples),
-        )
+        scale = self.levels.size / levels.size
+        valid = None if self.valid is None else mosaic(self.valid, samples)
         return replace(
             self, levels=levels, effort=EFFORTS[1], scale=scale, region_steps=None, valid=valid
         )
@@ -54,7 +52,8 @@ class AnalysedImage:
         region_steps: RegionSteps | None = None,
     ) -> EncodingAtStep:
         projection = self.spectrum.project(basis, self.spectrum.usable(step))
-        image, steps = (self.tables, self.levels, self.span), region_steps or self.region_steps
+        image = (self.tables, self.levels, self.span)
+        steps = region_steps or self.region_steps
         encoding = encode(*image, projection, self.effort, held=held, region_steps=steps)
         return replace(encoding, sections=self.sections)
 
@@ -73,7 +72,8 @@ def mosaic(levels: Array, samples: int) -> Array:
     height, width, channels = levels.shape
     if levels.size <= 2 * samples:
         return levels
-    rows, columns = min(_PATCH, height), min(_PATCH, width)
+    rows = min(_PATCH, height)
+    columns = min(_PATCH, width)
     side = max(round(math.sqrt(samples / (rows * columns * channels))), 1)
     places = np.arange(side * side) + 0.5
     tops = (places / len(places) * (height - rows)).astype(int)

@@ -32,7 +32,8 @@ class Forecast(NamedTuple):
 
 
 def forecast(image: AnalysedImage) -> Forecast:
-    levels, spectrum = image.levels, image.spectrum
+    levels = image.levels
+    spectrum = image.spectrum
     sample = mosaic(levels, _SAMPLES)
     padding = [(0, -side % _SIDE) for side in sample.shape[:2]]
     planes = spectrum.decorrelate(np.pad(sample, [*padding, (0, 0)], "edge"))

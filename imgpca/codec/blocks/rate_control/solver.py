@@ -53,7 +53,8 @@ def solve(
             place = (under.place + over.place) / 2
         if place == latest.place:
             break
-        previous, latest = latest, attempt(place)
+        previous = latest
+        latest = attempt(place)
         secant = (latest.margin - previous.margin) / (place - previous.place)
         slope = min(max(secant, slope / 3), slope * 3)
     return best

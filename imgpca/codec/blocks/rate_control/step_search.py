@@ -42,8 +42,10 @@ class Goal(NamedTuple):
 
 def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) -> tuple[Try, float]:
     """The best attempt and its step, starting from the `margins` foretold at `steps`."""
-    places, margins = goal.direction * np.log(steps)[:: goal.direction], margins[:: goal.direction]
-    start, limits = float(np.interp(0, margins, places)), (places[0], places[-1])
+    places = goal.direction * np.log(steps)[:: goal.direction]
+    margins = margins[:: goal.direction]
+    start = float(np.interp(0, margins, places))
+    limits = (places[0], places[-1])
     slope = float(np.interp(start, places, np.gradient(margins, places)))
     slope = min(max(slope, goal.usual_slope / 3), 2 * goal.usual_slope)
 
@@ -64,7 +66,8 @@ def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) ->
 
     basis = best_basis(image, step_at(start))
     if goal.first_pass_shortfall is not None:
-        aim, reach = goal.tolerance / 2 - goal.first_pass_shortfall, _FIRST_PASS_REACH * slope
+        aim = goal.tolerance / 2 - goal.first_pass_shortfall
+        reach = _FIRST_PASS_REACH * slope
         quickly = partial(encode, analysed=replace(image, effort=image.effort.hurried()))
         first = approach(quickly, quickly(start), aim - reach, aim + reach)
         start = float(np.clip(first.place + np.clip((aim - first.margin) / slope, -1, 1), *limits))
@@ -86,7 +89,8 @@ def _nudge(encoding: EncodingAtStep, share: float) -> tuple[Array, RegionSteps]:
 
     Returns the classes to hold, and the steps.
     """
-    stored, classes = encoding.stored, encoding.planes.classes
+    stored = encoding.stored
+    classes = encoding.planes.classes
     is_nudged = np.zeros(stored.tiling.squares(ROOT), bool)
     for area in stored.tiling.areas:
         tile = is_nudged[coarsen(area, ROOT)]

@@ -50,13 +50,15 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
 
     The best step hardly depends on the basis, so only the leading basis looks for it.
     """
-    is_hurried, spectrum = image.effort == EFFORTS[1], image.spectrum
+    is_hurried = image.effort == EFFORTS[1]
+    spectrum = image.spectrum
     sample = image.sampled(_HURRIED_SAMPLES if is_hurried else _BOUND_SAMPLES)
     sizes: dict[tuple[int, bool, float], float] = {}
 
     def size(basis: Basis, step: float) -> float:
         projection = spectrum.project(basis, step)
-        count, has_bands = len(projection.mixing.vectors), bool(projection.mixing.band_gains.any())
+        count = len(projection.mixing.vectors)
+        has_bands = bool(projection.mixing.band_gains.any())
         key = (count, has_bands, step if count or has_bands else 0)  # Several bases may agree.
         if key not in sizes:
             sizes[key] = sample.whole_bytes(sample.within(projection, bound))
@@ -65,10 +67,8 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
     def leader(bases: Sequence[Basis], step: float) -> Basis:
         return bases[int(np.argmin(parallel_map(partial(size, step=step), bases)))]
 
-    bases, step = (
-        spectrum.bases(with_residual=True),
-        spectrum.first_step(sample.levels, float(np.median(bound))),
-    )
+    bases = spectrum.bases(with_residual=True)
+    step = spectrum.first_step(sample.levels, float(np.median(bound)))
     with_planes = [each for each in bases if each in (Basis.COMPONENTS, Basis.BANDS)]
     first = leader(with_planes, step)
     strides = _STRIDES[: 2 if is_hurried else None]
@@ -117,5 +117,6 @@ def _descend(
             tried = (steps * stride).clip(*limits)
             found = sizes(tried)
             gain = np.maximum(least - found, 0).sum()
-            steps, least = np.where(found < least, tried, steps), np.minimum(found, least)
+            steps = np.where(found < least, tried, steps)
+            least = np.minimum(found, least)
     return steps, least

@@ -35,19 +35,26 @@ class Tuned(NamedTuple):
 def plain(
     request: EncodeRequest, tables: EncoderTables, levels: Array | None = None
 ) -> AnalysedImage:
-    levels, span = request.levels if levels is None else levels, request.grid.span
-    effort, valid = EFFORTS[request.target.effort], request.picture.valid
+    levels = request.levels if levels is None else levels
+    span = request.grid.span
+    effort = EFFORTS[request.target.effort]
+    valid = request.picture.valid
     return AnalysedImage(tables, levels, span, Spectrum(levels, span), effort, valid=valid)
 
 
 def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
     """For a target of quality or size."""
-    picture, grid, target = request.picture, request.grid, request.target
+    picture = request.picture
+    grid = request.grid
+    target = request.target
     quality = _QUALITY_OF_A_BUDGET if target.max_bytes else target.quality_or_default
-    ends, used = (0, grid.span), max(grid.span, 1.0)
-    dtype, black = picture.samples.dtype, -int(grid.zero)
+    ends = (0, grid.span)
+    used = max(grid.span, 1.0)
+    dtype = picture.samples.dtype
+    black = -int(grid.zero)
     if dtype == np.uint8:
-        ends, used = (black, black + 255), 255
+        ends = (black, black + 255)
+        used = 255
     elif dtype.kind != "b":
         ends = (black if dtype == np.uint16 else 0, grid.span)
         low, high = robust_range(request.levels, picture.valid)
@@ -62,17 +69,16 @@ def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
             None if lift is None else lift * (_OVERSHOOT_STEPS * step + _LEAST_OVERSHOOT * contrast)
         )
         planes, look, steps = perception.perceive(levels, ends, contrast, lift, visible)
-        effort, spectrum = (
-            perception.for_the_eye(EFFORTS[target.effort]),
-            Spectrum(planes, appearance.SPAN),
-        )
+        effort = perception.for_the_eye(EFFORTS[target.effort])
+        spectrum = Spectrum(planes, appearance.SPAN)
         sections: dict[int, bytes] = {Tag.APPEARANCE: look.to_bytes()}
         image = AnalysedImage(
             tables, planes, appearance.SPAN, spectrum, effort, 1.0, steps, sections
         )
         return Tuned(image, step * perception.UNIT)
 
-    levels, step = request.levels, _step_at(quality, _PSNR_STEPS) * used / 255
+    levels = request.levels
+    step = _step_at(quality, _PSNR_STEPS) * used / 255
     if not picture.is_bands and (lift := overshoot(levels, *ends)) is not None and grid.span:
         past = np.rint(lift * (_OVERSHOOT_STEPS * step / 2 + _LEAST_OVERSHOOT)).astype(np.int32)
         levels = np.add(levels, past[:, :, None], dtype=np.int32)

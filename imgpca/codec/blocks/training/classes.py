@@ -47,7 +47,8 @@ class Moments:
         return [self._fit_one(sums + shared) for sums in self.sums]
 
     def _fit_one(self, sums: Array) -> Fit:
-        border, block = slice(self.border), slice(self.border, None)
+        border = slice(self.border)
+        block = slice(self.border, None)
         ridge = 1e-5 * np.trace(sums[border, border]) / self.border * np.eye(self.border)
         predictor = np.linalg.solve(sums[border, border] + ridge, sums[border, block])
         variances, components = principal_axes(sums[block, block] - sums[block, border] @ predictor)

@@ -49,7 +49,8 @@ def _cut(canvas: Record, target: Array, corners: Array, depth: int, examples: Ar
     side = ROOT >> depth
     size = border_size(side)
     for index in range(len(corners)):
-        top, left = corners[index, 0], corners[index, 1]
+        top = corners[index, 0]
+        left = corners[index, 1]
         gather_border(canvas, Block(top, left, depth))
         for i in range(size):
             examples[index, i] = canvas.term_weights[i] / (BORDER_GAIN * STEP)
@@ -80,7 +81,8 @@ def chosen_blocks(plane: CodedPlane, depth: int) -> tuple[Array, Array]:
 @kernel
 def _find_situations(classes: Array, activity: Array, ys: Array, xs: Array, out: Array) -> None:
     for index in range(len(out)):
-        y, x = ys[index], xs[index]
+        y = ys[index]
+        x = xs[index]
         cell = (y // CELL, x // CELL)
         out[index] = smoothing.situation(classes[cell], activity[cell], y, x)
 

@@ -27,7 +27,8 @@ def fit_filter(examples: Array, steps: int, random: np.random.Generator) -> smoo
         batch = examples[random.integers(len(examples), size=_BATCH)].astype(np.float32)
         rows = batch[:, -1].astype(np.int32)
         around = batch[:, :-2] - batch[:, _CENTRE_TAP, None]
-        limits, gains = np.exp(shared[0] + own[0])[rows], (shared[1] + own[1])[rows]
+        limits = np.exp(shared[0] + own[0])[rows]
+        gains = (shared[1] + own[1])[rows]
         measured = around @ details
         clamped = np.minimum(np.maximum(measured, -limits), limits)
         error = np.einsum("ij,ij->i", clamped, gains) + batch[:, _CENTRE_TAP] - batch[:, -2]

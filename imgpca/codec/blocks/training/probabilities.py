@@ -94,7 +94,8 @@ def fit_rates(trace: Array) -> Array:
     for pooled in (counts.sum(axis=(0, 1), keepdims=True), counts):
         guess = (pooled[..., 1] + 4 * guess) / (pooled.sum(axis=-1) + 4)
     guess = guess.clip(1e-3, 1 - 1e-3)
-    yes, no = -np.log2(guess), -np.log2(1 - guess)
+    yes = -np.log2(guess)
+    no = -np.log2(1 - guess)
 
     by_set = (*shape[:3], syntax.CONTEXT_SETS, syntax.BINS)
     climb = np.pad(yes[..., :unary].reshape(by_set).cumsum(axis=-1), [(0, 0)] * 4 + [(1, 0)])

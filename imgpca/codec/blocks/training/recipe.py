@@ -40,7 +40,8 @@ class Schedule:
 
 def train(paths: list[Path], schedule: Schedule, seed: int) -> EncoderTables:
     random = np.random.default_rng(seed)
-    photos, networks = Photos(paths, random), Networks(random)
+    photos = Photos(paths, random)
+    networks = Networks(random)
     fits = [_cluster(photos, depth, schedule, random) for depth in range(DEPTHS)]
     moments = [classes.Moments(ROOT >> depth, len(fits[depth])) for depth in range(DEPTHS)]
     rates = fit_rates(np.empty((0, TRACE_WIDTH), np.uint8))
@@ -78,7 +79,8 @@ def _cluster(
     photos: Photos, depth: int, schedule: Schedule, random: np.random.Generator
 ) -> list[classes.Fit]:
     """First classes, from uncoded blocks whose borders have noise in place of coding error."""
-    side, count = ROOT >> depth, 1 << CLASS_BITS[depth]
+    side = ROOT >> depth
+    count = 1 << CLASS_BITS[depth]
     drawn = []
     for _ in range(2 * schedule.crops):
         plane = photos.draw()[0]

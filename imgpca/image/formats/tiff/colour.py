@@ -36,9 +36,11 @@ def to_rgb(bands: NDArray[Any], page: Any, intake: Intake) -> NDArray[np.uint8]:
         form in (("SEPARATED", 4, 8, "u"), ("SEPARATED", 4, 16, "u"))
         and page.tags.valueof("InkSet", 1) == 1
     ):
-        mode, pixels = "CMYK", (bands >> (page.bitspersample - 8)).astype(np.uint8)
+        mode = "CMYK"
+        pixels = (bands >> (page.bitspersample - 8)).astype(np.uint8)
     elif form[:3] == ("CIELAB", 3, 8):
-        mode, pixels = "LAB", bands
+        mode = "LAB"
+        pixels = bands
     else:
         raise UnsupportedFileError(f"this kind of TIFF ({name}) is not supported; save it as RGB")
     if page.bitspersample != 8:
@@ -57,7 +59,8 @@ def _from_ycbcr(bands: NDArray[Any], page: Any) -> NDArray[np.uint8]:
         "f4"
     )
     luma, to_blue, to_red = np.moveaxis(scaled, 2, 0)
-    red, blue = luma + to_red * (2 - 2 * weights[0]), luma + to_blue * (2 - 2 * weights[2])
+    red = luma + to_red * (2 - 2 * weights[0])
+    blue = luma + to_blue * (2 - 2 * weights[2])
     green = (luma - weights[0] * red - weights[2] * blue) / weights[1]
     return np.rint(np.dstack([red, green, blue])).clip(0, 255).astype(np.uint8)
 

@@ -59,11 +59,14 @@ def find_stack(tiff: tifffile.TiffFile, intake: Intake) -> Stack:
         return flat
     if len({(part.shape, part.axes) for part in series}) != 1:
         return flat
-    shape, axes = tuple(series[0].shape), series[0].axes
+    shape = tuple(series[0].shape)
+    axes = series[0].axes
     if axes.count("Y") != 1 or axes.count("X") != 1:  # Named in the writer's own way.
-        shape, axes = (math.prod(shape) // first.size, *first.shape), "I" + first.axes
+        shape = (math.prod(shape) // first.size, *first.shape)
+        axes = "I" + first.axes
     if len(series) > 1:
-        shape, axes = (len(series), *shape), "Q" + axes
+        shape = (len(series), *shape)
+        axes = "Q" + axes
     if any(part.is_truncated for part in series):
         if len(series) > 1:
             raise UnsupportedFileError("several series whose pages have no tags are not supported")
@@ -147,7 +150,8 @@ def _check_alike(pages: list[Any]) -> None:
 
 def _check_complete(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
     """tifffile fills what is missing with zeros, or stops early, and only logs it."""
-    handle, layout = tiff.filehandle, tiff.tiff
+    handle = tiff.filehandle
+    layout = tiff.tiff
     handle.seek(tiff.pages.next_page_offset or 0)
     promised = (tiff.imagej_metadata or {}).get("images", 1) if tiff.is_imagej else 1
     if handle.read(layout.offsetsize) != bytes(layout.offsetsize) or (

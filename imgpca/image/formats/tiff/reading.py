@@ -23,7 +23,8 @@ from imgpca.image.picture import Palette, Picture, from_array, with_missing
 def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
     with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
         stack = find_stack(tiff, intake)
-        page, layout = stack.pages[0], _with_channel_axis(_layout_of(stack), intake.channel_axis)
+        page = stack.pages[0]
+        layout = _with_channel_axis(_layout_of(stack), intake.channel_axis)
         intake.limits.check(*layout.as_axes.picture_shape)
         nodata = nodata_of(page)
         if page.bitspersample == 24 and page.dtype.kind != "f":
@@ -38,7 +39,8 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         array = upright(stack.samples(nodata), orientation, layout.as_axes.plane)
         layout = replace(layout, shape=array.shape)
         if orientation in (5, 6, 7, 8) and (stored := layout.resolution):
-            layout = replace(layout, resolution=(*stored[2:4], *stored[:2], stored[4]))
+            x, x_over, y, y_over, unit = stored
+            layout = replace(layout, resolution=(y, y_over, x, x_over, unit))
         bands = layout.as_axes.to_bands(array)
         bands, layout, palette = _as_seen(bands, layout, stack, intake)
 
@@ -86,7 +88,8 @@ def _layout_of(stack: Stack) -> TiffLayout:
     fractions = [page.tags.valueof(name) for name in ("XResolution", "YResolution")]
     if all(isinstance(fraction, tuple) for fraction in fractions):
         resolution = (*fractions[0], *fractions[1], int(page.resolutionunit))
-    extra, resolution = tuple(map(int, page.extrasamples)), resolution * is_resolution(resolution)
+    extra = tuple(map(int, page.extrasamples))
+    resolution = resolution * is_resolution(resolution)
     photometric = int(page.photometric)
     return TiffLayout(stack.shape, stack.axes, photometric, extra, page.description, resolution)
 
@@ -127,7 +130,8 @@ def _as_seen(
             tables = [table * np.uint16(257 if table.dtype == np.uint8 else 1) for table in tables]
         return np.dstack([table[indices[:, :, n]] for n, table in enumerate(tables)]), layout, None
 
-    bands, photometric = colour.widened(bands, page.bitspersample), layout.photometric
+    bands = colour.widened(bands, page.bitspersample)
+    photometric = layout.photometric
     if photometric == PHOTOMETRIC.MINISWHITE and bands.dtype.kind == "u":
         bands = colour.inverted(bands, page.bitspersample, colour.grey_stride(layout))
         photometric = PHOTOMETRIC.MINISBLACK

@@ -68,9 +68,14 @@ def read_metadata(
         own.append(dialect.entry(BITS, ifd.SHORT, [1]))
     # Later pages get the first one's resolution and profile back, so only other values are kept.
     shared = {
-        entry[:3] for entry in first if entry.tag in (*exif.RESOLUTION_TAGS, _PROFILE, SOFTWARE)
+        (entry.tag, entry.data)
+        for entry in first
+        if entry.tag in (*exif.RESOLUTION_TAGS, _PROFILE, SOFTWARE)
     }
-    rest = [[entry for entry in carried(page) if entry[:3] not in shared] for page in later]
+    rest = [
+        [entry for entry in carried(page) if (entry.tag, entry.data) not in shared]
+        for page in later
+    ]
     tags = [own, *(rest if any(rest) else ())]
     return Metadata(
         profile=field(_PROFILE),
@@ -94,7 +99,7 @@ def carried(directory: ifd.Directory) -> list[ifd.Entry]:
         for entry in directory
         if entry.tag not in _STRUCTURE
         and _is_movable(entry)
-        and entry[::2][:2] != (SOFTWARE, b"tifffile.py\0")
+        and (entry.tag, entry.data) != (SOFTWARE, b"tifffile.py\0")
         and not (entry.tag == DESCRIPTION and BARE_SHAPE.fullmatch(entry.data.decode("latin-1")))
     ]
 

@@ -204,7 +204,8 @@ def _link_tags(
 ) -> None:
     assert metadata.tiff is not None
     page_tags = metadata.page_tags()[1]
-    shared, description = tags.shared_entries(metadata, dialect), _description(metadata.tiff)
+    shared = tags.shared_entries(metadata, dialect)
+    description = _description(metadata.tiff)
     directories = []
     for number, structure in enumerate(structures):
         own = tags.carried(page_tags[number]) if number < len(page_tags) else []
