@@ -1,13 +1,15 @@
 """Image compression by principal component analysis. Only the names in `__all__` are public."""
 
-from imgpca.api.analysis import compare, decompose
+from imgpca.api.analysis import compare, decompose, decompose_bands
 from imgpca.api.batch import compress_many
 from imgpca.api.compressing import Report, compress, encode
 from imgpca.api.describe import Info, info
+from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
 from imgpca.api.pool import FileResult
 from imgpca.api.restoring import decode, decompress
 from imgpca.api.sources import read
 from imgpca.api.verifying import verify
+from imgpca.bands import BandDecomposition
 from imgpca.errors import (
     DamagedFileError,
     ImgpcaError,
@@ -29,7 +31,7 @@ from imgpca.figures.lessons.calls import (
     plot_variance,
 )
 from imgpca.metrics import Metrics
-from imgpca.pca import PCA, fit_pca
+from imgpca.pca import PCA, fit_pca, fit_pca_batches
 from imgpca.plugins.pillow import register_pillow
 from imgpca.reconstruction import Decomposition
 from imgpca.support.version import __version__ as __version__
@@ -37,9 +39,11 @@ from imgpca.web.gallery import gallery
 
 __all__ = [
     "PCA",
+    "BandDecomposition",
     "DamagedFileError",
     "Decomposition",
     "FileResult",
+    "ImageBasis",
     "ImgpcaError",
     "ImgpcaWarning",
     "Info",
@@ -58,13 +62,17 @@ __all__ = [
     "compress_many",
     "decode",
     "decompose",
+    "decompose_bands",
+    "decompose_images",
     "decompress",
     "encode",
     "explain",
     "fit_pca",
+    "fit_pca_batches",
     "gallery",
     "grid",
     "info",
+    "load_pca",
     "plot_components",
     "plot_scores",
     "plot_variance",

@@ -26,14 +26,24 @@ Valid: TypeAlias = NDArray[np.bool_] | None
 
 @dataclass(frozen=True)
 class Metrics:
-    """Errors over all samples but alpha, in the samples' own units."""
+    """How far one image is from another, over all samples but alpha and missing ones.
+
+    Attributes
+    ----------
+    mse, rmse : float
+        The mean squared error and its square root, in the samples' own units.
+    psnr : float
+        The peak signal-to-noise ratio in decibels. Higher is closer, and infinite is identical.
+    ssim : float or None
+        Structural similarity, which is 1 for identical images. None if a side is under 11 pixels.
+    max_error : float
+        The largest difference of any sample.
+    """
 
     mse: float
     rmse: float
     psnr: float
-    """In decibels; infinite for identical images."""
     ssim: float | None
-    """None where a side is under 11 pixels."""
     max_error: float
 
     def __repr__(self) -> str:
@@ -41,7 +51,13 @@ class Metrics:
         return f"<Metrics: {quality}, RMSE {self.rmse:.4g}, largest error {self.max_error:.4g}>"
 
     def to_json(self) -> dict[str, Any]:
-        """Strict JSON has no infinity, so an exact image's PSNR is None."""
+        """The figures as a dictionary. An infinite PSNR is None, since JSON has no infinity.
+
+        Examples
+        --------
+        >>> imgpca.compare(np.eye(3), np.eye(3)).to_json()
+        {'mse': 0.0, 'rmse': 0.0, 'psnr': None, 'ssim': None, 'max_error': 0.0}
+        """
         return {name: None if value == math.inf else value for name, value in vars(self).items()}
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, warn
-from imgpca.image.arrays.gaps import step_off
 from imgpca.image.arrays.patches import check_patch, from_matrix, matrix_shape, to_matrix
 from imgpca.image.picture import Picture
 from imgpca.metrics import peak_of
@@ -46,13 +45,30 @@ class Factors:
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    """One PCA for each channel of an image. It serves every k."""
+    """One PCA for each channel of an image, as `decompose` returns it. It serves every k.
+
+    Attributes
+    ----------
+    channels : tuple
+        For each channel, its `mean`, `scores`, `components` and `explained_variance`.
+    patch : int or None
+        The side of the patches that are the samples. None if the image's rows are.
+    rank : int
+        The largest k that adds anything, or `max_k` if that is less.
+    components : ndarray, shape (channels, rank, features)
+        The eigenvectors. A channel of lower rank is filled with zeros.
+    explained_variance : ndarray, shape (rank,)
+        The eigenvalues, summed over the channels.
+    explained_variance_ratio : ndarray, shape (rank,)
+        Each one's share of the total.
+    cumulative_variance : ndarray, shape (rank + 1,)
+        The share that k components keep, for k from 0.
+    """
 
     channels: tuple[Factors, ...]
     _picture: Picture = field(repr=False)
     _is_cut_short: bool = field(repr=False)
     patch: int | None = None
-    """The side of the patches that are the samples; None where the image's rows are."""
 
     def __repr__(self) -> str:
         height, width, channels = self._picture.samples.shape
@@ -97,16 +113,35 @@ class Decomposition:
         return shares
 
     def k_used(self, k: int) -> int:
-        """`k`, lowered to the rank if it is above it."""
+        """The k that is really used: `k`, lowered to the rank if it is above it.
+
+        Examples
+        --------
+        >>> imgpca.decompose(np.eye(4)).k_used(10)
+        3
+        """
         if check_count(k, "k", 0) > self.rank and self._is_cut_short:
             raise ValueError(f"k={k} needs more components than max_k={self.rank}; raise max_k")
         return min(int(k), self.rank)
 
     def variance_kept(self, k: int) -> float:
+        """The share of the variance that the first `k` components keep.
+
+        Examples
+        --------
+        >>> round(imgpca.decompose(np.eye(5)).variance_kept(2), 6)
+        0.5
+        """
         return float(self.cumulative_variance[self.k_used(k)])
 
     def k_for_variance(self, share: float) -> int:
-        """The smallest k that keeps at least this share of the variance."""
+        """The smallest k that keeps at least this `share` of the variance.
+
+        Examples
+        --------
+        >>> imgpca.decompose(np.eye(5)).k_for_variance(0.6)
+        3
+        """
         k = int(np.searchsorted(self.cumulative_variance, check_number(share, "variance")))
         if share == 1 and not self._is_cut_short:
             k = self.rank
@@ -116,7 +151,23 @@ class Decomposition:
         return max(k, 1)
 
     def reconstruct(self, k: int) -> NDArray[Any]:
-        """The image from its first `k` components, in its own shape and type; 0 gives the mean."""
+        """Rebuild the image from its first components.
+
+        Parameters
+        ----------
+        k : int
+            How many components to use. 0 gives the mean.
+
+        Returns
+        -------
+        image : ndarray
+            In the original's shape and sample type, so rounded and clipped to that.
+
+        Examples
+        --------
+        >>> imgpca.decompose(np.uint8([[0, 10], [20, 30]])).reconstruct(0).tolist()
+        [[10, 20], [10, 20]]
+        """
         return rebuild_picture(self, k).array()
 
 
@@ -128,11 +179,8 @@ def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
         rebuilt = from_matrix(
             channel.rebuild(k), len(samples), samples.shape[1], decomposition.patch
         )
-        if samples.dtype.kind != "f":
-            np.rint(rebuilt, out=rebuilt)
-        np.clip(rebuilt, *original.type_range, out=rebuilt)
-        samples[:, :, index] = rebuilt
-    return original.with_samples(step_off(samples, original.nodata))
+        samples[:, :, index] = original.as_samples(rebuilt)
+    return original.with_samples(samples)
 
 
 def decompose_picture(
@@ -183,7 +231,7 @@ def _factorise(channel: NDArray[Any], count: int) -> Factors:
 
 def _factorise_as(channel: NDArray[Any], count: int, precision: type[Any]) -> Factors:
     matrix = channel.astype(precision)
-    pca = fit_leading(matrix, count)
+    pca = fit_leading(matrix, count, precision=precision)
     scores = pca.transform(matrix)
     lengths = np.linalg.norm(scores, axis=0)
     rank = len(np.trim_zeros(lengths > _RANK_TOLERANCE[precision] * lengths[0], "b"))

@@ -5,11 +5,9 @@ python scripts/benchmark_speed.py PHOTO_FOLDER LARGE_PHOTO
 
 import argparse
 import compileall
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
@@ -17,7 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from measuring import in_turns, print_table, seconds
+from measuring import in_turns, print_table, run_command, seconds
 from numpy.typing import NDArray
 
 import imgpca
@@ -113,21 +111,6 @@ def on_two_cores(pixels: Pixels) -> None:
     print_table(["The large photo", "One core", "Two cores", "Faster by"], rows)
 
 
-def run(*arguments: object, **environment: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of one command."""
-    # Through a small launcher, because a child's peak starts from its parent's size.
-    launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    command = [sys.executable, "-m", "imgpca", *map(str, arguments), "--quiet", "-f"]
-    start = time.perf_counter()
-    kibibytes = subprocess.check_output(
-        [sys.executable, "-S", "-c", launcher, *command], env=os.environ | environment
-    )
-    return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
-
-
 def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[list[str]]:
     """Each takes turns with the floor: a process that only imports numba and Pillow."""
     compileall.compile_dir(imgpca.__path__[0], quiet=1)  # As an installation has it.
@@ -137,7 +120,8 @@ def whole_commands(photo: Path, large: Path, folder: Path) -> Iterator[list[str]
 
     def row(name: str, rounds: int, *arguments: object, **environment: str) -> list[str]:
         turns = [
-            (seconds(floor, 5 // rounds), *run(*arguments, **environment)) for _ in range(rounds)
+            (seconds(floor, 5 // rounds), *run_command(*arguments, **environment))
+            for _ in range(rounds)
         ]
         least, taken, peak = np.min(turns, axis=0)
         return [name, f"{taken:.2f} s", f"{taken / least:.1f}× ({least:.2f} s)", f"{peak:.0f} MB"]
@@ -177,10 +161,15 @@ def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
     for image in (part, np.tile(part, (5, 2, 1))):
         np.save(folder / "b.npy", image)
         encoding = seconds(partial(imgpca.encode, image), 1 if found else 3)
-        compressing = run("compress", folder / "b.npy", "-o", file)[1]
+        compressing = run_command("compress", folder / "b.npy", "-o", file)[1]
         decoding = seconds(partial(imgpca.decode, file.read_bytes()), 3)
         found.append(
-            (encoding, decoding, compressing, run("decompress", file, "-o", folder / "b.tif")[1])
+            (
+                encoding,
+                decoding,
+                compressing,
+                run_command("decompress", file, "-o", folder / "b.tif")[1],
+            )
         )
     names = ("Encode (s)", "Decode (s)", "Compress (MB)", "Decompress (MB)")
     for name, small, large in zip(names, *found, strict=True):
@@ -213,8 +202,8 @@ def on_screenshots(paths: list[Path], folder: Path) -> None:
     np.save(small, np.load(large)[:200, :200])
     peaks = [
         (
-            run("compress", source, "--lossless", "-o", file)[1],
-            run("decompress", file, "-o", folder / "d.png")[1],
+            run_command("compress", source, "--lossless", "-o", file)[1],
+            run_command("decompress", file, "-o", folder / "d.png")[1],
         )
         for source in (small, large)
     ]

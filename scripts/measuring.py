@@ -1,5 +1,8 @@
 """What the benchmark scripts share: BD-rates, timing and tables."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -37,9 +40,16 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def in_turns(works: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def in_turns(
+    works: Mapping[str, Callable[[], object]], rounds: int, pause: float = 0
+) -> dict[str, float]:
     """The best time of each. They take turns, so that a slow spell falls on all alike."""
-    times = [[seconds(work, 1) for work in works.values()] for _ in range(rounds)]
+
+    def timed(work: Callable[[], object]) -> float:
+        time.sleep(pause)  # BLAS's threads spin for a while after their last work.
+        return seconds(work, 1)
+
+    times = [[timed(work) for work in works.values()] for _ in range(rounds)]
     return dict(zip(works, np.min(times, axis=0), strict=True))
 
 
@@ -51,3 +61,18 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print("\n| " + " | ".join(headings) + " |\n" + "|---" * len(headings) + "|")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def run_command(*arguments: object, **environment: str) -> tuple[float, float]:
+    """Seconds and peak megabytes of one command."""
+    # Through a small launcher, because a child's peak starts from its parent's size.
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-m", "imgpca", *map(str, arguments), "--quiet", "-f"]
+    start = time.perf_counter()
+    kibibytes = subprocess.check_output(
+        [sys.executable, "-S", "-c", launcher, *command], env=os.environ | environment
+    )
+    return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6

@@ -6,6 +6,7 @@ It needs pandas. In R, `write.csv(USArrests, "USArrests.csv")` makes the file.
 """
 
 import argparse
+import csv
 from pathlib import Path
 
 import pandas as pd
@@ -17,12 +18,16 @@ VARIABLES = ["Murder", "Assault", "UrbanPop", "Rape"]
 
 
 def read_table(path: Path) -> pd.DataFrame:
-    table = pd.read_csv(path, skipinitialspace=True).dropna(how="all").dropna(axis=1, how="all")
+    # With no separator given, pandas finds it: a comma, a semicolon or a tab.
+    table = pd.read_csv(
+        path, sep=None, engine="python", encoding="utf-8-sig", skipinitialspace=True
+    )
+    table = table.dropna(how="all").dropna(axis=1, how="all")
     known = {name.lower(): name for name in VARIABLES}
     table = table.rename(columns=lambda name: known.get(name.strip().lower(), name))
     others = table.columns.difference(VARIABLES, sort=False)
     if not set(VARIABLES) < set(table.columns):
-        raise ValueError(f"expected the comma-separated header state,{','.join(VARIABLES)}")
+        raise ValueError(f"expected the header state,{','.join(VARIABLES)}")
     table = table.set_index(others[0])[VARIABLES]
     if table.index.hasnans or table.index.astype(str).str.match("total|sum", case=False).any():
         raise ValueError("a row has no state, or is a total; remove it")
@@ -42,7 +47,7 @@ def main() -> None:
         pca = imgpca.fit_pca(table, standardize=options.standardize)
         imgpca.plot_variance(pca, ax=bars)
         imgpca.plot_scores(pca, table, ax=plane).savefig(options.output, dpi=120)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, csv.Error) as error:
         parser.exit(1, f"{options.csv}: {error}\n")
     print(f"Total variance: {pca.total_variance:.3f}")
     print("Eigenvalues:", ", ".join(f"{value:.4f}" for value in pca.explained_variance))

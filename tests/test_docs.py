@@ -1,16 +1,23 @@
 """Every example in the README and the docs is run, in the order of its page."""
 
+import dataclasses
 import doctest
+import inspect
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
+import imgpca
+from imgpca.cli import main
+from scripts import make_api_page
 from tests.samples import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,27 +28,42 @@ def examples(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
+def without_figures(text):
+    """The encoder's choices, and so its last digits, may differ between machines."""
+    return sorted(
+        " ".join(line.split()) for line in re.sub(r"\d[\d.,]*( [kM]?B)?", "0", text).splitlines()
+    )
+
+
 def run_command(line):
     if line.endswith("pytest"):
         assert line in (ROOT / ".ci/run").read_text()
-        return
+        return None
+    if re.fullmatch(r"imgpca [^|<>]*", line):  # A new process would take longer than its work.
+        run = CliRunner().invoke(main, shlex.split(line)[1:], catch_exceptions=False)
+        assert run.exit_code == 0, run.output
+        return run.stdout
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     command = ["bash", "-o", "pipefail", "-c", IN_A_NEW_ENVIRONMENT.sub("", line)]
-    subprocess.run(command, env=os.environ | {"PATH": path}, check=True)
+    return subprocess.check_output(command, env=os.environ | {"PATH": path}, text=True)
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page):
     for folder in ("images", "scripts"):
         shutil.copytree(ROOT / folder, folder)
+    os.symlink(ROOT / "tests", "tests")
     Image.open("images/hubble.png").reduce(4).save("images/hubble.png")  # No figure rests on it.
     names, runner = {}, doctest.DocTestRunner(verbose=False)
     for language, text in examples(page):
-        assert language in ("sh", "pycon")
+        assert language in ("sh", "console", "pycon", "mermaid")
         if language == "sh":
             for line in text.splitlines():
                 run_command(line)
-        else:
+        elif language == "console":
+            for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
+                assert without_figures(run_command(line)) == without_figures(shown)
+        elif language == "pycon":
             session = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
             assert runner.run(session, clear_globs=False).failed == 0
             names = session.globs
@@ -69,3 +91,36 @@ def test_the_notebook_runs_and_shows_its_figures_with_no_set_up():
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     ]
     assert sum("image/png" in each for each in shown) == 5
+
+
+def test_the_api_page_is_current():
+    assert make_api_page.PAGE.read_text("utf-8") == make_api_page.page_text()
+
+
+def documented(thing, heading):
+    entries = make_api_page.entries_of(make_api_page.sections_of(thing).get(heading, ""))
+    return {name for names, _, _ in entries for name in names}
+
+
+@pytest.mark.parametrize("name", imgpca.__all__)
+def test_every_argument_and_attribute_is_described_and_every_function_has_an_example(name):
+    thing = getattr(imgpca, name)
+    functions = [thing] if inspect.isfunction(thing) else make_api_page.methods_of(thing).values()
+    assert all("Examples" in make_api_page.sections_of(function) for function in functions)
+    if inspect.isfunction(thing):
+        assert documented(thing, "Parameters") == set(inspect.signature(thing).parameters)
+    elif dataclasses.is_dataclass(thing):
+        members = {field.name for field in dataclasses.fields(thing)} | set(vars(thing))
+        attributes = {each for each in members if each[0] != "_"} - set(
+            make_api_page.methods_of(thing)
+        )
+        assert documented(thing, "Attributes") == attributes
+
+
+def test_the_worked_example_lists_the_bytes_of_its_file():
+    page = (ROOT / "docs/format.md").read_text("utf-8").partition("### 2.1")[2]
+    listed = re.findall(r"^\| `([0-9A-F ]+)` \|", page.partition("## 3.")[0], re.MULTILINE)
+    assert (
+        bytes.fromhex("".join(listed))
+        == (ROOT / "tests/golden/valid/worked-example.pca").read_bytes()
+    )

@@ -12,6 +12,8 @@ COMMANDS = (
     "reconstruct photo.png -k 2",
     "grid photo.png -k 2",
     "gallery photo.png -k 2",
+    "bands photo.png",
+    "eigenimages photo.png photo.png photo.png -k 1",
     "explain photo.png",
     "animate photo.png -k 2",
     "compress photo.png -k 2",

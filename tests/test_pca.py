@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -63,3 +65,47 @@ def test_refuses_what_is_no_matrix(matrix, error, words):
 def test_a_masked_array_is_refused_with_the_cause():
     with pytest.raises(imgpca.SampleError, match="3 of its entries are masked"):
         imgpca.fit_pca(np.ma.masked_equal(np.eye(3), 1))
+
+
+@pytest.mark.parametrize("shape", [(200, 30), (30, 200), (1100, 1050)])
+def test_k_and_whiten_agree_with_a_full_svd(shape):
+    matrix = np.random.default_rng(2).normal(size=shape) / np.arange(1, shape[1] + 1)
+    ours = imgpca.fit_pca(matrix, k=5, whiten=True)
+    theirs = PCA(5, whiten=True, svd_solver="full").fit(matrix)
+    assert_allclose(ours.explained_variance_ratio, theirs.explained_variance_ratio_)
+    scores = ours.transform(matrix)
+    assert_allclose(scores, theirs.transform(matrix), atol=1e-8)
+    assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores), atol=1e-8)
+    assert len(pickle.dumps(ours)) < 8 * 8 * shape[1] + 1000
+    with pytest.raises(ValueError, match="keeps"):
+        ours.k_for_variance(0.9999)
+
+
+def test_whitening_does_not_blow_up_rounding():
+    matrix = np.random.default_rng(3).normal(size=(6, 20))
+    assert np.abs(imgpca.fit_pca(matrix, whiten=True).transform(matrix)[:, -1]).max() < 1e-9
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+def test_batches_give_the_answer_of_one_fit_even_far_from_zero(standardize):
+    near = np.random.default_rng(4).integers(-999, 999, (500, 6)) * [1, 2, 0, 4, 5, 6]
+    batches = iter(np.split(near + 1e12, [1, 1, 8, 300]))
+    ours = imgpca.fit_pca_batches(batches, k=4, standardize=standardize)
+    whole = imgpca.fit_pca(near, k=4, standardize=standardize)
+    assert_allclose(ours.explained_variance, whole.explained_variance, rtol=1e-12)
+    assert_allclose(ours.components, whole.components, atol=1e-10)
+    assert_allclose(ours.mean, whole.mean + 1e12, rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("batches", "error", "words"),
+    [
+        ([], ValueError, "no rows"),
+        ([np.eye(3), np.eye(4)], ValueError, "batch 1: it has 4 columns, not 3"),
+        ([np.eye(2), [[1, np.inf]]], imgpca.SampleError, r"batch 1: .* at \(0, 1\)"),
+        ([np.zeros((1, 20_000))], imgpca.LimitError, "16,384"),
+    ],
+)
+def test_bad_batches_are_named(batches, error, words):
+    with pytest.raises(error, match=words):
+        imgpca.fit_pca_batches(batches)

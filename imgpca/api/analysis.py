@@ -1,12 +1,14 @@
-"""The public `decompose` and `compare`, on any kind of image argument."""
+"""The public `decompose`, `decompose_bands` and `compare`, on any kind of image argument."""
 
 import numpy as np
 
-from imgpca.api.sources import ImageLike, load
+from imgpca.api.sources import ImageLike, load, naming
+from imgpca.bands import BandDecomposition, fit_bands
 from imgpca.errors import warn
+from imgpca.image.arrays.axes import axes_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
-from imgpca.image.picture import Picture, from_array
+from imgpca.image.picture import Picture, from_array, with_missing
 from imgpca.metrics import Metrics, Valid, measure
 from imgpca.reconstruction import Decomposition, decompose_picture
 from imgpca.support.checks import check_number
@@ -18,14 +20,97 @@ def decompose(
     gray: bool = False,
     max_k: int | None = None,
     patch: int | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     max_pixels: int | None = None,
 ) -> Decomposition:
-    """Eigendecompose the column covariance of each channel; the image's rows are the samples.
+    """Find an image's principal components, with its rows as the samples.
 
-    With `patch`, the samples are its square patches of that side instead.
-    `max_k` keeps only that many components, which saves time and memory on a large image.
+    Each channel is a matrix, and gets the eigenvectors of its own column covariance.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array has shape (H, W), (H, W, C) or any other. It is never changed.
+    gray : bool
+        Convert to grey first.
+    max_k : int, optional
+        Find only this many components, which saves time and memory on a large image.
+    patch : int, optional
+        Take square patches of this side as the samples, in place of the image's rows.
+    channel_axis : int, optional
+        The axis of an array's bands. With it, no channel is taken for alpha.
+    nodata : float, optional
+        A value that means missing, as NaN, infinities and masked entries always do.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    decomposition : Decomposition
+        It rebuilds the image from any number of components.
+
+    Examples
+    --------
+    >>> decomposition = imgpca.decompose("images/camera.png")
+    >>> decomposition.k_for_variance(0.95)
+    22
+    >>> decomposition.reconstruct(22).shape
+    (512, 512)
     """
-    return decompose_picture(load(image, pca_limits(max_pixels, patch), gray=gray), max_k, patch)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
+    return decompose_picture(load(image, intake, gray=gray), max_k, patch)
+
+
+def decompose_bands(
+    image: ImageLike,
+    *,
+    k: int | None = None,
+    standardize: bool = False,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    max_pixels: int | None = None,
+) -> BandDecomposition:
+    """Find the principal components of an image's bands, with its pixels as the samples.
+
+    A pixel that is missing in any band, or is fully transparent, is left out of the fit. The image
+    is not copied, so do not change it while you use the result.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array has shape (H, W), (H, W, C) or any other. It is never changed.
+    k : int, optional
+        Keep only the first k components. By default, one for each band.
+    standardize : bool
+        Divide each band by its standard deviation first. This suits bands in different units.
+    channel_axis : int, optional
+        The axis of an array's bands. With it, no channel is taken for alpha.
+    nodata : float, optional
+        A value that means missing, as NaN, infinities and masked entries always do.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    bands : BandDecomposition
+
+    Examples
+    --------
+    >>> bands = imgpca.decompose_bands("images/astronaut.png", k=2)
+    >>> bands.scores.shape, bands.pca.components.shape
+    ((512, 512, 2), (2, 3))
+    """
+    intake = Intake(Limits(max_pixels), channel_axis=channel_axis, nodata=nodata, fills_gaps=False)
+    if not isinstance(image, np.ma.MaskedArray):
+        with naming(image):
+            return fit_bands(load(image, intake), k, standardize)
+    # The mask is kept apart, since filling it in would copy the whole cube.
+    picture = load(image.data, intake)
+    if picture.alpha is not None:
+        picture = from_array(picture.bands(), has_alpha=False)
+    mask = axes_of(image.shape, channel_axis).to_bands(np.ma.getmaskarray(image))
+    return fit_bands(with_missing(picture, nodata, fills_gaps=False), k, standardize, mask)
 
 
 def compare(
@@ -37,10 +122,32 @@ def compare(
     nodata: float | None = None,
     max_pixels: int | None = None,
 ) -> Metrics:
-    """Measure `test` against `reference`, alpha and missing samples aside.
+    """Measure how far one image is from another. Alpha and missing samples do not count.
 
-    The peak for PSNR and SSIM is `data_range`; by default 255 for uint8, and otherwise the
-    reference's maximum less its minimum.
+    Parameters
+    ----------
+    reference, test : path, PIL image or array
+        The original, and the image to judge. They must have the same shape.
+    data_range : float, optional
+        The peak value for PSNR and SSIM. By default it is 255 for uint8, and otherwise the
+        reference's maximum less its minimum.
+    channel_axis : int, optional
+        The axis of an array's bands. With it, no channel is taken for alpha.
+    nodata : float, optional
+        A value that means missing, as NaN, infinities and masked entries always do.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    metrics : Metrics
+
+    Examples
+    --------
+    >>> black = np.zeros((16, 16), np.uint8)
+    >>> metrics = imgpca.compare(black, black + 2)
+    >>> metrics.mse, round(metrics.psnr, 1)
+    (4.0, 42.1)
     """
     if data_range is not None:
         check_number(data_range, "data_range")

@@ -44,11 +44,42 @@ def compress_many(
     update: bool = False,
     copy_rest: bool = False,
 ) -> Iterator[FileResult]:
-    """Compress files and folders into `folder` (None: beside each), yielding results in order.
+    """Compress files and folders. The work happens as you iterate, and a failure stops nothing.
 
-    The work happens as you iterate: on this machine's cores, or on `executor`, one core to a file.
-    Targets are `encode`'s. An output that exists is left alone unless `force` is set, or `update`
-    is and its input has changed. With `copy_rest`, all that is not compressed is copied unchanged.
+    Parameters
+    ----------
+    inputs : path or iterable of paths
+        Image files, and folders of them.
+    folder : path or None
+        Where the inputs' tree is mirrored. With None, each output goes beside its input.
+    executor : concurrent.futures.Executor, optional
+        Where the files are compressed, one core to a file. By default, on this machine's cores.
+    k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
+        The target, as in `encode`.
+    effort, tune, patch, channel_axis, nodata, gray, strip, max_pixels : optional
+        As in `encode`.
+    recursive : bool
+        Look in subfolders too.
+    skip_if_larger : bool
+        Write no `.pca` for a file that would grow.
+    force : bool
+        Replace every output that exists.
+    update : bool
+        Replace an output that was not made from its input as that is now. Without this or `force`,
+        such an output is a failure.
+    copy_rest : bool
+        Copy all that is not compressed, so that the mirror is complete.
+
+    Yields
+    ------
+    result : FileResult
+        One for each file, in order.
+
+    Examples
+    --------
+    >>> for result in imgpca.compress_many("images/camera.png", "small", quality=60):
+    ...     print(result.status, result.output.name)
+    ok camera.png.pca
     """
     target = Target(
         k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imgpca.api.describe import Info, describe
-from imgpca.api.output import check_output, write_file
 from imgpca.api.sources import ImageLike, PathLike, Source, load, naming, path_of
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
@@ -17,20 +16,39 @@ from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.metrics import Metrics, measure
 from imgpca.support import wording
+from imgpca.support.output import check_output, write_file
 
 SUFFIX = ".pca"
 
 
 @dataclass(frozen=True)
 class Report:
-    """A compressed file's real size, and the error of what it decodes to."""
+    """A compressed file's real size, and the error of what it decodes to.
+
+    Attributes
+    ----------
+    output : Path or None
+        Where the file is.
+    bytes, input_bytes : int
+        The size of the file and of its input. For an image in memory, that is its raw samples.
+    ratio : float
+        `input_bytes` over `bytes`. Below 1, the file grew.
+    bits_per_pixel : float
+        The file's bits over the image's pixels.
+    method : str
+        "top-k", "blocks" or "patterns".
+    metrics : Metrics
+        The decoded image against the input.
+    k, bands, components, variance_kept, tune
+        As in `Info`.
+    warnings : tuple of str
+        All that was not kept.
+    """
 
     output: Path | None
     bytes: int
     input_bytes: int
-    """Of the input file; for an image in memory, of its raw samples."""
     ratio: float
-    """`input_bytes` over `bytes`: below 1, the file grew."""
     bits_per_pixel: float
     method: str
     metrics: Metrics
@@ -39,9 +57,7 @@ class Report:
     components: int
     variance_kept: float
     warnings: tuple[str, ...] = ()
-    """All that was not kept."""
     tune: str | None = None
-    """"eye" or "psnr", for the block method."""
 
     def __repr__(self) -> str:
         figures = (
@@ -98,23 +114,61 @@ def encode(
     strip: bool = False,
     max_pixels: int | None = None,
 ) -> bytes:
-    """The bytes of a `.pca` file. Give at most one target; with none, `quality` is 75.
+    """Compress an image to the bytes of a `.pca` file.
 
-    k: keep the image's own first k eigenvectors; with `patch`, those of its square patches.
-    variance: keep the fewest that hold this share of the variance.
-    quality: from 1 to 100.
-    psnr: the decoded image reaches this many decibels.
-    max_bytes: the whole file is no larger.
-    max_error: no sample differs by more; 0 is lossless. A list gives a bound for each band.
-    relative_error: as `max_error`, with this share of each band's range.
+    The first seven options are *targets*. Give at most one. With none, `quality` is 75.
 
-    NaN, infinities, masked entries and `nodata` are missing, and come back exactly. With
-    `channel_axis`, no channel is alpha, and rows and columns are the last two other axes.
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array has shape (H, W), (H, W, C) or any other. It is never changed.
+    k : int, optional
+        Keep the image's own first k eigenvectors. This is the textbook method.
+    variance : float, optional
+        As `k`, with the fewest eigenvectors that hold this share of the variance.
+    quality : float, optional
+        From 1 to 100. Higher is better, and larger.
+    psnr : float, optional
+        The decoded image reaches this many decibels.
+    max_bytes : int, optional
+        The whole file is no larger.
+    max_error : float or sequence of float, optional
+        No sample differs by more, so 0 is lossless. A sequence gives a bound for each band.
+    relative_error : float, optional
+        As `max_error`, with this share of each band's range.
+    effort : int
+        1 is the fastest, and 3 gives the smallest file.
+    tune : str, optional
+        For `quality` and `max_bytes`: "eye" puts the error where people see it least, and "psnr"
+        makes the squared error least. Photos are tuned for the eye by default.
+    patch : int, optional
+        For `k` and `variance`: take square patches of this side as the samples.
+    channel_axis : int, optional
+        The axis of an array's bands. With it, no channel is taken for alpha.
+    nodata : float, optional
+        A value that means missing, as NaN, infinities and masked entries always do.
+        Missing samples come back exactly.
+    gray : bool
+        Convert to grey first.
+    strip : bool
+        Drop all metadata that may be personal.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
 
-    `effort`, 1 to 3, trades time for size. `tune` is "eye" or "psnr": what `quality` and
-    `max_bytes` spend their bytes on; by default, the eye for photos. `strip` drops all that may be
-    personal. A promise that cannot be kept raises `TargetError`, which names the nearest one that
-    can.
+    Returns
+    -------
+    data : bytes
+
+    Raises
+    ------
+    TargetError
+        If the target cannot be met. The message names the nearest one that can.
+
+    Examples
+    --------
+    >>> data = imgpca.encode("images/camera.png", max_bytes=5000)
+    >>> len(data) <= 5000
+    True
     """
     target = Target(
         k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
@@ -146,10 +200,31 @@ def compress(
     max_pixels: int | None = None,
     force: bool | None = None,
 ) -> Report:
-    """Write a `.pca` file, by default beside the input, and measure it. Targets are `encode`'s.
+    """Write an image as a `.pca` file, and measure what that file decodes to.
 
-    An `output` that you name is replaced if it exists, and a default one is not; `force` overrides
-    either way. The input is never replaced.
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array has shape (H, W), (H, W, C) or any other. It is never changed.
+    output : path, optional
+        By default, the input's name with `.pca` added.
+    k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
+        The target, as in `encode`.
+    effort, tune, patch, channel_axis, nodata, gray, strip, max_pixels : optional
+        As in `encode`.
+    force : bool, optional
+        Whether an output that exists is replaced. By default, only one that you have named is.
+        The input is never replaced.
+
+    Returns
+    -------
+    report : Report
+
+    Examples
+    --------
+    >>> report = imgpca.compress("images/camera.png", "camera.pca", psnr=35)
+    >>> report.method, report.metrics.psnr >= 35
+    ('blocks', True)
     """
     target = Target(
         k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error

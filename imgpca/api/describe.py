@@ -29,39 +29,67 @@ _CARRIED = {
 
 @dataclass(frozen=True)
 class Info:
+    """What a `.pca` file says of itself.
+
+    Attributes
+    ----------
+    version : int
+        Of the file format.
+    method : str
+        "top-k", "blocks" or "patterns".
+    width, height, bands : int
+        The image's size. Alpha is not counted among the bands.
+    shape : tuple of int
+        Of the decoded array.
+    dtype : str
+        Its sample type.
+    has_alpha, has_profile, has_exif : bool
+        Whether it has transparency, an ICC profile, and EXIF.
+    k : int or None
+        For top-k, the k that was really used.
+    components : int
+        k, or how many components across the bands the block method kept.
+    variance_kept : float
+        Those components' share of the variance.
+    max_error : float or None
+        The bound that was promised, if any. Of several, the largest.
+    bytes : int
+        The file's size.
+    bits_per_pixel : float
+        The file's bits over the image's pixels.
+    metadata : tuple of str
+        The names of all that it carries beside its samples.
+    tune : str or None
+        For the block method, "eye" or "psnr".
+    patch : int or None
+        The side of top-k's patches, if it used them.
+    source_bytes : int or None
+        The size of the file that it was made from, if it records one.
+    source_hash : str or None
+        That file's 128-bit BLAKE2b hash in hexadecimal, as `b2sum -l 128` prints it.
+    """
+
     version: int
     method: str
-    """"top-k", "blocks" or "patterns"."""
     width: int
     height: int
     bands: int
-    """Channels, alpha aside."""
     shape: tuple[int, ...]
-    """Of the decoded array."""
     dtype: str
     has_alpha: bool
     k: int | None
-    """The k really used; None for the block method."""
     components: int
-    """k, or how many components across the bands the block method kept."""
     variance_kept: float
-    """Those components' share of the variance."""
     max_error: float | None
-    """The bound that was promised, if one was; of several, the largest."""
     has_profile: bool
     has_exif: bool
     bytes: int
     bits_per_pixel: float
     metadata: tuple[str, ...] = ()
-    """The names of all that it carries beside its samples."""
     tune: str | None = None
-    """"eye" or "psnr", for the block method."""
     patch: int | None = None
-    """The side of top-k's patches, if it used them."""
     source_bytes: int | None = None
-    """The size of the file that it was made from, if it records one."""
     source_hash: str | None = None
-    """That file's 128-bit BLAKE2b hash in hexadecimal, as `b2sum -l 128` prints it."""
 
     def __repr__(self) -> str:
         image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
@@ -69,7 +97,22 @@ class Info:
 
 
 def info(file: PathLike | bytes) -> Info:
-    """Describe a `.pca` file, given as a path or as its bytes. The checksum is verified."""
+    """Describe a `.pca` file without decoding it. Its checksum is verified.
+
+    Parameters
+    ----------
+    file : path or bytes
+
+    Returns
+    -------
+    facts : Info
+
+    Examples
+    --------
+    >>> facts = imgpca.info(imgpca.encode("images/camera.png", k=10))
+    >>> facts.method, facts.k, facts.shape
+    ('top-k', 10, (512, 512))
+    """
     if isinstance(file, bytes | bytearray | memoryview):
         return describe(bytes(file))
     with naming(file):

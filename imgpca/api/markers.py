@@ -8,9 +8,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from imgpca.api.output import write_file
 from imgpca.api.sources import head_of, origin_of
 from imgpca.errors import ImgpcaError
+from imgpca.support.output import write_file
 
 _SUFFIX = ".original"
 _TEXT = b"imgpca copied the file of this name unchanged. Its hash: "

@@ -10,7 +10,6 @@ from imgpca.api import compressing, markers
 from imgpca.api.compressing import SUFFIX, Settings
 from imgpca.api.describe import read_pca
 from imgpca.api.folders import is_image, is_pca
-from imgpca.api.output import is_up_to_date
 from imgpca.api.pool import FileResult
 from imgpca.api.restoring import ORIGINAL, Restoring
 from imgpca.api.sources import is_copy, naming, open_source, origin_of
@@ -19,6 +18,7 @@ from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import unpack
 from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError, collect_warnings, warn
 from imgpca.image.formats import unsupported_kind
+from imgpca.support.output import is_up_to_date
 
 
 @dataclass(frozen=True)

@@ -19,16 +19,33 @@ _AHEAD = 256  # Files handed to an executor at a time, so memory does not grow w
 
 @dataclass(frozen=True)
 class FileResult:
+    """What happened to one file of a batch.
+
+    Attributes
+    ----------
+    input : Path
+        The file. For `verify`, the original.
+    output : Path or None
+        What was written or found for it.
+    status : str
+        "ok", "copied", "skipped", "failed", or "exists" if its output was already there.
+    error : str or None
+        Why it was not compressed, or did not pass.
+    report : Report or None
+        The size and the error of its `.pca` file.
+    warnings : tuple of str
+        All that was not kept.
+    unsupported_format : str or None
+        For an image that was passed over because imgpca cannot read its format: that format.
+    """
+
     input: Path
     output: Path | None
     status: str
-    """"ok", "copied", "skipped", "exists" (its output was already there) or "failed"."""
     error: str | None = None
-    """The reason, for any status but "ok"."""
     report: Report | None = None
     warnings: tuple[str, ...] = ()
     unsupported_format: str | None = None
-    """For an image that was passed over because imgpca cannot read its format: that format."""
 
     def __repr__(self) -> str:
         return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.describe import read_pca
-from imgpca.api.output import check_output, write_file
 from imgpca.api.sources import PathLike, naming
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
@@ -20,6 +19,7 @@ from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.support.checks import check_number
+from imgpca.support.output import check_output, write_file
 
 ORIGINAL = "original"
 FORMAT_NAMES = ("png", "jpeg", "webp", "avif", "tiff", "npy", ORIGINAL)
@@ -80,7 +80,26 @@ def _original_format(sections: Sections, name: Path) -> Format | None:
 
 
 def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
-    """The image in the bytes of a `.pca` file, in its original shape and sample type."""
+    """Decode a `.pca` file that is held in memory.
+
+    Parameters
+    ----------
+    data : bytes
+        The whole file, as `encode` returns it. `read` takes a path.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    image : ndarray
+        In the shape and sample type that were encoded.
+
+    Examples
+    --------
+    >>> imgpca.decode(imgpca.encode(np.eye(2), max_error=0))
+    array([[1., 0.],
+           [0., 1.]])
+    """
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
     array = decode_picture(bytes(data), Limits(max_pixels)).array()
@@ -96,10 +115,34 @@ def decompress(
     max_pixels: int | None = None,
     force: bool | None = None,
 ) -> Path:
-    """Restore a `.pca` file as the format that `output`'s suffix names, and return its path.
+    """Restore a `.pca` file as an ordinary image file.
 
-    By default that is a PNG beside the input, or a TIFF where PNG cannot hold the samples.
-    `quality`, from 1 to 100, is for JPEG, WebP and AVIF. `strip` and `force` are as in `compress`.
+    Parameters
+    ----------
+    file : path
+    output : path, optional
+        Its suffix picks the format. By default it is a PNG beside the input, or a TIFF if PNG
+        cannot hold the samples.
+    quality : float, optional
+        From 1 to 100, for JPEG, WebP and AVIF.
+    strip : bool
+        Drop all metadata that may be personal.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+    force : bool, optional
+        Whether an output that exists is replaced. By default, only one that you have named is.
+        The input is never replaced.
+
+    Returns
+    -------
+    path : Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> report = imgpca.compress("images/camera.png", "top-20.pca", k=20)
+    >>> print(imgpca.decompress("top-20.pca"))
+    top-20.png
     """
     restoring = Restoring(None, quality, strip, max_pixels)
     with naming(file):

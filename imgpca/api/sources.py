@@ -50,7 +50,27 @@ Source: TypeAlias = ImageLike | Piped
 
 
 def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None) -> NDArray[Any]:
-    """Any supported image, `.pca` included, as a new upright array in its own sample type."""
+    """Read any supported image, a `.pca` file included, into an array.
+
+    Parameters
+    ----------
+    source : path, PIL image or array
+        A file is recognised by its content, and turned upright if its metadata says so.
+    gray : bool
+        Convert to grey first.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    image : ndarray, shape (H, W) or (H, W, C)
+        A new array, in the source's own sample type. Alpha, if any, is the last channel.
+
+    Examples
+    --------
+    >>> imgpca.read("images/astronaut.png").shape
+    (512, 512, 3)
+    """
     return load(source, Limits(max_pixels), gray=gray).array().copy(order="C")
 
 
@@ -78,7 +98,10 @@ def with_options(picture: Picture, intake: Intake, *, gray: bool) -> Picture:
         # Every index is kept exactly, so it is enough to note which means missing, as GDAL does.
         picture = replace(picture, metadata=picture.metadata.with_nodata_tag(intake.nodata))
     elif intake.nodata is not None:
-        picture = with_missing(picture, intake.nodata)
+        # A picture has room for only one value that means missing, unless its gaps are marked.
+        if has_another := not intake.fills_gaps and picture.nodata not in (None, intake.nodata):
+            picture = with_missing(picture, picture.nodata)
+        picture = with_missing(picture, intake.nodata, fills_gaps=intake.fills_gaps or has_another)
     if had_palette and not picture.palette:
         intake.drops("palette and indices, only their colours")
     if gray and picture.samples.shape[2] > 1:
@@ -96,7 +119,7 @@ def _load_array(source: Any, intake: Intake) -> Picture:
     if array.dtype.kind in "SUO" and not isinstance(source, np.ndarray):
         raise TypeError(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
     intake.limits.check(*check_array(array.shape, array.dtype, intake.channel_axis))
-    return from_array(array, channel_axis=intake.channel_axis)
+    return from_array(array, channel_axis=intake.channel_axis, fills_gaps=intake.fills_gaps)
 
 
 def _load_file(file: IO[bytes], intake: Intake) -> Picture:

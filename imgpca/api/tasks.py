@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imgpca.api.folders import Entry
-from imgpca.api.output import already_exists, check_output, copy_file, make_folder, write_file
 from imgpca.api.pool import FileResult
 from imgpca.api.sources import Piped
 from imgpca.errors import ImgpcaError, OutputError, OutputExistsError, noting_warnings, warn
+from imgpca.support.output import already_exists, check_output, copy_file, make_folder, write_file
 
 
 class FileTask(NamedTuple):

@@ -56,7 +56,7 @@ def verify(
 
     Examples
     --------
-    >>> results = list(imgpca.compress_many("images", "archive", copy_rest=True))
+    >>> results = list(imgpca.compress_many("images", "archive", k=5, copy_rest=True))
     >>> sorted({result.status for result in imgpca.verify("archive", originals="images")})
     ['copied', 'ok']
     """

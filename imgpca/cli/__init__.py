@@ -10,18 +10,19 @@ from typing import Any
 
 import click
 
-from imgpca.api.output import discard_unfinished
 from imgpca.cli import (
     explaining,
     inspecting,
     learning,
     options,
     running,
+    sampling,
     storing,
     streams,
     verifying,
 )
 from imgpca.cli.printing import NoticeHandler, say
+from imgpca.support.output import discard_unfinished
 from imgpca.support.threads import thread_count
 from imgpca.support.version import __version__
 
@@ -72,6 +73,8 @@ class _Commands(click.Group):
         learning.reconstruct,
         learning.grid,
         learning.gallery,
+        sampling.bands,
+        sampling.eigenimages,
         explaining.explain,
         explaining.animate,
         storing.compress,

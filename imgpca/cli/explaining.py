@@ -15,14 +15,23 @@ from imgpca.image.limits import pca_limits
 
 @click.command(short_help="Draw the steps of an image's PCA, or a .pca file's insides.")
 @click.argument("image", metavar="IMAGE_OR_PCA", type=PATH)
+@click.option(
+    "-k",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Rebuild from N components.  [default: 99% of the variance]",
+)
 @options.patch
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-explained.png]")
+@options.gray
 @options.force
 @options.common
 def explain(
     image: str,
+    k: int | None,
     patch: int | None,
     output: str | None,
+    gray: bool,
     force: bool,
     max_pixels: int | None,
     as_json: bool,
@@ -41,7 +50,7 @@ def explain(
     printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
     with printer.attempt(image):
         options.check_destination(output, image, force=force)
-        figure = explain_source(options.source_of(image), patch, max_pixels)
+        figure = explain_source(options.source_of(image), k, patch, gray, max_pixels)
         options.deliver(output, figure_bytes(figure, suffix))
         printer.record(image, output)
         printer.line(f"{image} → {output}")
@@ -53,6 +62,7 @@ def explain(
 @options.ks
 @options.patch
 @options.output("FILE", "A .gif, .webp or .png.  [default: NAME-animated.gif]")
+@options.gray
 @options.force
 @options.common
 def animate(
@@ -60,6 +70,7 @@ def animate(
     ks: list[int] | None,
     patch: int | None,
     output: str | None,
+    gray: bool,
     force: bool,
     max_pixels: int | None,
     as_json: bool,
@@ -77,7 +88,8 @@ def animate(
     printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        data, used = animation(load(source, pca_limits(max_pixels, patch)), ks, patch, suffix)
+        picture = load(source, pca_limits(max_pixels, patch), gray=gray)
+        data, used = animation(picture, ks, patch, suffix)
         options.deliver(output, data)
         printer.record(image, output, ks=used)
         printer.line(f"{image} → {output}: {len(used)} frames")

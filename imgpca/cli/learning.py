@@ -9,6 +9,7 @@ from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
+from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
@@ -22,6 +23,8 @@ from imgpca.support import wording
 @options.variance
 @options.patch
 @options.output("FILE", "Where the picture goes.  [default: NAME-kN.png]")
+@options.channel_axis
+@options.nodata
 @options.gray
 @options.force
 @options.common
@@ -31,6 +34,8 @@ def reconstruct(
     variance: float | None,
     patch: int | None,
     output: str | None,
+    channel_axis: int | None,
+    nodata: float | None,
     gray: bool,
     force: bool,
     max_pixels: int | None,
@@ -49,10 +54,11 @@ def reconstruct(
     if output not in (None, PIPE):
         options.checked(check_suffix, Path(str(output)).suffix)
     printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
     with printer.attempt(image), naming(source := options.source_of(image)):
         if output:
             options.check_destination(output, image, force=force)
-        picture = load(source, pca_limits(max_pixels, patch), gray=gray)
+        picture = load(source, intake, gray=gray)
         decomposition, k = decompose_for(picture, k, variance, patch)
         rebuilt = rebuild_picture(decomposition, k)
         kept = decomposition.variance_kept(k)
@@ -76,6 +82,8 @@ def reconstruct(
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-grid.png]")
 @click.option("--errors", is_flag=True, help="Add error maps, all on one scale.")
 @click.option("--crops", is_flag=True, help="Add a detail of each picture at 1:1.")
+@options.channel_axis
+@options.nodata
 @options.gray
 @options.force
 @options.common
@@ -86,6 +94,8 @@ def grid(
     output: str | None,
     errors: bool,
     crops: bool,
+    channel_axis: int | None,
+    nodata: float | None,
     gray: bool,
     force: bool,
     max_pixels: int | None,
@@ -105,10 +115,11 @@ def grid(
 
     output, suffix = options.figure_output(image, output, "grid")
     printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
         study = study_of(
-            load(source, pca_limits(max_pixels, patch), gray=gray, with_origin=True),
+            load(source, intake, gray=gray, with_origin=True),
             check_ks(ks or DEFAULT_KS, patch),
             patch,
         )
@@ -139,6 +150,8 @@ def grid(
 @options.patch
 @options.output("FOLDER", "Where the site goes.  [default: gallery]")
 @click.option("--codecs", is_flag=True, help="Compare with JPEG, WebP and AVIF too.")
+@options.channel_axis
+@options.nodata
 @options.gray
 @options.recursive
 @options.force
@@ -149,6 +162,8 @@ def gallery(
     patch: int | None,
     output: str | None,
     codecs: bool,
+    channel_axis: int | None,
+    nodata: float | None,
     gray: bool,
     recursive: bool,
     force: bool,
@@ -168,10 +183,11 @@ def gallery(
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")
     printer = Printer(as_json=as_json, quiet=quiet)
     folder = Path(output or "gallery")
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
     with printer.attempt(inputs[0]):
         site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
         outcomes = site.build(
-            Options(check_ks(ks or DEFAULT_KS, patch), patch, gray, codecs, max_pixels)
+            Options(check_ks(ks or DEFAULT_KS, patch), patch, gray, codecs, intake)
         )
         for outcome in printer.progress(outcomes, len(site.outcomes), "Making pages"):
             source = outcome.source if isinstance(outcome.source, Path) else PIPE

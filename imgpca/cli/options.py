@@ -10,13 +10,13 @@ from typing import Any
 
 import click
 
-from imgpca.api.output import check_output, write_file
 from imgpca.api.sources import Piped
 from imgpca.cli import streams
 from imgpca.codec.target import Target
 from imgpca.figures.study import check_ks
 from imgpca.image.arrays.patches import LARGEST_PATCH
 from imgpca.support.checks import parse_number
+from imgpca.support.output import check_output, write_file
 
 PIPE = "-"
 PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.

@@ -134,25 +134,36 @@ class Printer:
             )
 
     def progress(self, items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+        with self._showing(label, total if total > 1 else None):
+            for item in items:
+                if self._bar:
+                    self._bar.advance(self._bar.task_ids[0])
+                yield item
+
+    @contextmanager
+    def _showing(self, label: str, total: int | None) -> Iterator[None]:
         if self.is_quiet or not sys.stderr.isatty():
-            yield from items
+            yield
             return
         from rich import progress
         from rich.console import Console
 
-        counter = progress.MofNCompleteColumn() if total > 1 else progress.TimeElapsedColumn()
+        counter = progress.MofNCompleteColumn() if total else progress.TimeElapsedColumn()
         with progress.Progress(
-            *progress.Progress.get_default_columns()[: 3 + (total > 1)],
+            *progress.Progress.get_default_columns()[: 4 if total else 3],
             counter,
             console=Console(stderr=True, markup=False, emoji=False, highlight=False),
             transient=True,
             redirect_stdout=bool(sys.stdout and sys.stdout.isatty()),
-        ) as bar:
-            task = bar.add_task(label, total=total if total > 1 else None)
-            self._bar = bar
-            for item in items:
-                bar.advance(task)
-                yield item
+        ) as self._bar:
+            self._bar.add_task(label, total=total)
+            yield
+
+    @contextmanager
+    def stage(self, label: str) -> Iterator[None]:
+        """Show that this work is going on, and how far it is if it tells `watch`."""
+        with self._showing(label, None):
+            yield
 
     def finish(self) -> None:
         if self._as_json:

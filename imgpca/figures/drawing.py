@@ -74,6 +74,8 @@ def show(axes: Axes, pixels: NDArray[Any], title: str = "", **style: Any) -> Non
 
 
 def show_signed(axes: Axes, values: NDArray[Any], title: str = "", **style: Any) -> None:
-    """Zero is in the middle of the scale."""
+    """Zero is in the middle of the scale, which in colour is mid-grey."""
     limit = float(abs(values).max(initial=0)) or 1
+    if values.shape[2:] == (3,):
+        values = (values / limit + 1) / 2
     show(axes, values, title, **{"vmin": -limit, "vmax": limit} | style)

@@ -24,6 +24,8 @@ class Intake:
     """Something is promised of every sample."""
     channel_axis: int | None = None
     nodata: float | None = None
+    fills_gaps: bool = True
+    """Otherwise a large array's missing samples stay in place, for the caller to find."""
 
     def drops(self, what: str) -> None:
         """For metadata, and for images that only go with the picture."""

@@ -101,7 +101,7 @@ class Picture:
         bands = self.bands()
         return np.ascontiguousarray(bands if bands.shape[2] > 1 else bands[:, :, 0])
 
-    @property
+    @cached_property
     def type_range(self) -> tuple[float, float]:
         """What results are clipped to. Wider types act as a 16-bit one, if it fits."""
         dtype = self.samples.dtype
@@ -117,6 +117,13 @@ class Picture:
                 # The floats just inside, since 64-bit ends may round to floats just outside.
                 return low + (abs(low) >> 52), high - (abs(high) >> 52)
         return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+
+    def as_samples(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Rebuilt floats, rounded and clipped to the sample type. `values` is overwritten."""
+        if self.samples.dtype.kind != "f":
+            np.rint(values, out=values)
+        np.clip(values, *self.type_range, out=values)
+        return step_off(values.astype(self.samples.dtype, copy=False), self.nodata)
 
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)
@@ -153,6 +160,7 @@ def from_array(
     has_alpha: bool | None = None,
     is_rgb: bool | None = None,
     channel_axis: int | None = None,
+    fills_gaps: bool = True,
 ) -> Picture:
     """Unless told, the last of 2 or 4 uint8 channels is alpha, and 3 are RGB."""
     check_array(array.shape, array.dtype, channel_axis)
@@ -180,7 +188,7 @@ def from_array(
         metadata or NO_METADATA,
         axes=own_axes,
     )
-    return with_missing(picture, masked=masked)
+    return with_missing(picture, masked=masked, fills_gaps=fills_gaps or masked is not None)
 
 
 def with_missing(
@@ -189,10 +197,16 @@ def with_missing(
     *,
     also: NDArray[np.bool_] | None = None,
     masked: NDArray[np.bool_] | None = None,
+    fills_gaps: bool = True,
 ) -> Picture:
-    """Mark as missing what is not finite, what equals `nodata`, and `also` some more."""
+    """Mark as missing what is not finite, what equals `nodata`, and `also` some more.
+
+    That takes several copies. Without `fills_gaps`, the samples stay as they are, NaN and all.
+    """
     samples = picture.samples
     value = nodata_as(nodata, picture.samples.dtype)
+    if not fills_gaps:
+        return picture if value is None else replace(picture, nodata=value)
     if samples.dtype.kind != "f" and value is None and also is None and masked is None:
         return picture
     if picture.gaps:

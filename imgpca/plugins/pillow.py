@@ -30,7 +30,16 @@ class _PcaError(ImgpcaError, OSError):
 
 
 def register_pillow() -> None:
-    """Teach `Image.open` and `Image.save` about `.pca`. `save` takes the targets of `encode`."""
+    """Teach Pillow to open and save `.pca` files. `save` takes the targets of `encode`.
+
+    Examples
+    --------
+    >>> from PIL import Image
+    >>> imgpca.register_pillow()
+    >>> Image.new("RGB", (40, 30), "teal").save("teal.pca", lossless=True)
+    >>> Image.open("teal.pca").getpixel((0, 0))
+    (0, 128, 128)
+    """
     Image.register_open(_FORMAT, _PcaFile, lambda head: head.startswith(MAGIC))
     Image.register_decoder(_FORMAT, _PcaDecoder)
     Image.register_save(_FORMAT, _save)

@@ -46,15 +46,18 @@ def _numbers(column: NDArray[Any]) -> NDArray[np.float64]:
     return numbers
 
 
-def checked_matrix(table: ArrayLike) -> NDArray[np.float64]:
-    data = as_matrix(table)
-    if data.dtype.kind not in "buifO":
-        raise TypeError(f"the matrix must hold real numbers, not {data.dtype}")
-    if data.ndim != 2 or data.size == 0:
-        raise ValueError(f"expected a matrix with rows and columns, got shape {data.shape}")
-    data = data.astype(np.float64)
+def checked_matrix(table: ArrayLike) -> NDArray[Any]:
+    data = check_table(as_matrix(table))
     check_finite(data)
     return data
+
+
+def check_table(data: NDArray[Any], *, may_be_empty: bool = False) -> NDArray[Any]:
+    if data.dtype.kind not in "buifO":
+        raise TypeError(f"the matrix must hold real numbers, not {data.dtype}")
+    if data.ndim != 2 or data.shape[1] == 0 or not (len(data) or may_be_empty):
+        raise ValueError(f"expected a matrix with rows and columns, got shape {data.shape}")
+    return data.astype(np.float64) if data.dtype.kind == "O" or data.itemsize > 8 else data
 
 
 def check_finite(values: NDArray[np.generic]) -> None:

@@ -1,7 +1,10 @@
 """Figures and names as people read them, the same in a terminal, a caption or a page."""
 
+import csv
+import io
 import math
 import unicodedata
+from collections.abc import Iterable, Sequence
 
 _UNSAFE = ("Cc", "Cs", "Zl", "Zp")
 _DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
@@ -34,3 +37,22 @@ def similarity(ssim: float | None) -> str:
 def share(fraction: float) -> str:
     """A percentage that says 100 only when it is."""
     return "100%" if fraction >= 1 else ">99.99%" if fraction > 0.9999 else f"{fraction:.2%}"
+
+
+def shortened(name: str, length: int) -> str:
+    """Cut in the middle, since names in a series differ at their ends."""
+    start = (length - 1) // 3
+    return name if len(name) <= length else f"{name[:start]}…{name[start + 1 - length :]}"
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
+    """A spreadsheet takes no text in it for a formula."""
+
+    def cell(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+
+    text = io.StringIO()
+    csv.writer(text).writerows([header, *(map(cell, row) for row in rows)])
+    return text.getvalue().encode()

@@ -79,7 +79,9 @@ def process_executor():
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
 
-@pytest.mark.parametrize("executor", [dask_executor, process_executor])
+@pytest.mark.parametrize(
+    "executor", [pytest.param(dask_executor, marks=pytest.mark.cluster), process_executor]
+)
 def test_runs_on_any_executor(tree, executor):
     with executor() as pool:
         results = list(imgpca.compress_many(tree, "out", recursive=True, executor=pool, quality=50))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import imgpca
+from scripts.perceptual import ssimulacra2
 from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, TEXT, cube, psnr
 
 TABLE = Path(__file__).with_name("compression.json")
@@ -19,7 +20,7 @@ CASES = {
     "colour, quality 30": (ASTRONAUT[:256, 100:356], {"quality": 30}),
     "colour, effort 1": (ASTRONAUT[256:, :256], {"quality": 60, "effort": 1}),
     "colour, effort 3": (PHOTO, {"quality": 60, "effort": 3}),
-    "colour, max_bytes": (ASTRONAUT[:256, 100:356], {"max_bytes": 5000}),
+    "colour, max_bytes": (ASTRONAUT[:256, 100:356], {"max_bytes": 6000}),
     "colour, lossless": (PHOTO, {"max_error": 0}),
     "colour, variance": (PHOTO, {"variance": 0.99}),
     "colour, tuned for PSNR": (ASTRONAUT[:256, 100:356], {"tune": "psnr"}),
@@ -35,9 +36,12 @@ CASES = {
 def measure(name):
     image, target = CASES[name]
     file = imgpca.encode(image, **target)
+    decoded = imgpca.decode(file)
     peak = 255 if image.dtype == np.uint8 else float(np.ptp(image))
-    reached = psnr(image, imgpca.decode(file), peak)
-    return {"bytes": len(file), "psnr": round(min(reached, EXACT), 2)}
+    figures = {"bytes": len(file), "psnr": round(min(psnr(image, decoded, peak), EXACT), 3)}
+    if imgpca.info(file).tune == "eye" and image.dtype == np.uint8:  # PSNR cannot see that break.
+        figures["ssimulacra2"] = round(ssimulacra2(image, decoded), 2)
+    return figures
 
 
 if __name__ == "__main__":

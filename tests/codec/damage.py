@@ -23,7 +23,11 @@ from imgpca.image.limits import Limits
 from imgpca.image.writing import encode_image
 
 GOLDEN = Path(__file__).parents[1] / "golden"
-_SEEDS = [path.read_bytes() for path in sorted((GOLDEN / "valid").glob("*.pca"))]
+_SEEDS = [
+    path.read_bytes()
+    for path in sorted((GOLDEN / "valid").glob("*.pca"))
+    if not path.name.startswith("large-")
+]
 _SEEDS += 5 * [file for file in _SEEDS if Tag.TIFF_LAYOUT in unpack(file)]  # Its fields are many.
 _SUFFIXES = (".tif", ".jpg", ".webp", ".jp2", ".gif", ".bmp", ".ppm", ".npy")
 _EXTREMES = (0, 1, 2, 17, 64, 255, 1025, 2**16, 2**24, 2**31, 2**52, 2**63 - 1)

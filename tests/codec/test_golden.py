@@ -8,6 +8,10 @@ import tifffile
 from PIL import Image
 
 import imgpca
+from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
+from imgpca.codec.blocks.decoder import decode_planes
+from imgpca.codec.container.header import read_header
+from imgpca.codec.container.sections import Tag, unpack
 from tests import reference
 from tests.codec.damage import GOLDEN
 from tests.samples import ROOT, python
@@ -27,10 +31,19 @@ def test_every_file_is_listed():
         assert {path.name for path in (GOLDEN / folder).iterdir()} == set(listed)
 
 
-@pytest.mark.parametrize("decode", [imgpca.decode, reference.decode], ids=["imgpca", "reference"])
 @pytest.mark.parametrize("name", VALID)
-def test_decodes_to_its_pixels(name, decode):
-    assert fingerprint(decode((GOLDEN / "valid" / name).read_bytes())) == VALID[name]
+def test_decodes_to_its_pixels(name):
+    data = (GOLDEN / "valid" / name).read_bytes()
+    assert fingerprint(imgpca.decode(data)) == VALID[name]
+    if not name.startswith("large-"):  # Plain Python would take minutes over those.
+        assert fingerprint(reference.decode(data)) == VALID[name]
+
+
+def test_the_files_use_every_class_of_block():
+    sections = unpack((GOLDEN / "valid/blocks-every-class.pca").read_bytes())
+    header = read_header(sections[Tag.HEADER])
+    planes, _ = decode_planes(read_stored_blocks(sections, header.shape, header.components, 255))
+    assert set(planes.classes[planes.activity > 0].tolist()) == set(range(64))
 
 
 @pytest.mark.parametrize(

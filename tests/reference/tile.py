@@ -87,7 +87,8 @@ class Tile:
             far, near = (border[start : start + side] for start in starts)
             for one, other in ((near[1:], near), (near, far), (near[1:], far), (near, far[1:])):
                 total = sum(abs(one[i] - other[i]) for i in range(side - 1))
-                self.measures.append(log(total // (4 * self.step * side // 64)))
+                unit = 4 * self.step * side // 64
+                self.measures.append(log(total // unit) if unit else 0)
         self.measures += [0] * 8
         self.labels = [
             depth + 3 * (self.place > 0),

@@ -4,7 +4,7 @@ import hashlib
 import pickle
 import re
 import zlib
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,24 @@ def fingerprint(module: str) -> str:
     sources = b"".join(_read(path)[0] for path in sources_of(module))
     settings = repr((numba.config.BOUNDSCHECK, is_tried_release()))
     return hashlib.sha256(sources + settings.encode()).hexdigest()[:8]
+
+
+def compile_once(dispatcher: Any) -> None:
+    """Of the processes that need a kernel, let one compile it while the others wait for that."""
+    compile_or_load = dispatcher.compile
+
+    def in_turn(signature: Any) -> Any:
+        with ExitStack() as held:
+            with suppress(ImportError, OSError, TypeError):  # Windows, or no writable cache.
+                import fcntl
+
+                path = Path(dispatcher.stats.cache_path, f"{dispatcher.__name__}.lock")
+                lock = held.enter_context(path.open("w"))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                held.callback(fcntl.flock, lock, fcntl.LOCK_UN)  # A forked child has it open too.
+            return compile_or_load(signature)
+
+    dispatcher.compile = in_turn
 
 
 def enable_cache(dispatcher: Any) -> None:

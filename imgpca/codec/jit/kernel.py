@@ -10,7 +10,7 @@ from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from imgpca.codec.jit.cache import enable_cache, fingerprint
+from imgpca.codec.jit.cache import compile_once, enable_cache, fingerprint
 from imgpca.codec.jit.linking import Inlined, LinkOnly
 from imgpca.errors import ImgpcaError
 
@@ -37,6 +37,7 @@ def kernel(function: Function) -> Function:
     function.__qualname__ += f"_{fingerprint(function.__module__)}"
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     enable_cache(dispatcher)
+    compile_once(dispatcher)
     return cast(Function, dispatcher)
 
 

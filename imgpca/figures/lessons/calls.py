@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from imgpca.api.describe import read_pca
+from imgpca.api.eigenimages import ImageBasis
 from imgpca.api.folders import is_pca
-from imgpca.api.output import check_output, write_file
 from imgpca.api.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
+from imgpca.bands import BandDecomposition
 from imgpca.codec.container.sections import MAGIC
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.study import check_ks
@@ -17,10 +18,13 @@ from imgpca.image.limits import Limits, pca_limits
 from imgpca.pca import PCA
 from imgpca.reconstruction import Decomposition
 from imgpca.support.checks import check_count
+from imgpca.support.output import check_output, write_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+Fit = PCA | Decomposition | BandDecomposition | ImageBasis
 
 
 def _panel(ax: "Axes | None", width: float, height: float) -> tuple["Figure", "Axes"]:
@@ -31,30 +35,68 @@ def _panel(ax: "Axes | None", width: float, height: float) -> tuple["Figure", "A
     return figure, axes
 
 
-def _check_fit(fit: object) -> None:
-    if not isinstance(fit, PCA | Decomposition):
+def _core_of(fit: Fit) -> PCA | Decomposition:
+    if not isinstance(fit, Fit):
         raise TypeError(f"expected the result of fit_pca or decompose, not {type(fit).__name__}")
+    return fit if isinstance(fit, PCA | Decomposition) else fit.pca
 
 
-def plot_variance(fit: PCA | Decomposition, *, ax: "Axes | None" = None) -> "Figure":
-    """Each component's share of the variance, and their running total: a scree plot."""
+def plot_variance(fit: Fit, *, ax: "Axes | None" = None) -> "Figure":
+    """Draw a scree plot: each component's share of the variance, and their running total.
+
+    Parameters
+    ----------
+    fit : PCA, Decomposition, BandDecomposition or ImageBasis
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        A notebook shows it, and `figure.savefig(name)` saves it.
+
+    Examples
+    --------
+    >>> imgpca.plot_variance(imgpca.decompose("images/camera.png")).savefig("variance.png")
+    """
     from imgpca.figures.lessons.plots import draw_variance
 
-    _check_fit(fit)
+    shares = _core_of(fit).explained_variance_ratio
     figure, axes = _panel(ax, 6.4, 4.2)
-    draw_variance(axes, fit.explained_variance_ratio)
+    draw_variance(axes, shares)
     return figure
 
 
-def plot_components(
-    fit: PCA | Decomposition, *, k: int = 8, shape: tuple[int, int] | None = None
-) -> "Figure":
-    """The first k components: as curves, or as pictures for patches and for `shape=(H, W)`."""
+def plot_components(fit: Fit, *, k: int = 8, shape: tuple[int, int] | None = None) -> "Figure":
+    """Draw the first components, as curves or, where they have a shape, as pictures.
+
+    Parameters
+    ----------
+    fit : PCA, Decomposition, BandDecomposition or ImageBasis
+    k : int
+        How many to draw.
+    shape : (height, width), optional
+        Fold each component into a picture of this shape. Patches and eigenimages know their own.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        A notebook shows it, and `figure.savefig(name)` saves it.
+
+    Examples
+    --------
+    >>> patches = imgpca.decompose("images/camera.png", patch=8)
+    >>> imgpca.plot_components(patches, k=4).savefig("components.png")
+    """
     from imgpca.figures.drawing import new_figure
+    from imgpca.figures.lessons.faces import draw_eigenimages
     from imgpca.figures.lessons.plots import components_of, draw_components
 
-    _check_fit(fit)
-    components = components_of(fit, check_count(k, "k"), shape)
+    if isinstance(fit, ImageBasis) and shape is None:
+        return draw_eigenimages(fit, check_count(k, "k"))
+    components = components_of(_core_of(fit), check_count(k, "k"), shape)
+    if isinstance(fit, BandDecomposition):
+        components = components._replace(feature="Band")
     rows, columns = components.cells
     width, height = (
         (1.6, 1.75)
@@ -69,10 +111,30 @@ def plot_components(
 def plot_scores(
     pca: PCA, matrix: ArrayLike, *, labels: Iterable[object] | None = None, ax: "Axes | None" = None
 ) -> "Figure":
-    """The rows of `matrix` on the first two components, with the loadings as arrows: a biplot.
+    """Draw a biplot: the rows on the first two components, with an arrow for each column.
 
-    `labels`, by default a DataFrame's row names, name the first 150 points; labels that repeat
-    colour them instead. Of many features, the 12 with the longest arrows are drawn.
+    Of many columns, the 12 with the longest arrows are drawn.
+
+    Parameters
+    ----------
+    pca : PCA
+    matrix : array or DataFrame, shape (n, d)
+        The rows to draw.
+    labels : iterable, optional
+        Names for the first 150 points. Labels that repeat colour the points instead. By default,
+        a DataFrame's row names.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, in a new figure.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        A notebook shows it, and `figure.savefig(name)` saves it.
+
+    Examples
+    --------
+    >>> table = np.random.default_rng(0).normal(size=(30, 4))
+    >>> imgpca.plot_scores(imgpca.fit_pca(table), table).savefig("biplot.png")
     """
     from imgpca.figures.lessons.biplot import draw_biplot
 
@@ -93,14 +155,46 @@ def plot_scores(
 
 
 def explain(
-    image_or_pca_file: ImageLike | bytes, *, patch: int | None = None, max_pixels: int | None = None
+    image_or_pca_file: ImageLike | bytes,
+    *,
+    k: int | None = None,
+    patch: int | None = None,
+    gray: bool = False,
+    max_pixels: int | None = None,
 ) -> "Figure":
-    """For an image, the steps of its PCA. For a `.pca` file or its bytes, what the codec did."""
+    """Draw each step of an image's PCA, or what the codec did in a `.pca` file.
+
+    Parameters
+    ----------
+    image_or_pca_file : path, PIL image, array or bytes
+        With any of the next three options, a `.pca` file is taken as the image that it holds.
+    k : int, optional
+        How many components to rebuild from. By default, those that hold 99% of the variance.
+    patch : int, optional
+        Take square patches of this side as the samples, in place of the image's rows.
+    gray : bool
+        Convert to grey first.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        A notebook shows it, and `figure.savefig(name)` saves it.
+
+    Examples
+    --------
+    >>> figure = imgpca.explain("images/camera.png", patch=8)
+    """
     source = image_or_pca_file
-    return explain_source(Piped(source) if isinstance(source, bytes) else source, patch, max_pixels)
+    return explain_source(
+        Piped(source) if isinstance(source, bytes) else source, k, patch, gray, max_pixels
+    )
 
 
-def explain_source(source: Source, patch: int | None, max_pixels: int | None) -> "Figure":
+def explain_source(
+    source: Source, k: int | None, patch: int | None, gray: bool, max_pixels: int | None
+) -> "Figure":
     from imgpca.figures.lessons.anatomy import draw_anatomy
     from imgpca.figures.lessons.steps import draw_steps
 
@@ -109,10 +203,13 @@ def explain_source(source: Source, patch: int | None, max_pixels: int | None) ->
     if isinstance(source, Piped) and source.data.startswith(MAGIC):
         file = source
     with naming(source):
-        if file is not None and patch is None:
+        if file is not None and (k, patch, gray) == (None, None, False):
             return draw_anatomy(read_pca(file), path.name if path else "", Limits(max_pixels))
         return draw_steps(
-            load(source, pca_limits(max_pixels, patch)), path.name if path else "", patch
+            load(source, pca_limits(max_pixels, patch), gray=gray),
+            path.name if path else "",
+            patch,
+            k,
         )
 
 
@@ -122,14 +219,41 @@ def animate(
     *,
     ks: int | Iterable[int] | None = None,
     patch: int | None = None,
+    gray: bool = False,
     max_pixels: int | None = None,
 ) -> Path:
-    """Write the picture sharpening as k grows: a GIF, a WebP or an APNG, by `output`'s suffix."""
+    """Write an animation of the picture sharpening as k grows.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array has shape (H, W), (H, W, C) or any other. It is never changed.
+    output : path
+        A `.gif`, `.webp` or `.png` file.
+    ks : int or iterable of int, optional
+        The k of each frame.
+    patch : int, optional
+        Take square patches of this side as the samples, in place of the image's rows.
+    gray : bool
+        Convert to grey first.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    path : Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> print(imgpca.animate("images/camera.png", "camera.gif", ks=(1, 5, 25)))
+    camera.gif
+    """
     path = Path(output)
     wanted = None if ks is None else check_ks(ks)
     check_suffix(path.suffix)
     check_output(path, [path_of(image)], force=True)
     with naming(image):
-        picture = load(image, pca_limits(max_pixels, patch))
+        picture = load(image, pca_limits(max_pixels, patch), gray=gray)
         write_file(path, animation(picture, wanted, patch, path.suffix)[0])
     return path

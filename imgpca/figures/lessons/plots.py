@@ -55,6 +55,8 @@ class Components(NamedTuple):
     """Of each as a picture."""
     names: tuple[str, ...] | None
     channels: list[str]
+    feature: str = ""
+    """What the curves run over, counted from 1, if that is known."""
 
     @property
     def cells(self) -> tuple[int, int]:
@@ -88,7 +90,7 @@ def components_of(fit: PCA | Decomposition, k: int, shape: tuple[int, ...] | Non
 
 
 def draw_components(figure: Figure | SubFigure, components: Components, columns: int = 0) -> None:
-    vectors, shares, shape, names, channels = components
+    vectors, shares, shape, names, channels, feature = components
     rows, columns = (-(-len(shares) // columns), columns) if columns else components.cells
     if vectors.shape[1] == 0:
         figure.text(0.5, 0.5, "Nothing varies, so there are no components", ha="center")
@@ -118,6 +120,7 @@ def draw_components(figure: Figure | SubFigure, components: Components, columns:
         for channel, vector in enumerate(vectors[:, index]):
             colour = _CHANNEL_COLOURS[channel] if len(vectors) > 1 else COLOURS[0]
             axes.plot(
+                np.arange(len(vector)) + bool(feature),
                 vector,
                 color=colour,
                 linewidth=1,
@@ -125,5 +128,6 @@ def draw_components(figure: Figure | SubFigure, components: Components, columns:
                 label=channels[channel],
             )
         axes.tick_params(labelsize=8)
+        axes.set_xlabel(feature, size=9)
         if index == 0 and len(vectors) > 1:
             axes.legend(fontsize=8, frameon=False)

@@ -13,19 +13,22 @@ from imgpca.image.picture import Picture
 from imgpca.pca import covariance_of
 from imgpca.reconstruction import decompose_picture, rebuild_picture
 from imgpca.support import wording
+from imgpca.support.checks import check_count
 
 _LARGEST_COVARIANCE = 1024
 _SHARE = 0.99
 _MOST_COMPONENTS = 512
 
 
-def draw_steps(original: Picture, name: str, patch: int | None) -> Figure:
+def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -> Figure:
     picture = original.to_gray()
-    fit = decompose_picture(picture, _MOST_COMPONENTS, patch)
+    fit = decompose_picture(
+        picture, max(_MOST_COMPONENTS, 1 if k is None else check_count(k, "k")), patch
+    )
     view = view_of(picture)
     factors = fit.channels[0]
     matrix = to_matrix(picture.samples[:, :, 0], patch)
-    k = min(int(np.searchsorted(fit.cumulative_variance, _SHARE)), fit.rank)
+    k = min(k or int(np.searchsorted(fit.cumulative_variance, _SHARE)), fit.rank)
     sample, feature = ("patch", "pixel of a patch") if patch else ("row", "column")
 
     figure = new_figure(15, 8.2)

@@ -27,6 +27,10 @@ class Axes(NamedTuple):
         *_, height, width = 1, 1, *(self.shape[axis] for axis in self.plane)
         return height, width, math.prod(self.shape[axis] for axis in self.order[len(self.plane) :])
 
+    def with_size(self, height: int, width: int) -> "Axes":
+        lengths = dict(zip(self.plane[::-1], (width, height), strict=False))
+        return self._replace(shape=tuple(lengths.get(n, old) for n, old in enumerate(self.shape)))
+
     def to_bands(self, array: NDArray[Any]) -> NDArray[Any]:
         return array.transpose(self.order).reshape(self.picture_shape)
 

@@ -24,7 +24,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     array = np.load(file, allow_pickle=False)
     if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
         intake.loses_pixels("only the first of its arrays is read")
-    return from_array(array, channel_axis=intake.channel_axis)
+    return from_array(array, channel_axis=intake.channel_axis, fills_gaps=intake.fills_gaps)
 
 
 def write(picture: Picture, _: Saving) -> bytes:

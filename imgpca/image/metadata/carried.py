@@ -20,7 +20,7 @@ STORED_FORM_TAGS = (258, 262, 320)
 NODATA_TAG = 42113
 _IMPERSONAL_TAGS = (*STORED_FORM_TAGS, 301, 318, 319, NODATA_TAG)  # 301 to 319 describe colour.
 _SOFTWARE_TAG = 305
-_GEOREFERENCING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+GEOREFERENCING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _TAGS_OF_EACH_SAMPLE = (*STORED_FORM_TAGS, 280, 281, 301, 340, 341, 42112, 50838, 50839)
 _IMPERSONAL_CHUNKS = (b"bKGD", b"sBIT", b"pHYs", b"sCAL", b"oFFs")
 _CHUNKS_OF_EACH_SAMPLE = (b"bKGD", b"sBIT")
@@ -173,7 +173,7 @@ class Metadata:
         is_imagej = self.tiff and self.tiff.is_imagej
         for number, page in enumerate(self.page_tags()[1]):
             for entry in page:
-                if entry.tag in _GEOREFERENCING_TAGS:
+                if entry.tag in GEOREFERENCING_TAGS:
                     name = "the georeferencing (its place on the map)"
                 elif entry.tag == STORED_FORM_TAGS[2] and is_imagej:
                     name = "ImageJ's colour table"

@@ -17,6 +17,7 @@ from imgpca.api.sources import path_of as path_of
 from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks
 from imgpca.figures.study import study_of as study_of
+from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits as pca_limits
 
 
@@ -30,18 +31,53 @@ def gallery(
     codecs: bool = False,
     recursive: bool = False,
     force: bool = True,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     max_pixels: int | None = None,
 ) -> Path:
-    """Write a static site about these images and folders of images; returns its `index.html`.
+    """Write a static site that shows each image at every k. It opens from disk, with no network.
 
-    `codecs` adds a comparison with JPEG, WebP and AVIF. A gallery already in `folder` is replaced
-    unless `force` is false; other files there never are. An unreadable image is listed on the index
-    with the reason, and warned of.
+    An image that cannot be read gives a warning, and is listed on the index with the reason.
+
+    Parameters
+    ----------
+    images : image, folder, or iterable of them
+    folder : path
+        Where the site goes.
+    ks : int or iterable of int
+        How many components each picture keeps. With `patch`, the default is a smaller set.
+    patch : int, optional
+        Take square patches of this side as the samples, in place of the image's rows.
+    gray : bool
+        Convert to grey first.
+    codecs : bool
+        Compare with JPEG, WebP and AVIF too.
+    recursive : bool
+        Look in subfolders too.
+    force : bool
+        Replace a gallery that is already in `folder`. Other files there are never replaced.
+    channel_axis : int, optional
+        The axis of an array's bands. With it, no channel is taken for alpha.
+    nodata : float, optional
+        A value that means missing, as NaN, infinities and masked entries always do.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    index : Path
+        The page to open.
+
+    Examples
+    --------
+    >>> imgpca.gallery(np.eye(32), "site", ks=(2, 8)).name
+    'index.html'
     """
     from imgpca.web.gallery.builder import Options, Site
 
     is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
-    options = Options(check_ks(ks, patch), patch, gray, codecs, max_pixels)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
+    options = Options(check_ks(ks, patch), patch, gray, codecs, intake)
     site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
     for outcome in site.build(options):
         if outcome.error:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from imgpca.api.folders import find_files, is_image, is_pca
-from imgpca.api.output import make_folder, write_file
 from imgpca.api.sources import Source, load, naming, path_of
 from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError, noting_warnings
 from imgpca.figures.study import study_of
-from imgpca.image.limits import pca_limits
+from imgpca.image.intake import Intake
+from imgpca.support.output import make_folder, write_file
 from imgpca.web.gallery import staging
 from imgpca.web.gallery.index import TOP_FILES, Outcome, site_texts
 from imgpca.web.gallery.page import write_page
@@ -27,7 +27,7 @@ class Options(NamedTuple):
     patch: int | None
     gray: bool
     codecs: bool
-    max_pixels: int | None
+    intake: Intake
 
 
 class Site:
@@ -90,8 +90,7 @@ class Site:
     def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
         try:
             with naming(outcome.source), noting_warnings() as messages:
-                limits = pca_limits(options.max_pixels, options.patch)
-                picture = load(outcome.source, limits, gray=options.gray, with_origin=True)
+                picture = load(outcome.source, options.intake, gray=options.gray, with_origin=True)
                 study = study_of(picture, options.ks, options.patch, every_k=True)
         except ImgpcaError as error:
             outcome.error = error

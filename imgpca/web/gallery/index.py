@@ -1,8 +1,7 @@
 """What a gallery says of all its images together: the index, the tables, and the links between."""
 
-import csv
-import io
 import json
+import math
 import re
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -111,13 +110,10 @@ def site_texts(outcomes: list[Outcome], ks: list[int]) -> dict[str, str]:
 
 
 def _csv(outcomes: list[Outcome]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, ["image", *outcomes[0].steps[0]])
-    writer.writeheader()
-    for outcome in outcomes:
-        # A spreadsheet would run a cell that starts like a formula.
-        name = re.sub(r"^(?=\s*[=+\-@])", "'", wording.printable(outcome.name))
-        for step in outcome.steps:
-            exact = {key: "inf" for key in ("psnr", "file_psnr") if step[key] is None}
-            writer.writerow({"image": name, **step, **exact})
-    return text.getvalue()
+    def cells(step: dict[str, Any]) -> list[Any]:
+        return [
+            math.inf if value is None and "psnr" in key else value for key, value in step.items()
+        ]
+
+    rows = ([outcome.name, *cells(step)] for outcome in outcomes for step in outcome.steps)
+    return wording.csv_bytes(["image", *outcomes[0].steps[0]], rows).decode()

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from imgpca.api.output import make_folder, write_file
 from imgpca.errors import OutputError, OutputExistsError
+from imgpca.support.output import make_folder, write_file
 
 MANIFEST = ".imgpca-gallery.json"
 

@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -75,3 +76,8 @@ print(coded_integers.pack_table(np.arange(40) ** 2, 0, 2000).hex(), type(layer._
     table, cache = python(code, NUMBA_CACHE_DIR="cache").split(" ", 1)
     assert table == pack_table(np.arange(40) ** 2, 0, 2000).hex()
     assert "numba.core.caching.FunctionCache" in cache
+
+
+def test_processes_that_start_together_compile_once():
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(run, ["", ""])) == ["7 False", "7 True"]

@@ -108,3 +108,11 @@ def test_an_animation_sharpens(suffix):
 
 def test_one_k_needs_no_list():
     assert "k = 7" in words(imgpca.grid(GREY, ks=7, patch=4))
+
+
+def test_the_grey_walk_through_of_a_colour_photo(cli, photo):
+    figure = imgpca.explain(photo, k=7, gray=True)
+    assert figure.subfigs[0].axes[0].images[0].get_array().ndim == 2
+    assert figure.subfigs[7].get_suptitle().endswith("k = 7")
+    cli("animate", photo, "--gray", "-k", 2, "-o", "a.png")
+    assert np.ptp(np.asarray(Image.open("a.png").convert("RGB")), axis=2).max() == 0

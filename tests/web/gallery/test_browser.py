@@ -14,6 +14,8 @@ from playwright.sync_api import sync_playwright
 import imgpca
 from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, psnr, with_alpha
 
+pytestmark = pytest.mark.browser
+
 
 @pytest.fixture(scope="module")
 def browser():

@@ -10,6 +10,8 @@ from tests.samples import PHOTO, psnr
 
 driver = pytest.importorskip("marionette_driver")
 
+pytestmark = pytest.mark.browser
+
 
 @pytest.fixture
 def firefox():

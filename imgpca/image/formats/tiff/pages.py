@@ -37,6 +37,8 @@ class Stack(NamedTuple):
         if self.unlisted is not None:
             return self.unlisted.asarray(maxworkers=1).reshape(self.shape)
         first = self.pages[0]
+        if len(self.pages) == 1:  # Spare a copy.
+            return decode_page(first, nodata).reshape(self.shape)
         array = np.empty((len(self.pages), *first.shape), first.dtype)
         for index, place in enumerate(self.order or range(len(self.pages))):
             page = self.pages[place]

@@ -56,10 +56,11 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         replace(metadata, tiff=layout, page_order=stack.order),
         has_alpha=has_alpha,
         is_rgb=is_single and layout.photometric == PHOTOMETRIC.RGB,
+        fills_gaps=False,
     )
     if palette:
         return replace(picture, palette=palette)
-    return with_missing(picture, _nodata_as_seen(nodata, page))
+    return with_missing(picture, _nodata_as_seen(nodata, page), fills_gaps=intake.fills_gaps)
 
 
 def _nodata_as_seen(nodata: float | None, page: Any) -> float | None:

@@ -43,17 +43,18 @@ def write_file(path: Path, data: bytes, *, like: Path | None = None) -> None:
 
     The file takes the modification time of the one that it is `like`, and is no more open.
     """
-    with _replacing(path, like, 0o666) as file:
+    with replacing(path, like) as file:
         file.write(data)
 
 
 def copy_file(source: Path, path: Path) -> None:
-    with _replacing(path, source, 0o777) as file, source.open("rb") as original:
+    with replacing(path, source, 0o777) as file, source.open("rb") as original:
         shutil.copyfileobj(original, file)
 
 
 @contextmanager
-def _replacing(path: Path, like: Path | None, mode: int) -> Iterator[IO[bytes]]:
+def replacing(path: Path, like: Path | None = None, mode: int = 0o666) -> Iterator[IO[bytes]]:
+    """As `write_file`, for what is written bit by bit."""
     final = Path(os.path.realpath(path))
     temporary = final.with_name(f".imgpca-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)

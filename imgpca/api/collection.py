@@ -1,0 +1,183 @@
+"""Reads many images of one size into a single array."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgpca.api.folders import find_files, is_image, is_pca
+from imgpca.api.sources import ImageLike, load, naming, path_of
+from imgpca.errors import (
+    ImgpcaError,
+    LimitError,
+    SampleError,
+    UnreadableFileError,
+    collect_warnings,
+    warn,
+)
+from imgpca.image.intake import Intake
+from imgpca.image.limits import MAX_SAMPLES, Limits
+from imgpca.image.resizing import resized
+from imgpca.support.checks import check_count
+from imgpca.support.dataframes import check_finite
+from imgpca.support.threads import parallel_map
+
+Images: TypeAlias = ImageLike | Iterable[ImageLike]
+_AT_A_TIME = 32
+_Kind: TypeAlias = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """What is done to each image as it is read."""
+
+    gray: bool = False
+    size: tuple[int, int] | None = None
+    max_pixels: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            if np.shape(self.size) != (2,):
+                raise ValueError(f"size must be (height, width), got {self.size!r}")
+            Limits(self.max_pixels).check(*(check_count(side, "size") for side in self.size), 1)  # type: ignore[call-arg]
+
+    def samples_of(self, image: ImageLike) -> NDArray[Any]:
+        """Shape (H, W) or (H, W, C). Every channel of an array counts; a file's alpha does not."""
+        is_array = not isinstance(image, str | os.PathLike | Image.Image)
+        axis = 2 if is_array and np.ndim(image) == 3 else None  # type: ignore[arg-type]
+        with naming(image):
+            picture = load(
+                image, Intake(Limits(self.max_pixels), channel_axis=axis), gray=self.gray
+            )
+            if picture.gaps:
+                raise SampleError("it has missing samples, and PCA needs every value")
+            if picture.alpha is not None and picture.alpha.min() != picture.alpha.max():
+                warn("its transparency is ignored")
+        if self.size:
+            picture = resized(picture, *self.size)
+        has_channels = picture.has_channel_axis and (is_array or picture.samples.shape[2] > 1)
+        return picture.samples if has_channels else picture.samples[:, :, 0]
+
+
+@dataclass
+class Collection:
+    array: NDArray[Any]
+    """Shape (N, H, W) or (N, H, W, C)."""
+    paths: list[Path | None]
+    """Of each image that came from a file."""
+    failures: dict[Path, ImgpcaError] = field(default_factory=dict)
+    warnings: dict[Path | None, list[str]] = field(default_factory=dict)
+
+
+def find_images(images: Images, *, recursive: bool) -> list[ImageLike]:
+    """With each folder replaced by the image files in it."""
+    found: list[ImageLike] = []
+    is_one = isinstance(images, str | os.PathLike | Image.Image)
+    for image in [images] if is_one else images:  # type: ignore[union-attr]
+        if (path := path_of(image)) is None:
+            found.append(image)  # type: ignore[arg-type]
+        else:
+            entries = find_files([path], recursive=recursive)
+            found += [e.path for e in entries if e.is_named or is_image(e.path) or is_pca(e.path)]
+    return found
+
+
+def read_collection(
+    images: Images,
+    preparation: Preparation,
+    *,
+    recursive: bool = False,
+    watch: Callable[[int, int], None] | None = None,
+) -> Collection:
+    """A file that cannot be read is noted, and left out. `watch` is told how many are read."""
+    if isinstance(images, np.ndarray):
+        if images.ndim not in (3, 4) or images.size == 0 or images.dtype.kind not in "buif":
+            raise ValueError(
+                "an array of images has numbers in shape (N, H, W) or (N, H, W, C),"
+                f" not {images.dtype} in shape {images.shape}"
+            )
+        if not (preparation.gray or preparation.size or np.ma.is_masked(images)):
+            check_finite(images)
+            return Collection(np.asarray(images), [None] * len(images))
+    sources = find_images(images, recursive=recursive)
+    collection = Collection(np.empty(0), [])
+
+    def read(source: ImageLike) -> NDArray[Any] | None:
+        path = path_of(source)
+        try:
+            with collect_warnings() as messages:
+                samples = preparation.samples_of(source)
+        except ImgpcaError as error:
+            if path is None:
+                raise
+            collection.failures[path] = error
+            return None
+        if messages:
+            collection.warnings[path] = messages
+        return samples
+
+    found: list[NDArray[Any]] = []
+    kinds: list[_Kind] = []
+    for start in range(0, len(sources), _AT_A_TIME):
+        some = sources[start : start + _AT_A_TIME]
+        for source, samples in zip(some, parallel_map(read, some), strict=True):
+            if samples is not None:
+                found.append(samples)
+                collection.paths.append(path_of(source))
+                kinds.append(_kind_of(samples))
+        _check_alike(kinds, collection.paths)
+        _check_room(len(sources), found)
+        if watch:
+            watch(start + len(some), len(sources))
+    if not found:
+        cause = next(iter(collection.failures.values()), "-r (recursive=True) looks in subfolders")
+        raise UnreadableFileError(f"no images could be read; {cause}")
+    collection.array = _stacked(found)
+    return collection
+
+
+def _kind_of(samples: NDArray[Any]) -> _Kind:
+    """Its size, and its type. Grey goes with colour, since a folder of photos often has both."""
+    height, width, channels = np.atleast_3d(samples).shape
+    return f"{width}×{height}", f"{samples.dtype}" + f" in {channels} bands" * (
+        channels not in (1, 3)
+    )
+
+
+def _check_alike(kinds: list[_Kind], paths: list[Path | None]) -> None:
+    """The odd one out is named, even if it is the first."""
+    counts = Counter(kinds)
+    if len(counts) > 1:
+        [(usual, _)] = counts.most_common(1)
+        index, odd = next((n, kind) for n, kind in enumerate(kinds) if kind != usual)
+        name = paths[index] or f"image {index}"
+        if odd[0] != usual[0]:
+            raise SampleError(
+                f"{name}: it is {odd[0]}, but the others are {usual[0]};"
+                " --size WxH (size=(H, W) in Python) resizes them all"
+            )
+        raise SampleError(f"{name}: it is {odd[1]}, but the others are {usual[1]}; convert it")
+
+
+def _check_room(count: int, found: list[NDArray[Any]]) -> None:
+    if found and count * found[0].size > MAX_SAMPLES:
+        raise LimitError(
+            f"{count:,} images of {found[0].size:,} samples are over the limit of"
+            f" {MAX_SAMPLES:,} in all; shrink them with --size WxH (size=(H, W) in Python)"
+        )
+
+
+def _stacked(found: list[NDArray[Any]]) -> NDArray[Any]:
+    """Empties the list as it goes, so that the images are not held twice."""
+    shape = max((samples.shape for samples in found), key=lambda each: each[2:])
+    array = np.empty((len(found), *shape), found[0].dtype)
+    while found:
+        samples = found.pop()
+        array[len(found)] = np.atleast_3d(samples) if len(shape) == 3 else samples
+    return array

@@ -1,0 +1,75 @@
+"""A picture at another size, by the Lanczos filter."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgpca.image.arrays.filling import fill_smoothly
+from imgpca.image.arrays.gaps import step_off
+from imgpca.image.picture import Picture
+
+
+def fitted_size(height: int, width: int, side: int) -> tuple[int, int]:
+    """The height and width at which the longer side is `side`, or less if it already is."""
+    scale = min(side / max(height, width), 1)
+    return max(round(height * scale), 1), max(round(width * scale), 1)
+
+
+def resized(picture: Picture, height: int, width: int) -> Picture:
+    """Neither clear pixels nor missing samples bleed into the rest. Metadata is left as it is."""
+    old_height, old_width, channels = picture.samples.shape
+    if (height, width) == (old_height, old_width):
+        return picture
+    size = (width, height)
+    source = picture.samples
+    gaps = picture.gaps
+    if gaps:
+        source = fill_smoothly(source, gaps.labels == 0)
+        rows = (np.arange(height) * 2 + 1) * old_height // (2 * height)
+        columns = (np.arange(width) * 2 + 1) * old_width // (2 * width)
+        gaps = gaps._replace(labels=gaps.labels[np.ix_(rows, columns)])
+    weights = None
+    alpha = picture.alpha
+    if alpha is not None:
+        if alpha.min() != alpha.max() or not alpha.any():
+            shares = alpha.clip(0).astype(np.float32) / np.float32(alpha.max() or 1)
+            weights = (shares, _filtered(shares, size))
+        alpha = _resized_band(alpha, size, None)
+    samples = np.dstack([_resized_band(source[:, :, c], size, weights) for c in range(channels)])
+    if alpha is not None:
+        samples[alpha == 0] = 0
+    axes = picture.axes and picture.axes.with_size(height, width)
+    changed = picture.with_samples(step_off(samples, picture.nodata))
+    return replace(changed, alpha=alpha, gaps=gaps, axes=axes, lossy_source=None)
+
+
+def _filtered(band: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
+    return np.asarray(Image.fromarray(band).resize(size, Image.Resampling.LANCZOS))
+
+
+def _resized_band(
+    band: NDArray[Any], size: tuple[int, int], weights: tuple[NDArray[Any], NDArray[Any]] | None
+) -> NDArray[Any]:
+    """`weights` are each pixel's opacity, before and after."""
+    if band.dtype == np.uint8 and weights is None:
+        return _filtered(band, size)
+    if weights is not None:  # Even the range must not depend on what is hidden.
+        is_seen = weights[0] > 0
+        band = np.where(is_seen, band, band.flat[is_seen.argmax()] * is_seen.any())
+    low = band.min()
+    high = band.max()
+    # Pillow filters in float32, so the samples go through it as shares of their own range.
+    half_range = float(high) / 2 - float(low) / 2
+    shares = ((band / np.float64(2) - float(low) / 2) / (half_range or 1)).astype(np.float32)
+    if weights is None:
+        shares = _filtered(shares, size)
+    else:
+        shares = _filtered(shares * weights[0], size) / weights[1].clip(1e-6)
+    halves = shares.clip(0, 1) * np.float64(half_range)
+    values = float(low) + halves + halves
+    with np.errstate(invalid="ignore", over="ignore"):  # At a type's very ends; clipped below.
+        rounded = (values if band.dtype.kind == "f" else np.rint(values)).astype(band.dtype)
+    return np.where(shares >= 1, high, rounded.clip(low, high))
