@@ -10,6 +10,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
+from skimage.data import lfw_subset
 
 import imgpca
 from imgpca.figures import peers
@@ -50,7 +51,28 @@ def photograph_gallery(path: Path) -> None:
         page.screenshot(path=path)
 
 
+def four_choices_of_sample() -> None:
+    camera = imgpca.read(IMAGES / "camera.png")
+    bands = imgpca.decompose_bands(IMAGES / "astronaut.png")
+    choices = {
+        "rows": imgpca.fit_pca(camera, k=4).components,
+        "patches": imgpca.decompose(camera, patch=8).components[0, 1:5].reshape(4, 8, 8),
+        "bands": [imgpca.read(IMAGES / "astronaut.png"), *bands.scores.transpose(2, 0, 1)],
+        "images": imgpca.decompose_images(lfw_subset()[:100], k=4).components,
+    }
+    for name, components in choices.items():
+        figure = Figure((2, 2), layout="constrained")
+        for axes, component in zip(figure.subplots(2, 2).flat, components, strict=True):
+            if component.ndim == 1:
+                axes.plot(component, linewidth=1)
+            else:
+                axes.imshow(component, cmap="gray")
+            axes.set(xticks=[], yticks=[])
+        figure.savefig(PICTURES / f"samples-{name}.png", dpi=90)
+
+
 def main() -> None:
+    four_choices_of_sample()
     camera = IMAGES / "camera.png"
     imgpca.grid(camera).savefig(PICTURES / "grid.png")
     imgpca.grid(camera, ks=(10, 50), errors=True, crops=True).savefig(PICTURES / "errors.png")

@@ -59,7 +59,7 @@ class _Sums:
 
         def sums_of(share: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
             products = np.zeros_like(self.products)
-            parts = strips(*share.shape, _CACHED)
+            parts = strips(len(share), share.shape[1], _CACHED)
             return np.sum(
                 [self._add_products(share[part], products) for part in parts], 0
             ), products
