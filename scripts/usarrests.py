@@ -20,7 +20,7 @@ VARIABLES = ["Murder", "Assault", "UrbanPop", "Rape"]
 def read_table(path: Path) -> pd.DataFrame:
     # With no separator given, pandas finds it: a comma, a semicolon or a tab.
     table = pd.read_csv(
-        path, sep=None, engine="python", encoding="utf-8-sig", skipinitialspace=True
+        path, sep=None, engine="python", decimal=",", encoding="utf-8-sig", skipinitialspace=True
     )
     table = table.dropna(how="all").dropna(axis=1, how="all")
     known = {name.lower(): name for name in VARIABLES}

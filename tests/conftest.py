@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -15,6 +16,14 @@ def blas_leaves_the_other_workers_their_cores():
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_time_is_spent_on_waiting_or_sweeping():
+    """Flushing to disk and collecting numba's and Matplotlib's many objects check nothing."""
+    os.fsync = lambda _: None
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture

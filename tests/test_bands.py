@@ -97,4 +97,5 @@ def test_the_teaching_calls_take_channel_axis_and_nodata():
     assert len(decomposition.channels) == 4
     assert_array_equal(decomposition.reconstruct(1) == 0, stack == 0)
     assert "40×20, 4 bands" in imgpca.gallery(stack, "site", ks=2, **options).read_text("utf-8")
-    assert "40×20, 4 bands" in imgpca.grid(stack, ks=2, **options).get_suptitle()
+    texts = imgpca.grid(stack, ks=2, **options).findobj(lambda each: hasattr(each, "get_text"))
+    assert any("40×20, 4 bands" in text.get_text() for text in texts)

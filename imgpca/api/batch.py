@@ -36,6 +36,7 @@ def compress_many(
     channel_axis: int | None = None,
     nodata: float | None = None,
     gray: bool = False,
+    size: int | None = None,
     strip: bool = False,
     max_pixels: int | None = None,
     recursive: bool = False,
@@ -56,7 +57,7 @@ def compress_many(
         Where the files are compressed, one core to a file. By default, on this machine's cores.
     k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
         The target, as in `encode`.
-    effort, tune, patch, channel_axis, nodata, gray, strip, max_pixels : optional
+    effort, tune, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
         As in `encode`.
     recursive : bool
         Look in subfolders too.
@@ -84,7 +85,7 @@ def compress_many(
     target = Target(
         k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
     )
-    settings = Settings(target, gray, strip, max_pixels, channel_axis, nodata)
+    settings = Settings(target, gray, strip, max_pixels, channel_axis, nodata, size)
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     output = None if folder is None else Path(folder)

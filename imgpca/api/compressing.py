@@ -6,14 +6,18 @@ from pathlib import Path
 
 from imgpca.api.describe import Info, describe
 from imgpca.api.sources import ImageLike, PathLike, Source, load, naming, path_of
+from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
+from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import noting_warnings, warn
 from imgpca.image.formats import BY_NAME
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.metadata.reframing import reframed
 from imgpca.image.picture import Picture
+from imgpca.image.resizing import shrunk
 from imgpca.metrics import Metrics, measure
 from imgpca.support import wording
 from imgpca.support.output import check_output, write_file
@@ -77,6 +81,10 @@ class Settings:
     max_pixels: int | None = None
     channel_axis: int | None = None
     nodata: float | None = None
+    size: int | None = None
+
+    def __post_init__(self) -> None:
+        Excerpt(size=self.size)
 
     @property
     def limits(self) -> Limits:
@@ -87,12 +95,28 @@ class Settings:
         picture = load(source, intake, gray=self.gray, with_origin=True)
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
+        if self.size:
+            picture = shrunk_for_storing(picture, self.size)
         path = path_of(source)
         origin = picture.metadata.origin
         form = BY_NAME.get(origin.format) if origin else None
         if path and form and path.suffix.lower() not in form.suffixes:
             return picture.with_metadata(format=form.name)  # It is restored under that same name.
         return picture
+
+
+def shrunk_for_storing(picture: Picture, side: int) -> Picture:
+    height, width, _ = picture.samples.shape
+    if max(height, width) <= side:
+        return picture
+    if picture.palette:
+        warn("not kept at another size: its palette and indices, only their colours")
+        picture = replace(picture, metadata=picture.metadata.with_nodata_tag(None))
+    small = shrunk(picture, side)
+    metadata = reframed(
+        small.metadata, (height, width), whole_area(height, width), small.samples.shape[:2]
+    )
+    return replace(small, metadata=replace(metadata, shrunk_from=(height, width)))
 
 
 def encode(
@@ -111,6 +135,7 @@ def encode(
     channel_axis: int | None = None,
     nodata: float | None = None,
     gray: bool = False,
+    size: int | None = None,
     strip: bool = False,
     max_pixels: int | None = None,
 ) -> bytes:
@@ -150,6 +175,8 @@ def encode(
         Missing samples come back exactly.
     gray : bool
         Convert to grey first.
+    size : int, optional
+        Shrink the image first, so that its longer side is this. The target is then for that image.
     strip : bool
         Drop all metadata that may be personal.
     max_pixels : int, optional
@@ -175,7 +202,8 @@ def encode(
     )
     with naming(image):
         return encode_picture(
-            Settings(target, gray, strip, max_pixels, channel_axis, nodata).load(image), target
+            Settings(target, gray, strip, max_pixels, channel_axis, nodata, size).load(image),
+            target,
         )
 
 
@@ -196,6 +224,7 @@ def compress(
     channel_axis: int | None = None,
     nodata: float | None = None,
     gray: bool = False,
+    size: int | None = None,
     strip: bool = False,
     max_pixels: int | None = None,
     force: bool | None = None,
@@ -210,7 +239,7 @@ def compress(
         By default, the input's name with `.pca` added.
     k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
         The target, as in `encode`.
-    effort, tune, patch, channel_axis, nodata, gray, strip, max_pixels : optional
+    effort, tune, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
         As in `encode`.
     force : bool, optional
         Whether an output that exists is replaced. By default, only one that you have named is.
@@ -239,7 +268,7 @@ def compress(
     check_output(path, [source], force=output is not None if force is None else force)
     with noting_warnings() as messages:
         data, report = encode_and_measure(
-            image, Settings(target, gray, strip, max_pixels, channel_axis, nodata)
+            image, Settings(target, gray, strip, max_pixels, channel_axis, nodata, size)
         )
         write_file(path, data, like=source)
         if source is not None:

@@ -43,8 +43,8 @@ class Info:
         Of the decoded array.
     dtype : str
         Its sample type.
-    has_alpha, has_profile, has_exif : bool
-        Whether it has transparency, an ICC profile, and EXIF.
+    has_alpha, has_profile, has_exif, has_preview : bool
+        Whether it has transparency, an ICC profile, EXIF, and a small preview of itself.
     k : int or None
         For top-k, the k that was really used.
     components : int
@@ -90,6 +90,7 @@ class Info:
     patch: int | None = None
     source_bytes: int | None = None
     source_hash: str | None = None
+    has_preview: bool = False
 
     def __repr__(self) -> str:
         image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
@@ -154,6 +155,7 @@ def describe(data: bytes) -> Info:
         bits_per_pixel=8 * len(data) / (height * width),
         tune=("eye" if Tag.APPEARANCE in sections else "psnr") if Tag.TILES in sections else None,
         patch=top_k.patch_of(sections),
+        has_preview=Tag.PREVIEW in sections,
         source_bytes=origin.size if origin else None,
         source_hash=origin.digest.hex() if origin else None,
         metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),

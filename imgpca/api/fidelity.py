@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.api.compressing import Report, report_on
+from imgpca.api.compressing import Report, report_on, shrunk_for_storing
 from imgpca.api.describe import describe, read_pca
 from imgpca.api.likeness import unlikeness
 from imgpca.api.sources import load, naming, origin_of
-from imgpca.codec.decoder import decode_picture
+from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, collect_warnings, warn
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
@@ -29,7 +29,7 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, l
     with naming(compressed):
         data = read_pca(compressed)
         facts = describe(data)
-        decoded = decode_picture(data, limits)
+        decoded = decode_in_full(data, limits)
     recorded = decoded.metadata.origin
     if recorded and not recorded.is_same_file(origin_of(original)):
         raise NotMadeFromError(f"{compressed} was made from another file, or before this changed")
@@ -38,8 +38,18 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, l
     with collect_warnings() as messages:
         picture = load(original, Intake(limits, is_stored=True))
     losses = [message.removeprefix(f"{original}: ") for message in messages]
-    lacking = [picture.metadata.names_without(decoded.metadata)]
+    lacking = []
+    if shrunk_from := decoded.metadata.shrunk_from:
+        height, width, _ = decoded.samples.shape
+        lacking.append(
+            f"its size, {shrunk_from[1]}×{shrunk_from[0]}, since it was shrunk to {width}×{height}"
+        )
     picture = _arranged_like(picture, decoded)
+    if shrunk_from:
+        with collect_warnings() as messages:
+            picture = shrunk_for_storing(picture, max(decoded.samples.shape[:2]))
+        losses += [message.removeprefix(f"{original}: ") for message in messages]
+    lacking.append(picture.metadata.names_without(decoded.metadata))
     if picture.samples.shape[2] > decoded.samples.shape[2] == 1:
         lacking.append("its colours or bands, since it was made grey")
         picture = picture.to_gray()
@@ -47,17 +57,17 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, l
         lacking.append("its palette")
     losses += [f"not kept: {names}" for names in lacking if names]
 
-    if fault := _exact_parts_fault(picture, decoded):
+    if fault := _exact_parts_fault(picture, decoded, is_shrunk=bool(shrunk_from)):
         raise NotMadeFromError(f"{compressed} is not this picture: {fault}")
     report = report_on(picture, decoded, facts, original.stat().st_size)
     error = report.metrics.max_error
-    if facts.max_error is not None and error > facts.max_error:
+    if facts.max_error is not None and not shrunk_from and error > facts.max_error:
         raise NotMadeFromError(
             f"{compressed} promises an error of at most {facts.max_error:g},"
             f" but differs from it by {error:g}"
         )
     if not recorded:
-        is_proven = facts.max_error is not None or error == 0
+        is_proven = (facts.max_error is not None and not shrunk_from) or error == 0
         if not is_proven and (fault := unlikeness(picture, decoded, report.metrics)):
             raise NotMadeFromError(
                 f"{compressed} records no hash of its source, and its pixels are not like this"
@@ -69,31 +79,39 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, l
 
 def _arranged_like(picture: Picture, decoded: Picture) -> Picture:
     """As it was read when it was compressed, perhaps with `channel_axis` or `nodata`."""
+    axes = _axes(decoded)
+    shape = decoded.samples.shape
+    if size := decoded.metadata.shrunk_from:
+        axes = axes and axes.with_size(*size)
+        shape = (*size, shape[2])
     is_alike = (
-        picture.samples.shape == decoded.samples.shape
-        and _axes(picture) == _axes(decoded)
+        picture.samples.shape == shape
+        and _axes(picture) == axes
         and (picture.alpha is None) == (decoded.alpha is None)
     )
-    if not is_alike and (array := _file_array(picture)).shape == _file_array(decoded).shape:
-        axes = _axes(decoded)
-        bands = Axes(*axes).to_bands(array) if axes else np.atleast_3d(array)
+    file_shape = axes.shape if axes else (*shape[:2], shape[2] + (decoded.alpha is not None))
+    if not is_alike and (array := _file_array(picture)).shape == file_shape:
+        bands = axes.to_bands(array) if axes else array
         rearranged = from_array(bands, picture.metadata, has_alpha=decoded.alpha is not None)
-        picture = with_missing(rearranged, picture.nodata)
+        picture = with_missing(replace(rearranged, axes=decoded.axes and axes), picture.nodata)
+        if (own := picture.metadata.tiff) and (layout := decoded.metadata.tiff):
+            picture = picture.with_metadata(tiff=replace(own, axes=layout.axes))
     return picture if decoded.nodata is None else with_missing(picture, decoded.nodata)
 
 
-def _axes(picture: Picture) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+def _axes(picture: Picture) -> Axes | None:
+    """Of the array in its file."""
     layout = picture.metadata.tiff
     axes = layout.as_axes if layout else picture.axes
-    return (axes.shape, axes.plane) if axes else None
+    return axes and axes._replace(channel=None)
 
 
 def _file_array(picture: Picture) -> NDArray[Any]:
     axes = _axes(picture)
-    return Axes(*axes).from_bands(picture.bands()) if axes else np.asarray(picture.array())
+    return axes.from_bands(picture.bands()) if axes else picture.bands()
 
 
-def _exact_parts_fault(picture: Picture, decoded: Picture) -> str | None:
+def _exact_parts_fault(picture: Picture, decoded: Picture, *, is_shrunk: bool) -> str | None:
     """No target changes the size, the sample type, alpha or the missing samples."""
 
     def kind(each: Picture) -> str:
@@ -102,6 +120,8 @@ def _exact_parts_fault(picture: Picture, decoded: Picture) -> str | None:
 
     if kind(picture) != kind(decoded):
         return f"it is {kind(decoded)}, not {kind(picture)}"
+    if is_shrunk:  # Another release of Pillow may round the filter differently.
+        return None
     if not np.array_equal(picture.alpha, decoded.alpha):  # type: ignore[arg-type]
         return "its alpha differs"
     if picture.valid is None and decoded.valid is None:

@@ -120,7 +120,7 @@ class Decompression(BatchOperation):
     def output_for(self, source: Path, mirrored: Path) -> Path:
         try:
             with collect_warnings():
-                return self.restoring.path_and_suffix(mirrored, read_pca(source))[0]
+                return self.restoring.path_and_suffix(mirrored, self.restoring.read(source))[0]
         except ImgpcaError:
             return Path(f"{mirrored}.png")  # The fault is reported when its turn comes.
 
@@ -139,11 +139,15 @@ class Decompression(BatchOperation):
 
     def convert(self, task: FileTask, output: Path) -> FileResult:
         with naming(task.source):
-            data = read_pca(task.source)
+            data = self.restoring.read(task.source)
             suffix = output.suffix
             if not task.is_named_output:
                 suffix = self.restoring.path_and_suffix(task.entry.path, data)[1]
-            task.deliver(self.restoring.image_bytes(data, suffix))
+            image, is_salvaged = self.restoring.image_bytes(data, suffix)
+            task.deliver(image)
+        if is_salvaged:
+            cause = f"{task.entry.path}: it is damaged; what is left of it is in {output}"
+            return FileResult(task.entry.path, output, "salvaged", cause)
         return FileResult(task.entry.path, output, "ok")
 
 

@@ -1,6 +1,7 @@
 """Decompressing one `.pca` file, to an array or to an ordinary image file."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,14 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.describe import read_pca
-from imgpca.api.sources import PathLike, naming
+from imgpca.api.sources import PathLike, Piped, naming, open_source
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import Sections, Tag, unpack
-from imgpca.codec.decoder import decode_picture
-from imgpca.errors import warn
-from imgpca.image.formats import BY_NAME, BY_SUFFIX
+from imgpca.codec.excerpts import Box, Excerpt, decode_excerpt
+from imgpca.codec.salvage import surviving_sections
+from imgpca.errors import UnreadableFileError, warn
+from imgpca.image.formats import BY_NAME, BY_SUFFIX, HEAD_SIZE, format_of
 from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
 from imgpca.image.writing import check_suffix, encode_image
@@ -33,16 +35,28 @@ class Restoring:
     quality: float | None = None
     strip: bool = False
     max_pixels: int | None = None
+    excerpt: Excerpt = field(default_factory=Excerpt)
 
     def __post_init__(self) -> None:
         if self.quality is not None:
             check_number(self.quality, "quality")
 
-    def image_bytes(self, data: bytes, suffix: str) -> bytes:
-        picture = decode_picture(data, Limits(self.max_pixels))
+    def read(self, source: PathLike | Piped) -> bytes:
+        if not self.excerpt.salvage:
+            return read_pca(source)
+        with open_source(source) as file:  # Even its first bytes may be damaged.
+            data = file.read()
+        if format_of(data[:HEAD_SIZE]):
+            raise UnreadableFileError("not a .pca file")
+        return data
+
+    def image_bytes(self, data: bytes, suffix: str) -> tuple[bytes, bool]:
+        """And whether it had to be salvaged."""
+        decoded = decode_excerpt(data, Limits(self.max_pixels), self.excerpt)
         if self.strip:
-            picture = replace(picture, metadata=picture.metadata.stripped())
-        return encode_image(picture, suffix, self.quality)
+            stripped = replace(decoded.picture, metadata=decoded.picture.metadata.stripped())
+            decoded = decoded._replace(picture=stripped)
+        return encode_image(decoded.with_own_metadata(), suffix, self.quality), decoded.is_salvaged
 
     def path_and_suffix(self, file: Path, data: bytes) -> tuple[Path, str]:
         """The default output, and the suffix of its format, which its name may lack.
@@ -50,9 +64,9 @@ class Restoring:
         `a.png.pca` gives `a.png`, and `a.jpg.pca` gives `a.jpg.png`, so the two cannot collide.
         """
         base = file.with_suffix("") if file.suffix.lower() == SUFFIX else file
-        suffix = natural_suffix(data)
+        sections = surviving_sections(data) if self.excerpt.salvage else unpack(data)
+        suffix = natural_suffix(sections)
         if self.format == ORIGINAL:
-            sections = unpack(data)
             form = _original_format(sections, base)
             if form and form.write:
                 has_suffix = base.suffix.lower() in form.suffixes
@@ -69,7 +83,9 @@ class Restoring:
 
 
 def _original_format(sections: Sections, name: Path) -> Format | None:
-    origin = read_origin(sections)
+    origin = None
+    with suppress(UnreadableFileError):  # Decoding will report it.
+        origin = read_origin(sections)
     stated = sections.get(Tag.SOURCE_FORMAT, b"").decode(errors="replace")
     return (
         BY_NAME.get(stated)
@@ -79,13 +95,27 @@ def _original_format(sections: Sections, name: Path) -> Format | None:
     )
 
 
-def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
+def decode(
+    data: bytes,
+    *,
+    region: Box | None = None,
+    size: int | None = None,
+    salvage: bool = False,
+    max_pixels: int | None = None,
+) -> NDArray[Any]:
     """Decode a `.pca` file that is held in memory.
 
     Parameters
     ----------
     data : bytes
         The whole file, as `encode` returns it. `read` takes a path.
+    region : (left, top, right, bottom), optional
+        Only this box, which must lie in the image. Only the tiles that it needs are decoded.
+    size : int, optional
+        Shrink the result so that its longer side is this. It is never enlarged. If the file has a
+        preview that is large enough, only that is decoded, and the preview is lossy.
+    salvage : bool
+        Give what is left of a damaged file, with a warning that says where it is wrong.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
 
@@ -102,7 +132,8 @@ def decode(data: bytes, *, max_pixels: int | None = None) -> NDArray[Any]:
     """
     if not isinstance(data, bytes | bytearray | memoryview):
         raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
-    array = decode_picture(bytes(data), Limits(max_pixels)).array()
+    excerpt = Excerpt(region, size, salvage)
+    array = decode_excerpt(bytes(data), Limits(max_pixels), excerpt).picture.array()
     return array if array.flags.c_contiguous else array.copy(order="C")
 
 
@@ -112,6 +143,9 @@ def decompress(
     *,
     quality: float | None = None,
     strip: bool = False,
+    region: Box | None = None,
+    size: int | None = None,
+    salvage: bool = False,
     max_pixels: int | None = None,
     force: bool | None = None,
 ) -> Path:
@@ -127,6 +161,8 @@ def decompress(
         From 1 to 100, for JPEG, WebP and AVIF.
     strip : bool
         Drop all metadata that may be personal.
+    region, size, salvage : optional
+        As in `decode`. DPI and georeferencing follow a crop or a shrink.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
     force : bool, optional
@@ -144,18 +180,18 @@ def decompress(
     >>> print(imgpca.decompress("top-20.pca"))
     top-20.png
     """
-    restoring = Restoring(None, quality, strip, max_pixels)
+    restoring = Restoring(None, quality, strip, max_pixels, Excerpt(region, size, salvage))
     with naming(file):
-        data = read_pca(file)
+        data = restoring.read(file)
         path = restoring.path_and_suffix(Path(file), data)[0] if output is None else Path(output)
         check_suffix(path.suffix)
         check_output(path, [Path(file)], force=output is not None if force is None else force)
-        write_file(path, restoring.image_bytes(data, path.suffix), like=Path(file))
+        image, _ = restoring.image_bytes(data, path.suffix)
+        write_file(path, image, like=Path(file))
     return path
 
 
-def natural_suffix(data: bytes) -> str:
-    sections = unpack(data)
+def natural_suffix(sections: Sections) -> str:
     header = read_header(sections[Tag.HEADER])
     is_picture = (header.is_rgb or header.shape[2] == 1) and Tag.AXES not in sections
     return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"

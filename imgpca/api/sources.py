@@ -15,6 +15,7 @@ from PIL import Image
 from imgpca.api.fingerprints import SteadyFile, have_same_bytes
 from imgpca.codec.container.sections import MAGIC
 from imgpca.codec.decoder import decode_picture
+from imgpca.codec.excerpts import Box, Excerpt, decode_excerpt
 from imgpca.errors import (
     ImgpcaError,
     OutputError,
@@ -49,7 +50,15 @@ class Piped:
 Source: TypeAlias = ImageLike | Piped
 
 
-def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None) -> NDArray[Any]:
+def read(
+    source: ImageLike,
+    *,
+    gray: bool = False,
+    region: Box | None = None,
+    size: int | None = None,
+    salvage: bool = False,
+    max_pixels: int | None = None,
+) -> NDArray[Any]:
     """Read any supported image, a `.pca` file included, into an array.
 
     Parameters
@@ -58,6 +67,13 @@ def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None
         A file is recognised by its content, and turned upright if its metadata says so.
     gray : bool
         Convert to grey first.
+    region : (left, top, right, bottom), optional
+        Only this box, which must lie in the image. Only the tiles that it needs are decoded.
+    size : int, optional
+        Shrink the result so that its longer side is this. It is never enlarged. If the file has a
+        preview that is large enough, only that is decoded, and the preview is lossy.
+    salvage : bool
+        Give what is left of a damaged file, with a warning that says where it is wrong.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
 
@@ -71,7 +87,21 @@ def read(source: ImageLike, *, gray: bool = False, max_pixels: int | None = None
     >>> imgpca.read("images/astronaut.png").shape
     (512, 512, 3)
     """
-    return load(source, Limits(max_pixels), gray=gray).array().copy(order="C")
+    excerpt = Excerpt(region, size, salvage)
+    intake = Intake(Limits(max_pixels))
+    if (path := path_of(source)) and _is_named_pca(path, salvage):
+        with naming(path), open_source(path) as file:
+            picture = decode_excerpt(file.read(), intake.limits, excerpt).picture
+        return np.require(with_options(picture, intake, gray=gray).array(), requirements=["C", "W"])
+    picture = load(source, intake, gray=gray)
+    with naming(source):
+        return excerpt.of(picture).array().copy(order="C")
+
+
+def _is_named_pca(path: Path, may_be_damaged: bool) -> bool:
+    head = head_of(path) if path.is_file() else b""  # A pipe can be read only once.
+    is_in_doubt = may_be_damaged and path.suffix.lower() == ".pca" and format_of(head) is None
+    return head.startswith(MAGIC) or is_in_doubt
 
 
 def load(
@@ -126,7 +156,9 @@ def _load_file(file: IO[bytes], intake: Intake) -> Picture:
     is_pca = file.read(len(MAGIC)) == MAGIC
     file.seek(0)
     if is_pca:  # Its pixels are no longer those of the file that it was made from.
-        return decode_picture(file.read(), intake.limits).with_metadata(origin=None)
+        return decode_picture(file.read(), intake.limits).with_metadata(
+            origin=None, shrunk_from=None
+        )
     return read_image_file(file, intake)
 
 

@@ -85,7 +85,7 @@ class BatchOperation(ABC):
             return FileResult(source, earlier[0], "exists", str(error))
         result = self._convert_or_pass_over(task)
         is_refused = result.status == "failed"
-        if task.copy and result.status != "ok":
+        if task.copy and result.output is None:
             _copy(source, task.copy)
             result = replace(result, output=task.copy, status="copied")
         for path in (path for path in earlier if path != result.output):

@@ -15,7 +15,7 @@ from imgpca.api.fidelity import examine
 from imgpca.api.folders import is_pca
 from imgpca.api.pool import FileResult, FileWork, run_in_order
 from imgpca.api.sources import PathLike, is_copy, naming
-from imgpca.codec.decoder import decode_picture
+from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, UnreadableFileError, warn
 from imgpca.image.limits import Limits
 
@@ -135,7 +135,7 @@ def _decodes(path: Path, limits: Limits) -> FileResult:
             raise UnreadableFileError(_listing_fault(path) or "it holds no .pca files")
         if markers.is_marked(path):  # Its hash is right, and it need never have been an image.
             return FileResult(path, None, "copied")
-        decode_picture(read_pca(path), limits)
+        decode_in_full(read_pca(path), limits)
     return FileResult(path, None, "ok")
 
 

@@ -12,7 +12,7 @@ from imgpca.api.sources import load, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
-from imgpca.codec.decoder import decode_picture
+from imgpca.codec.decoder import decode_in_full
 from imgpca.codec.methods import method_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
@@ -103,15 +103,30 @@ def info(
     names = [str(entry.path) for entry in entries if entry.is_named or is_pca(entry.path)]
     if not names:
         printer.fail(f"{inputs[0]}: it is a folder with no .pca files; -r looks in its subfolders")
+    described = []
     for name in names:
         with printer.attempt(name), naming(source := options.source_of(name)):
             data = read_pca(source)
             facts = describe(data)
             if check:
-                decode_picture(data, Limits(max_pixels))
+                decode_in_full(data, Limits(max_pixels))
             printer.record(name, None, **vars(facts))
             printer.table(name, _rows(facts) + [("Check", "decodes in full")] * check)
+            described.append(facts)
+    if recursive or len(names) > 1:
+        printer.line(_totals(described, printer.counts["failed"]))
     printer.finish()
+
+
+def _totals(described: list[Info], failed: int) -> str:
+    size = sum(facts.bytes for facts in described)
+    pixels = sum(facts.width * facts.height for facts in described)
+    text = f"Total: {len(described):,} file{'s' * (len(described) != 1)}, {size:,} bytes"
+    if pixels:
+        text += f", {pixels / 1e6:,.1f} megapixels, {8 * size / pixels:.3f} bits a pixel"
+    if described and all(facts.source_bytes for facts in described):
+        text += f", from {sum(facts.source_bytes or 0 for facts in described):,} bytes"
+    return text + f"; {failed} more failed" * bool(failed)
 
 
 def _rows(facts: Info) -> list[tuple[str, str]]:
@@ -126,7 +141,12 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ),
         (
             "Carries",
-            ", ".join(["alpha"] * facts.has_alpha + list(facts.metadata)) or "nothing else",
+            ", ".join(
+                ["alpha"] * facts.has_alpha
+                + ["a preview"] * facts.has_preview
+                + list(facts.metadata)
+            )
+            or "nothing else",
         ),
     ]
     if facts.max_error is not None:

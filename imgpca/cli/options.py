@@ -41,6 +41,12 @@ def parse_bounds(text: str) -> float | tuple[float, ...]:
     return bounds if len(bounds) > 1 else bounds[0]
 
 
+def parse_region(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\s*\d+\s*(,\s*\d+\s*){3}", text):
+        raise ValueError(f"{text!r} is not a box; give left,top,right,bottom, like 0,0,512,512")
+    return tuple(map(int, text.split(",")))
+
+
 def output(metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, help=text)
 
@@ -67,6 +73,9 @@ channel_axis = click.option(
 )
 nodata = click.option("--nodata", type=parse_number, metavar="N", help="This value means missing.")
 gray = click.option("--gray", is_flag=True, help="Convert to grey first.")
+size = click.option(
+    "--size", type=click.IntRange(1), metavar="N", help="Shrink so that the longer side is N."
+)
 strip = click.option("--strip", is_flag=True, help="Drop all metadata that may be personal.")
 copy_rest = click.option(
     "--copy-rest",

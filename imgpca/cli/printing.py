@@ -76,7 +76,7 @@ class Printer:
             say("warning", message)
         self.counts[status] += 1
         self.counts["warned"] += bool(warnings)
-        if status == "failed":
+        if status in ("failed", "salvaged"):
             self.fail(error)
         if self._as_json:
             names = {"input": source, "output": output, "status": status, "error": error}

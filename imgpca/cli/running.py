@@ -104,6 +104,8 @@ def recorded(
 
 def summary(printer: Printer) -> str:
     words = {"ok": "done", "exists": "already existing", "skipped": "skipped", "failed": "failed"}
+    if printer.counts["salvaged"]:
+        words["salvaged"] = "salvaged"
     return ", ".join(f"{printer.counts[status]} {word}" for status, word in words.items())
 
 

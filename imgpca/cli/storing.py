@@ -10,6 +10,7 @@ from imgpca.api.restoring import FORMAT_NAMES, ORIGINAL, Restoring
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
+from imgpca.codec.excerpts import Box, Excerpt
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
 from imgpca.image.writing import check_suffix
@@ -55,6 +56,7 @@ from imgpca.support import wording
 @options.channel_axis
 @options.nodata
 @options.gray
+@options.size
 @options.recursive
 @options.force
 @options.common
@@ -70,6 +72,7 @@ def compress(
     channel_axis: int | None,
     nodata: float | None,
     gray: bool,
+    size: int | None,
     recursive: bool,
     force: bool,
     max_pixels: int | None,
@@ -92,7 +95,9 @@ def compress(
         if target["max_error"] is not None:
             raise click.UsageError("give one target at a time, not --lossless and --max-error")
         target["max_error"] = 0
-    settings = Settings(options.target_of(**target), gray, strip, max_pixels, channel_axis, nodata)
+    settings = Settings(
+        options.target_of(**target), gray, strip, max_pixels, channel_axis, nodata, size
+    )
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
     printer = running.printer_for(planned, as_json, quiet)
@@ -138,6 +143,9 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
     help="original is the one that each file came from.",
 )
 @click.option("-q", "--quality", type=float, metavar="N", help="1 to 100, for JPEG, WebP and AVIF.")
+@click.option("--region", type=options.parse_region, metavar="L,T,R,B", help="Only this box.")
+@options.size
+@click.option("--salvage", is_flag=True, help="Give what is left of a damaged file.")
 @options.copy_rest
 @options.strip
 @options.jobs
@@ -149,6 +157,9 @@ def decompress(
     output: str | None,
     form: str | None,
     quality: float | None,
+    region: Box | None,
+    size: int | None,
+    salvage: bool,
     copy_rest: bool,
     strip: bool,
     jobs: int | None,
@@ -163,11 +174,12 @@ def decompress(
     \b
     Examples:
       imgpca decompress photo.png.pca -o restored.png
+      imgpca decompress scene.tif.pca --region 800,600,1312,1112 -o field.tif
       imgpca decompress small/ -r -o restored/ --format original --copy-rest
     """
-    operation = Decompression(
-        options.checked(Restoring, form, quality, strip, max_pixels), force=force
-    )
+    excerpt = options.checked(Excerpt, region, size, salvage)
+    restoring = options.checked(Restoring, form, quality, strip, max_pixels, excerpt)
+    operation = Decompression(restoring, force=force)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
     for task in planned.tasks:
         if task.is_named_output and task.output:

@@ -1,8 +1,10 @@
-"""From the bytes of a `.pca` file to a picture."""
+"""From the bytes of a `.pca` file to a picture, or to any area of it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imgpca.codec.container.alpha import holds_alpha, read_alpha
 from imgpca.codec.container.axes import read_axes
@@ -11,45 +13,81 @@ from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.palette import read_palette
+from imgpca.codec.container.preview import read_preview
 from imgpca.codec.container.sections import Sections, Tag, unpack
-from imgpca.codec.methods import Method, method_of
+from imgpca.codec.container.tiling import Area, inside, size_of, whole_area
+from imgpca.codec.methods import method_of
+from imgpca.codec.request import Damage, DecodeRequest
 from imgpca.codec.samples.gaps import read_nodata, with_gaps
 from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.samples.remainder import add_remainder
 from imgpca.image.arrays.gaps import step_off
 from imgpca.image.limits import Limits
-from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Palette, Picture
 
 
 def decode_picture(data: bytes, limits: Limits) -> Picture:
+    return decode_area(unpack(data), limits)
+
+
+def decode_in_full(data: bytes, limits: Limits) -> Picture:
+    """As `decode_picture`, and the preview must decode too."""
     sections = unpack(data)
+    picture = decode_area(sections, limits)
+    if Tag.PREVIEW in sections:
+        inner, _ = read_preview(sections)
+        decode_area(inner, limits)
+    return picture
+
+
+def decode_area(
+    sections: Sections, limits: Limits, area: Area | None = None, damage: Damage | None = None
+) -> Picture:
+    """By default, the whole. The metadata is the file's, so it describes the whole in any case."""
     header = read_header(sections[Tag.HEADER])
-    method = method_of(header.method)
+    method_of(header.method)
     limits.check(*header.shape)
+    height, width, _ = header.shape
     metadata = read_metadata(sections, header)
-    if Tag.PALETTE in sections:
-        return _decode_indexed(sections, header, method, metadata)
+    decode = _decode_indexed if Tag.PALETTE in sections else _decode_samples
+    picture = decode(sections, header, area or whole_area(height, width), damage or Damage())
+    return replace(picture, metadata=metadata)
+
+
+def _decode_samples(sections: Sections, header: Header, area: Area, damage: Damage) -> Picture:
+    channels = header.shape[2]
     grid = read_any_grid(sections, header)
-    is_inside = holds_alpha(sections)
-    alpha = None if is_inside else read_alpha(sections, header)
-    levels = method.module.decode(sections, header, grid.span)
-    if is_inside and header.has_alpha:
-        alpha = levels[:, :, -1].astype(header.dtype)
     nodata = read_nodata(sections, header.dtype)
     axes = read_axes(sections, header)
-    samples = add_remainder(
-        step_off(grid.samples(levels[:, :, : header.shape[2]]), nodata), sections
-    )
+    is_inside = header.has_alpha and holds_alpha(sections)
+    alpha = None
+    if header.has_alpha:
+        alpha = (
+            np.empty(size_of(area), header.dtype)
+            if is_inside
+            else read_alpha(sections, header, area)
+        )
+    samples = np.empty((*size_of(area), channels), header.dtype)
+
+    def keep(piece: Area, levels: NDArray[Any]) -> None:
+        samples[inside(piece, area)] = step_off(grid.samples(levels[:, :, :channels]), nodata)
+        if is_inside and alpha is not None:
+            alpha[inside(piece, area)] = levels[:, :, -1]
+
+    request = DecodeRequest(sections, header, grid.span, area, keep, damage)
+    method_of(header.method).module.decode(request)
     picture = Picture(
-        samples, alpha, header.has_channel_axis, header.is_rgb, metadata, nodata=nodata, axes=axes
+        add_remainder(samples, sections, header, area),
+        alpha,
+        header.has_channel_axis,
+        header.is_rgb,
+        nodata=nodata,
+        axes=axes and axes.with_size(*size_of(area)),
     )
-    return with_gaps(picture, sections)
+    return with_gaps(picture, sections, header, area)
 
 
-def _decode_indexed(
-    sections: Sections, header: Header, method: Method, metadata: Metadata
-) -> Picture:
+def _decode_indexed(sections: Sections, header: Header, area: Area, damage: Damage) -> Picture:
     if Tag.AXES in sections:
         raise damaged("a palette has no axes of its own")
     colours = read_palette(sections[Tag.PALETTE], header)
@@ -57,15 +95,18 @@ def _decode_indexed(
     grid = read_grid(Reader(sections[Tag.GRID]), np.min_scalar_type(len(colours) - 1))
     if grid.origin + grid.span >= len(colours):
         raise damaged("an index is past the palette's end")
-    coded = replace(
-        header, shape=(height, width, (channels + header.has_alpha) // colours.shape[1])
-    )
-    palette = Palette(
-        grid.samples(method.module.decode(sections, coded, grid.span)[:, :, : coded.shape[2]]),
-        colours,
-    )
+    pages = (channels + header.has_alpha) // colours.shape[1]
+    indices = np.empty((*size_of(area), pages), grid.dtype)
+
+    def keep(piece: Area, levels: NDArray[Any]) -> None:
+        indices[inside(piece, area)] = grid.samples(levels[:, :, :pages])
+
+    coded = replace(header, shape=(height, width, pages))
+    request = DecodeRequest(sections, coded, grid.span, area, keep, damage)
+    method_of(header.method).module.decode(request)
+    palette = Palette(indices, colours)
     bands = palette.expand()
     alpha = bands[:, :, -1] if header.has_alpha else None
     return Picture(
-        bands[:, :, :channels], alpha, header.has_channel_axis, header.is_rgb, metadata, palette
+        bands[:, :, :channels], alpha, header.has_channel_axis, header.is_rgb, palette=palette
     )

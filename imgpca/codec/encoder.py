@@ -1,25 +1,49 @@
 """From a picture and a target to the bytes of a `.pca` file."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 from imgpca.codec import top_k
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.metadata import read_metadata
-from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.container.metadata import attach_metadata, read_metadata
+from imgpca.codec.container.sections import Tag, pack, unpack
+from imgpca.codec.container.tile_checks import laid_out
 from imgpca.codec.methods import METHODS, TOP_K
 from imgpca.codec.samples.fitting import fit_grid
 from imgpca.codec.samples.forms import band_bounds, envelope_for, requests_for
 from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.samples.remainder import remainder_sections
 from imgpca.codec.target import Target
-from imgpca.errors import DamagedFileError, SampleError, TargetError, warn
+from imgpca.errors import (
+    DamagedFileError,
+    ImgpcaError,
+    SampleError,
+    TargetError,
+    collect_warnings,
+    warn,
+)
+from imgpca.image.metadata.carried import NO_METADATA
 from imgpca.image.picture import Picture
+from imgpca.image.resizing import shrunk
 from imgpca.reconstruction import Decomposition
 
+_LEAST_PIXELS = 1_000_000
+_PREVIEW_SIDE = 256
+_PREVIEW_QUALITY = 80
+_PREVIEW_SHARE = 0.02
+_LEAST_SHARE_OF_USUAL = 0.15  # With fewer bytes than this, a preview is a blur.
+_LEAST_ROOM = 200
+_LEAST_FILLED = 0.97  # Of a budget.
+_FRAME = 4  # A section's tag and length.
 
-def encode_picture(picture: Picture, target: Target) -> bytes:
+
+def encode_picture(picture: Picture, target: Target, *, with_preview: bool = True) -> bytes:
+    height, width, channels = picture.samples.shape
+    # Top-k has none: a preview of the original would show what its few components leave out.
+    if with_preview and height * width >= _LEAST_PIXELS and channels <= 4 and not target.is_top_k:
+        return _with_preview(picture, target)
     try:
         return _smallest_file(picture, target)
     except TargetError:
@@ -30,6 +54,45 @@ def encode_picture(picture: Picture, target: Target) -> bytes:
     data = _smallest_file(picture.with_metadata(origin=None), target)
     warn("the budget has no room for the source's hash, so `verify` can compare only pixels")
     return data
+
+
+def _with_preview(picture: Picture, target: Target) -> bytes:
+    """If one fits in its share of the file. Metadata buys it no room."""
+    carried = sum(map(len, attach_metadata(picture.metadata).values()))
+    if source := picture.lossy_source:  # It must not take the file past its share of the source.
+        smaller = source._replace(file_bytes=int((1 - _PREVIEW_SHARE) * source.file_bytes))
+        picture = replace(picture, lossy_source=smaller)
+    if target.max_bytes:
+        preview = _preview(picture, _LEAST_FILLED * target.max_bytes - carried)
+        try:
+            rest = replace(
+                target, max_bytes=target.max_bytes - len(preview) - _FRAME * bool(preview)
+            )
+            data = _smallest_file(picture, rest)
+        except TargetError:
+            return encode_picture(picture, target, with_preview=False)
+    else:
+        data = encode_picture(picture, target, with_preview=False)
+        preview = _preview(picture, len(data) - carried)
+    if not preview or len(preview) + _FRAME > _PREVIEW_SHARE * (len(data) + len(preview)):
+        return data
+    return pack(laid_out(unpack(data) | {Tag.PREVIEW: preview}))
+
+
+def _preview(picture: Picture, file_bytes: float) -> bytes:
+    """Empty if one that is worth having would be too large for such a file."""
+    room = int(_PREVIEW_SHARE * file_bytes) - _FRAME
+    if room < _LEAST_ROOM:
+        return b""
+    small = shrunk(picture, _PREVIEW_SIDE)
+    small = replace(small, metadata=NO_METADATA, axes=None)
+    with suppress(ImgpcaError), collect_warnings():
+        data = _smallest_file(small, Target(quality=_PREVIEW_QUALITY, effort=1))
+        if len(data) <= room:
+            return data
+        if room >= _LEAST_SHARE_OF_USUAL * len(data):
+            return _smallest_file(small, Target(max_bytes=room, effort=1))
+    return b""
 
 
 def _smallest_file(picture: Picture, target: Target) -> bytes:

@@ -1,16 +1,12 @@
 """The one table of coding methods. Each is a module with the four functions of `MethodModule`."""
 
-from typing import Any, NamedTuple, Protocol
-
-from numpy.typing import NDArray
+from typing import NamedTuple, Protocol
 
 from imgpca.codec import top_k
 from imgpca.codec.blocks import method as blocks
 from imgpca.codec.container.envelope import CodedSections
-from imgpca.codec.container.header import Header
-from imgpca.codec.container.sections import Sections
 from imgpca.codec.patterns import method as patterns
-from imgpca.codec.request import EncodeRequest
+from imgpca.codec.request import DecodeRequest, EncodeRequest
 from imgpca.errors import UnsupportedFileError
 
 
@@ -21,8 +17,8 @@ class MethodModule(Protocol):
     def encode(self, request: EncodeRequest, ceiling: float) -> CodedSections | None:
         """It may give up once it is plain that the file would be larger than `ceiling`."""
 
-    def decode(self, sections: Sections, header: Header, span: int) -> NDArray[Any]:
-        """Levels from 0 to `span`, in the header's shape."""
+    def decode(self, request: DecodeRequest) -> None:
+        """Deliver the area's levels, from 0 to the span, in pieces so that few are held at once."""
 
     def describe(self, components: int, variance_kept: float) -> str:
         """What the header's two figures mean for this method."""

@@ -1,8 +1,9 @@
-"""What a method is given to encode, and what it gives back."""
+"""What a method is given to encode, and to decode."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 from imgpca import metrics
 from imgpca.codec.container.envelope import CodedSections, Envelope
 from imgpca.codec.container.grid import AnyGrid
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.sections import Sections
+from imgpca.codec.container.tiling import Area
 from imgpca.codec.target import Target
 from imgpca.image.arrays.gaps import step_off
 from imgpca.image.picture import Picture
@@ -56,3 +60,27 @@ class EncodeRequest:
         return metrics.psnr(
             self.picture.samples, self.samples_of(levels), self.peak, self.picture.valid
         )
+
+
+@dataclass
+class Damage:
+    """In a salvaged file: which streams are not whole, and what that has cost the picture."""
+
+    cut: dict[int, set[int]] = field(default_factory=dict)
+    """For a section, the tiles whose streams end too soon. One that is lost is empty."""
+    wrong: list[Area] = field(default_factory=list)
+    blank: list[Area] = field(default_factory=list)
+    """Those parts of the wrong areas for which nothing could be decoded."""
+
+    def tiles_in(self, tag: int) -> set[int]:
+        return self.cut.get(tag, set())
+
+
+class DecodeRequest(NamedTuple):
+    sections: Sections
+    header: Header
+    span: int
+    area: Area
+    deliver: Callable[[Area, NDArray[Any]], None]
+    """Takes a piece of the area and its levels, shape (rows, columns, channels), on any thread."""
+    damage: Damage

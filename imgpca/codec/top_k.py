@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
 from imgpca.codec.container.grid import AnyGrid
-from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import EncodeRequest
+from imgpca.codec.container.tiling import coarsen, inside, overlap, size_of
+from imgpca.codec.request import DecodeRequest, EncodeRequest
+from imgpca.errors import DamagedFileError
 from imgpca.image.arrays.patches import LARGEST_PATCH, from_matrix, matrix_shape
 from imgpca.reconstruction import Decomposition, Factors, decompose_for
 from imgpca.support import wording
+from imgpca.support.products import strips
 
 _ADDED_ERROR = 0.046  # Of the error that dropping components causes: 0.2 dB.
 _LEAST_NOISE = 0.004  # In levels squared: so little that rounding removes it.
@@ -41,6 +43,11 @@ class _Terms(NamedTuple):
     def is_exact(self) -> bool:
         largest = (np.abs(side).max(axis=1).clip(1).tolist() for side in (self.left, self.right))
         return sum(map(math.prod, zip(self.weights, *largest, strict=True))) < _EXACT_LIMIT
+
+    def levels(self, rows: Any, columns: slice, span: int) -> NDArray[np.float64]:
+        left = (self.left[:, rows].T * self.weights).astype(np.float64)
+        sums = left @ self.right[:, columns].astype(np.float64) + (1 << self.shift >> 1)
+        return np.floor(sums / 2**self.shift).clip(0, span)
 
 
 def suits(request: EncodeRequest) -> bool:
@@ -122,23 +129,46 @@ def patch_of(sections: Sections) -> int | None:
     return Reader(sections[Tag.PATCH]).number("a patch's side", 2, LARGEST_PATCH)
 
 
-def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
-    height, width, channels = header.shape
-    patch = patch_of(sections)
-    shape = matrix_shape(height, width, patch)
-    reader = Reader(sections[Tag.FACTORS])
-    levels = np.empty(header.shape, np.min_scalar_type(span))
-    rows = max(_STRIP // shape[1], 1)
-    matrix = np.empty(shape, levels.dtype)
-    for channel in range(channels):
-        terms = _read_terms(reader, *shape, min(header.components, *shape))
-        left = (terms.left.T * terms.weights).astype(np.float64)
-        right = terms.right.astype(np.float64)
-        for top in range(0, len(matrix), rows):
-            sums = left[top : top + rows] @ right + (1 << terms.shift >> 1)
-            matrix[top : top + rows] = np.floor(sums / 2**terms.shift).clip(0, span)
-        levels[:, :, channel] = from_matrix(matrix, height, width, patch)
-    return levels
+def decode(request: DecodeRequest) -> None:
+    height, width, channels = request.header.shape
+    patch = patch_of(request.sections)
+    all_terms = _read_channels(request, matrix_shape(height, width, patch))
+    side = patch or 1
+    # In squares of the patch's side, which without patches are single pixels.
+    rows, columns = coarsen(request.area, side)
+    across = -(-width // side)
+    for strip in strips(
+        rows.stop - rows.start, side * side * (columns.stop - columns.start) * channels, _STRIP
+    ):
+        lines = range(rows.start + strip.start, rows.start + strip.stop)
+        covered = np.s_[
+            lines.start * side : lines.stop * side, columns.start * side : columns.stop * side
+        ]
+        levels = np.empty((*size_of(covered), channels), np.min_scalar_type(request.span))
+        for channel, terms in enumerate(all_terms):
+            if patch:
+                places = np.add.outer(
+                    np.multiply(lines, across), range(columns.start, columns.stop)
+                )
+                matrix = terms.levels(places.ravel(), slice(None), request.span)
+            else:
+                matrix = terms.levels(covered[0], columns, request.span)
+            levels[:, :, channel] = from_matrix(matrix, *size_of(covered), patch)
+        piece = overlap(covered, request.area)
+        request.deliver(piece, levels[inside(piece, covered)])
+
+
+def _read_channels(request: DecodeRequest, shape: tuple[int, int]) -> list[_Terms]:
+    reader = Reader(request.sections[Tag.FACTORS])
+    channels = request.header.shape[2]
+    found: list[_Terms] = []
+    try:
+        while len(found) < channels:
+            found.append(_read_terms(reader, *shape, min(request.header.components, *shape)))
+    except DamagedFileError:
+        if not (found and request.damage.tiles_in(Tag.FACTORS)):
+            raise
+    return found + found[-1:] * (channels - len(found))  # Salvage repeats the last whole channel.
 
 
 def _read_terms(reader: Reader, height: int, width: int, most: int) -> _Terms:

@@ -1,4 +1,4 @@
-"""A picture at another size, by the Lanczos filter."""
+"""A part of a picture, or a picture at another size by the Lanczos filter."""
 
 from dataclasses import replace
 from typing import Any
@@ -16,6 +16,25 @@ def fitted_size(height: int, width: int, side: int) -> tuple[int, int]:
     """The height and width at which the longer side is `side`, or less if it already is."""
     scale = min(side / max(height, width), 1)
     return max(round(height * scale), 1), max(round(width * scale), 1)
+
+
+def cropped(picture: Picture, area: tuple[slice, slice]) -> Picture:
+    """Metadata is left as it is."""
+    samples = picture.samples[area]
+    return replace(
+        picture,
+        samples=samples,
+        alpha=None if picture.alpha is None else picture.alpha[area],
+        palette=picture.palette and picture.palette._replace(indices=picture.palette.indices[area]),
+        gaps=picture.gaps and picture.gaps._replace(labels=picture.gaps.labels[area]),
+        axes=picture.axes and picture.axes.with_size(*samples.shape[:2]),
+        lossy_source=None,
+    )
+
+
+def shrunk(picture: Picture, side: int | None) -> Picture:
+    height, width, _ = picture.samples.shape
+    return resized(picture, *fitted_size(height, width, side)) if side else picture
 
 
 def resized(picture: Picture, height: int, width: int) -> Picture:
@@ -47,7 +66,7 @@ def resized(picture: Picture, height: int, width: int) -> Picture:
 
 
 def _filtered(band: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
-    return np.asarray(Image.fromarray(band).resize(size, Image.Resampling.LANCZOS))
+    return np.asarray(Image.fromarray(band).resize(size, Image.Resampling.LANCZOS, reducing_gap=3))
 
 
 def _resized_band(

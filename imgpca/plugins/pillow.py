@@ -9,9 +9,10 @@ from PIL import Image, ImageFile
 from imgpca.api.sources import with_options
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
+from imgpca.codec.container.preview import read_preview
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
-from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
+from imgpca.codec.excerpts import Excerpt, decode_excerpt
 from imgpca.codec.target import Target
 from imgpca.errors import ImgpcaError
 from imgpca.image.conversion import to_8_bits
@@ -19,6 +20,7 @@ from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.exif import PREFIX
 from imgpca.image.pillow import from_callers_image
+from imgpca.image.resizing import fitted_size
 
 _FORMAT = "PCA"
 _INFO = ("icc_profile", "exif", "xmp", "dpi")
@@ -61,12 +63,17 @@ def _mode_of(header: Header, is_narrow: bool) -> str:
 class _PcaFile(ImageFile.ImageFile):
     format = _FORMAT
     format_description = "imgpca principal components"
+    _preview_size: tuple[int, int] | None = None
 
     def _open(self) -> None:
         assert self.fp is not None
         try:
             sections = unpack(self.fp.read())
             header = read_header(sections[Tag.HEADER])
+            if Tag.PREVIEW in sections:
+                _, small = read_preview(sections)
+                height, width = fitted_size(*header.shape[:2], max(small.shape[:2]))
+                self._preview_size = (width, height)
             metadata = read_metadata(sections, header)
             self._mode = _mode_of(header, Tag.GRID in sections or header.dtype == np.int32)
         except ImgpcaError as error:
@@ -75,7 +82,39 @@ class _PcaFile(ImageFile.ImageFile):
         exif = metadata.exif and PREFIX + metadata.exif
         fields = (metadata.profile, exif, metadata.xmp, metadata.dpi)
         self.info |= {name: value for name, value in zip(_INFO, fields, strict=True) if value}
-        self.tile = [ImageFile._Tile(_FORMAT, (0, 0, *self.size), 0)]
+        self.tile = [ImageFile._Tile(_FORMAT, (0, 0, *self.size), 0, (self.size, None))]
+
+    def _has_preview_for(self, size: tuple[float, float] | None) -> bool:
+        """Whether it is as large as the picture would be if it were fitted into `size`."""
+        preview = self._preview_size
+        return bool(
+            preview and size and self.tile and (preview[0] >= size[0] or preview[1] >= size[1])
+        )
+
+    def draft(
+        self, mode: str | None, size: tuple[int, int] | None
+    ) -> tuple[str, tuple[int, int, float, float]] | None:
+        if not (self._has_preview_for(size) and self._preview_size):
+            return None
+        self.tile = [
+            ImageFile._Tile(
+                _FORMAT, (0, 0, *self._preview_size), 0, (self.size, max(self._preview_size))
+            )
+        ]
+        self._size = self._preview_size
+        self._preview_size = None
+        return self.mode, (0, 0, *self.size)
+
+    def thumbnail(
+        self,
+        size: tuple[float, float],
+        resample: Image.Resampling = Image.Resampling.BICUBIC,
+        reducing_gap: float | None = 2.0,
+    ) -> None:
+        """Pillow would ask `draft` for twice the size, though a preview is well filtered."""
+        if reducing_gap and self._has_preview_for(size):
+            reducing_gap = 1
+        super().thumbnail(size, resample, reducing_gap)
 
 
 class _PcaDecoder(ImageFile.PyDecoder):
@@ -83,8 +122,11 @@ class _PcaDecoder(ImageFile.PyDecoder):
 
     def decode(self, buffer: object) -> tuple[int, int]:
         assert self.fd is not None
+        (width, height), side = self.args
         try:  # `Image.open` has applied Pillow's own limit to these pixels.
-            picture = decode_picture(self.fd.read(), Limits(self.state.xsize * self.state.ysize))
+            picture = decode_excerpt(
+                self.fd.read(), Limits(width * height), Excerpt(size=side)
+            ).picture
         except ImgpcaError as error:
             raise _PcaError(str(error)) from error
         deep_type = dict(_DEEP_GREY.values()).get(self.mode)

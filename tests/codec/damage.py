@@ -1,10 +1,12 @@
-"""Damages `.pca` files under a correct checksum. To fuzz the decoder for ten minutes:
+"""Damages `.pca` files: under a correct checksum, and under a wrong one for salvage. To fuzz both:
 
 NUMBA_BOUNDSCHECK=1 python -m tests.codec.damage 600
 """
 
+import resource
 import sys
 import time
+import warnings
 import zlib
 from collections import Counter
 from contextlib import suppress
@@ -19,6 +21,7 @@ from imgpca.codec.container.fields import numbers
 from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import MAGIC, Tag, pack, unpack
 from imgpca.codec.decoder import decode_picture
+from imgpca.codec.excerpts import Excerpt, decode_excerpt
 from imgpca.image.limits import Limits
 from imgpca.image.writing import encode_image
 
@@ -29,6 +32,8 @@ _SEEDS = [
     if not path.name.startswith("large-")
 ]
 _SEEDS += 5 * [file for file in _SEEDS if Tag.TIFF_LAYOUT in unpack(file)]  # Its fields are many.
+_TILED = [file for file in _SEEDS if Tag.TILE_CHECKS in unpack(file)]
+_MOST_MEMORY, _MOST_SECONDS = 3 << 30, 30  # A case may have to compile a kernel.
 _SUFFIXES = (".tif", ".jpg", ".webp", ".jp2", ".gif", ".bmp", ".ppm", ".npy")
 _EXTREMES = (0, 1, 2, 17, 64, 255, 1025, 2**16, 2**24, 2**31, 2**52, 2**63 - 1)
 _DEFLATED = (
@@ -91,13 +96,37 @@ def outcome_of(file):
     assert (picture.array().shape, picture.array().dtype) == (facts.shape, facts.dtype)
     assert np.isfinite(picture.samples).all()
     with suppress(imgpca.ImgpcaError):
-        encode_image(picture, natural_suffix(file))
+        encode_image(picture, natural_suffix(unpack(file)))
     with suppress(imgpca.ImgpcaError):  # Each writer gets a share of the files.
         encode_image(picture, _SUFFIXES[len(file) % len(_SUFFIXES)])
     return "decoded"
 
 
+def spoilt_file(seed):
+    """With its checksum left wrong, so that no byte is vouched for."""
+    random = np.random.default_rng(seed)
+    data = (
+        _TILED[random.integers(len(_TILED))] if seed % 2 else _SEEDS[random.integers(len(_SEEDS))]
+    )
+    for _ in range(random.integers(1, 4)):
+        data = _altered(data, random)
+    return data
+
+
+def salvage_outcome_of(file):
+    try:
+        decoded = decode_excerpt(file, Limits(50_000), Excerpt(salvage=True))
+    except imgpca.ImgpcaError:
+        return "refused"
+    assert decoded.picture.samples.shape[:2] == decoded.whole
+    with suppress(imgpca.ImgpcaError):
+        encode_image(decoded.with_own_metadata(), _SUFFIXES[len(file) % len(_SUFFIXES)])
+    return "salvaged"
+
+
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", imgpca.ImgpcaWarning)
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
     for file in _SEEDS:  # Compile first, so that all the time goes to fuzzing.
         outcome_of(file)
     outcomes, slowest, end = Counter(), 0, time.monotonic() + float(sys.argv[1])
@@ -106,9 +135,10 @@ if __name__ == "__main__":
             break
         try:
             outcomes[outcome_of(damaged_file(seed))] += 1
+            outcomes[salvage_outcome_of(spoilt_file(seed))] += 1
         except Exception as error:
             outcomes["faults"] += 1
             print(f"seed {seed}: {error!r}")
         slowest = max(slowest, time.monotonic() - start)
     print(dict(outcomes), f"slowest {slowest:.2f} s")
-    sys.exit(outcomes["faults"] > 0)
+    sys.exit(outcomes["faults"] > 0 or slowest > _MOST_SECONDS)

@@ -9,7 +9,7 @@ from PIL import Image
 
 import imgpca
 from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
-from imgpca.codec.blocks.decoder import decode_planes
+from imgpca.codec.blocks.decoder import decode_tile
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import Tag, unpack
 from tests import reference
@@ -42,7 +42,9 @@ def test_decodes_to_its_pixels(name):
 def test_the_files_use_every_class_of_block():
     sections = unpack((GOLDEN / "valid/blocks-every-class.pca").read_bytes())
     header = read_header(sections[Tag.HEADER])
-    planes, _ = decode_planes(read_stored_blocks(sections, header.shape, header.components, 255))
+    planes = decode_tile(
+        read_stored_blocks(sections, header.shape, header.components, 255), 0
+    ).planes
     assert set(planes.classes[planes.activity > 0].tolist()) == set(range(64))
 
 

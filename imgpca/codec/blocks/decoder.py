@@ -1,122 +1,177 @@
-"""Decodes the block method: tiles of planes, then seams, smoothing, channels and the residual."""
+"""Decodes any area of the block method, a tile-sized piece at a time.
 
+The filters read across the edges of tiles, so a piece needs its neighbours too. Each tile is
+decoded once, and dropped when the last piece that needs it is done.
+"""
+
+import threading
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks.common import smoothing
+from imgpca.codec.blocks.common import appearance, seams, smoothing
 from imgpca.codec.blocks.common.canvas import new_canvas
-from imgpca.codec.blocks.common.dictionary import CELL
+from imgpca.codec.blocks.common.dictionary import CELL, ROOT
 from imgpca.codec.blocks.common.network import new_model
-from imgpca.codec.blocks.common.seams import mend_seams
-from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
+from imgpca.codec.blocks.common.planes import Planes, new_planes, write_tile
+from imgpca.codec.blocks.common.stored_blocks import StoredBlocks, read_stored_blocks
 from imgpca.codec.blocks.common.syntax import decode_plane
-from imgpca.codec.container.tiling import Area, Tiling, coarsen, size_of
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.container.tiling import Area, coarsen, inside, overlap, size_of, whole_area
 from imgpca.codec.entropy import arithmetic
-from imgpca.codec.jit.kernel import Array, Record
+from imgpca.codec.jit.kernel import Array
+from imgpca.codec.request import Damage, DecodeRequest
 from imgpca.support.threads import parallel_map
 
-
-class Planes(NamedTuple):
-    """The whole image's planes before smoothing, and the class and activity of each cell."""
-
-    samples: Array
-    classes: Array
-    activity: Array
-
-    def keep(self, canvas: Record, plane: int, area: Area) -> None:
-        cells = coarsen(area, CELL)
-        parts = (canvas.samples, canvas.classes, canvas.activity)
-        for whole, part, place in zip(self, parts, (area, cells, cells), strict=True):
-            rows, columns = size_of(place)
-            whole[plane][place] = part[:rows, :columns]
-
-    def smooth(self, tables: smoothing.Filter, plane: int, area: Area, strength: int) -> Array:
-        """The filter reads across the edges of tiles."""
-        samples = self.samples[plane]
-        if strength == 0:
-            return samples[area]
-        reach = smoothing.REACH
-        cells = coarsen(area, CELL)
-        starts = [max(side.start - reach, 0) for side in area]
-        window = samples[starts[0] : area[0].stop + reach, starts[1] : area[1].stop + reach]
-        smoothed = np.empty(np.multiply(size_of(cells), CELL), np.int32)
-        missing = [
-            (max(reach - side.start, 0), max(CELL * cover.stop + reach - size, 0))
-            for side, cover, size in zip(area, cells, samples.shape, strict=True)
-        ]
-        smoothing.smooth(
-            np.ascontiguousarray(np.pad(window, missing, mode="edge")),
-            self.classes[plane][cells].copy(),
-            self.activity[plane][cells].copy(),
-            tables,
-            int(strength),
-            smoothed,
-        )
-        rows, columns = size_of(area)
-        return smoothed[:rows, :columns]
+_REACH = seams.REACH + smoothing.REACH
 
 
-def new_planes(count: int, tiling: Tiling) -> Planes:
-    cells = (count, *tiling.squares(CELL))
-    samples = np.empty((count, tiling.height, tiling.width), np.int32)
-    return Planes(samples, np.empty(cells, np.int16), np.empty(cells, np.int16))
+class Tile(NamedTuple):
+    area: Area
+    planes: Planes
+    plane_bytes: Array
+    rows: int
+    """How many rows have at least their first plane: all, unless the stream is cut."""
 
 
-def decode(stored: StoredBlocks, *, is_planar: bool = False) -> Array:
-    """The image's levels, shape (height, width, channels), in memory by channel if `is_planar`."""
-    return render(stored, decode_planes(stored)[0], is_planar=is_planar)
-
-
-def decode_planes(stored: StoredBlocks) -> tuple[Planes, Array]:
-    """The planes, and about how many bytes each took."""
-    planes = new_planes(stored.mixing.plane_count, stored.tiling)
+def decode_tile(stored: StoredBlocks, index: int, is_cut: bool = False) -> Tile:
+    area = stored.tiling.area_of(index)
+    height, width = size_of(area)
+    stream = stored.tiles[index]
+    planes = new_planes(stored.mixing.plane_count, height, width)
+    coder = arithmetic.new_reader(stream, is_cut)
+    model = new_model(stored.dictionary)
+    canvas = new_canvas(height, width)
     classes = stored.dictionary.classes
-
-    def decode_tile(tile: tuple[Area, bytes]) -> Array:
-        area, stream = tile
-        ends = []
-        coder = arithmetic.new_reader(stream)
-        model = new_model(stored.dictionary)
-        canvas = new_canvas(*size_of(area))
-        steps = stored.region_steps.within(area)
-        for plane in range(len(planes.samples)):
-            decode_plane(coder, model, canvas, classes, stored.mixing.place_of(plane), steps)
-            planes.keep(canvas, plane, area)
-            ends.append(min(coder.state.position, len(stream)))
-        return np.diff(ends, prepend=0)
-
-    sizes = parallel_map(
-        decode_tile, list(zip(stored.tiling.areas, stored.tiles, strict=True)), "Decoding"
-    )
-    mend_seams(planes.samples, stored.tiling.tile_height, stored.tiling.tile_width)
-    return planes, np.sum(sizes, axis=0)
+    steps = stored.region_steps.within(area)
+    ends = np.full(len(planes.samples), len(stream))
+    for plane in range(len(planes.samples)):
+        rows = decode_plane(coder, model, canvas, classes, stored.mixing.place_of(plane), steps)
+        planes.keep(canvas, plane, whole_area(min(rows, height), width))
+        ends[plane] = min(coder.state.position, len(stream))
+        if rows < height:
+            return Tile(area, planes, np.diff(ends, prepend=0), height if plane else rows)
+    return Tile(area, planes, np.diff(ends, prepend=0), height)
 
 
-def render(stored: StoredBlocks, planes: Planes, *, is_planar: bool = False) -> Array:
-    """Turn decoded planes into levels. The encoder measures its result with this same code."""
+def joined(tiles: list[Tile], window: Area) -> Planes:
+    """The part of some tiles that lies in `window`, which starts at the corner of a root."""
+    planes = new_planes(len(tiles[0].planes.samples), *size_of(window))
+    for tile in tiles:
+        shared = overlap(tile.area, window)
+        for unit, whole, part in zip((1, CELL, CELL), planes, tile.planes, strict=True):
+            target, source = (coarsen(inside(shared, each), unit) for each in (window, tile.area))
+            whole[:, target[0], target[1]] = part[:, source[0], source[1]]
+    return planes
+
+
+class _SharedTiles:
+    def __init__(self, stored: StoredBlocks, damage: Damage, uses: Counter[int]) -> None:
+        self._stored = stored
+        self._damage = damage
+        self._uses = uses
+        self._locks = {index: threading.Lock() for index in uses}
+        self._decoded: dict[int, Tile] = {}
+
+    def take(self, indices: list[int]) -> list[Tile]:
+        for waits in (False, True):  # First those that no other thread is decoding.
+            for index in indices:
+                if self._locks[index].acquire(waits):
+                    try:
+                        self._decode(index)
+                    finally:
+                        self._locks[index].release()
+        tiles = [self._decoded[index] for index in indices]
+        for index in indices:
+            with self._locks[index]:
+                self._uses[index] -= 1
+                if not self._uses[index]:
+                    del self._decoded[index]
+        return tiles
+
+    def _decode(self, index: int) -> None:
+        if index not in self._decoded:
+            is_cut = index in self._damage.tiles_in(Tag.TILES)
+            tile = self._decoded[index] = decode_tile(self._stored, index, is_cut)
+            rows, columns = tile.area
+            if rows.start + tile.rows < rows.stop:
+                self._damage.blank.append((slice(rows.start + tile.rows, rows.stop), columns))
+
+
+class _Piece(NamedTuple):
+    """A part of the result, and the ever larger areas that it is made from."""
+
+    area: Area
+    softened: Area
+    """What the appearance stage reads."""
+    lossy: Area
+    """What the residual layer reads, which is whole tiles."""
+    window: Area
+    """What the filters read."""
+
+
+def decode(request: DecodeRequest) -> None:
+    sections = request.sections
+    header = request.header
+    look = None
+    if Tag.APPEARANCE in sections:
+        look = appearance.read_appearance(sections[Tag.APPEARANCE], header.shape[2])
+    span = appearance.SPAN if look else request.span
+    stored = read_stored_blocks(sections, header.shape, header.components, span)
     tiling = stored.tiling
-    areas = stored.tiling.areas
-    shape = (tiling.height, tiling.width, len(stored.mixing.means))
-    levels = np.empty(shape, np.min_scalar_type(stored.span))
-    if is_planar:
-        levels = levels.reshape(shape[2], *shape[:2]).transpose(1, 2, 0)
+    margin = look.reach if look else 0
+    pieces = _pieces(stored, request.area, margin)
+    uses = Counter(index for piece in pieces for index in tiling.touching(piece.window))
+    tiles = _SharedTiles(stored, request.damage, uses)
+    uncorrected = _note_damage(stored, request.damage, margin)
 
-    def render_tile(index: int) -> None:
-        area = areas[index]
-        smoothed = np.empty((len(planes.samples), *size_of(area)), np.int32)
-        for plane, strength in enumerate(stored.strengths):
-            tables = smoothing.filter_for(stored.dictionary, stored.mixing.place_of(plane))
-            smoothed[plane] = planes.smooth(tables, plane, area, strength)
-        tile = stored.mixing.mix(smoothed, stored.span)
+    def decode_piece(piece: _Piece) -> None:
+        planes = joined(tiles.take(tiling.touching(piece.window)), piece.window)
+        seams.mend_seams(planes.samples, tiling, piece.window)
+        levels = planes.levels(stored, inside(piece.lossy, piece.window))
         if stored.residuals is not None:
-            stored.residual(stored.bounds).decode(tile, stored.residuals[index])
-        write_tile(levels, area, tile)
+            for index in set(tiling.touching(piece.lossy)) - uncorrected:
+                place = (slice(None), *inside(tiling.area_of(index), piece.lossy))
+                tile = np.ascontiguousarray(levels[place])
+                stored.residual(stored.bounds).decode(tile, stored.residuals[index])
+                levels[place] = tile
+        levels = levels[(slice(None), *inside(piece.softened, piece.lossy))]
+        if look:
+            area = inside(piece.area, piece.softened)
+            result = look.render(levels.astype(np.uint16, order="C"), area, request.span)
+        else:
+            result = np.empty((*size_of(piece.area), len(levels)), np.min_scalar_type(span))
+            write_tile(result, whole_area(*size_of(piece.area)), levels)
+        request.deliver(piece.area, result)
 
-    parallel_map(render_tile, range(len(areas)), "Rendering")
-    return levels
+    parallel_map(decode_piece, pieces, "Decoding")
 
 
-def write_tile(levels: Array, area: Area, tile: Array) -> None:
-    for channel, band in enumerate(tile):  # NumPy is slow to copy along a short last axis.
-        levels[(*area, channel)] = band
+def _pieces(stored: StoredBlocks, area: Area, margin: int) -> list[_Piece]:
+    tiling = stored.tiling
+    is_narrow = tiling.tile_width == ROOT and tiling.width > 2 * ROOT
+    if is_narrow or (tiling.tile_height == ROOT and tiling.height > 2 * ROOT):
+        # Seams so close together read one another's results, all the way across the image.
+        return [_Piece(area, tiling.around(area, margin), tiling.whole, tiling.whole)]
+    pieces = []
+    for index in tiling.touching(area):
+        own = overlap(tiling.area_of(index), area)
+        lossy = softened = tiling.around(own, margin)
+        if stored.residuals is not None:
+            first, *_, last = 2 * [tiling.area_of(each) for each in tiling.touching(softened)]
+            lossy = (slice(first[0].start, last[0].stop), slice(first[1].start, last[1].stop))
+        pieces.append(_Piece(own, softened, lossy, tiling.around(lossy, _REACH, ROOT)))
+    return pieces
+
+
+def _note_damage(stored: StoredBlocks, damage: Damage, margin: int) -> set[int]:
+    """Returns the tiles whose residual is of no use: it is cut, or its lossy levels are wrong."""
+    tiling = stored.tiling
+    spoilt = [tiling.around(tiling.area_of(index), _REACH) for index in damage.tiles_in(Tag.TILES)]
+    uncorrected: set[int] = set()
+    if stored.residuals is not None:
+        uncorrected = damage.tiles_in(Tag.RESIDUAL).union(*map(tiling.touching, spoilt))
+        spoilt = [tiling.area_of(index) for index in uncorrected]
+    damage.wrong += [tiling.around(area, margin) for area in spoilt]
+    return uncorrected

@@ -1,13 +1,7 @@
 """The block method's entry in the table. Numba is slow to import, so the rest loads when used."""
 
-from typing import Any
-
-from numpy.typing import NDArray
-
 from imgpca.codec.container.envelope import CodedSections
-from imgpca.codec.container.header import Header
-from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import EncodeRequest
+from imgpca.codec.request import DecodeRequest, EncodeRequest
 from imgpca.support import wording
 
 
@@ -27,13 +21,7 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     return keep_promise(request, load_encoder_tables(CURRENT_DICTIONARY), ceiling)
 
 
-def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
+def decode(request: DecodeRequest) -> None:
     from imgpca.codec.blocks import decoder
-    from imgpca.codec.blocks.common import appearance
-    from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
 
-    if Tag.APPEARANCE not in sections:
-        return decoder.decode(read_stored_blocks(sections, header.shape, header.components, span))
-    look = appearance.read_appearance(sections[Tag.APPEARANCE], header.shape[2])
-    stored = read_stored_blocks(sections, header.shape, header.components, appearance.SPAN)
-    return look.render(decoder.decode(stored, is_planar=True).transpose(2, 0, 1), span)
+    decoder.decode(request)

@@ -9,6 +9,7 @@ from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.tiling import Area
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
 
@@ -28,12 +29,13 @@ def holds_alpha(sections: Sections) -> bool:
     return Tag.PATTERNS in sections and sections.get(Tag.ALPHA) == b""
 
 
-def read_alpha(sections: Sections, header: Header) -> NDArray[Any] | None:
-    if not header.has_alpha:
-        return None
+def read_alpha(sections: Sections, header: Header, area: Area) -> NDArray[Any]:
     height, width, _ = header.shape
     changes = inflate_unsigned(sections[Tag.ALPHA], height * width, header.dtype.itemsize)
-    bits = changes.reshape(height, width).cumsum(axis=0, dtype=changes.dtype)
+    rows, columns = area
+    bits = changes.reshape(height, width)[: rows.stop, columns].cumsum(axis=0, dtype=changes.dtype)[
+        rows
+    ]
     alpha = bits != 0 if header.dtype == bool else bits.view(header.dtype)
     if not np.isfinite(alpha).all():
         raise damaged("alpha is not finite")

@@ -9,6 +9,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.metadata import attach_metadata
 from imgpca.codec.container.palette import palette_bytes
 from imgpca.codec.container.sections import Tag, pack
+from imgpca.codec.container.tile_checks import with_checks
 from imgpca.image.picture import Picture
 
 
@@ -44,4 +45,4 @@ class Envelope:
         dtype = picture.samples.dtype
         shape = (height, width, channels)
         header = Header(method, dtype, shape, *flags, coded.components, coded.variance_kept)
-        return pack({Tag.HEADER: header.to_bytes(), **self._shared, **coded.sections})
+        return pack(with_checks({Tag.HEADER: header.to_bytes(), **self._shared, **coded.sections}))

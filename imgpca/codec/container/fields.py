@@ -47,6 +47,10 @@ class Reader:
     def at_end(self) -> bool:
         return self._position == len(self._data)
 
+    @property
+    def position(self) -> int:
+        return self._position
+
     def take(self, count: int) -> bytes:
         if count > len(self._data) - self._position:
             raise damaged("a section ends too soon")

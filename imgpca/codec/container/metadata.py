@@ -36,6 +36,7 @@ def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
         Tag.WHITE: numbers(metadata.white) if metadata.white else b"",
         Tag.PAGE_ORDER: numbers(*metadata.page_order),
         Tag.SOURCE_FORMAT: metadata.format.encode(),
+        Tag.SHRUNK_FROM: numbers(*metadata.shrunk_from or ()),
         Tag.ORIGIN: _origin_bytes(metadata.origin) if metadata.origin else b"",
     }
     return sections | {tag: data for tag, data in short.items() if data}
@@ -53,6 +54,9 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
         fields["dpi"] = (reader.real("<f"), reader.real("<f"))
         if not all(1e-7 < value < 2**32 for value in fields["dpi"]):
             raise damaged(f"the DPI is {fields['dpi']}")
+    if Tag.SHRUNK_FROM in sections:
+        reader = Reader(sections[Tag.SHRUNK_FROM])
+        fields["shrunk_from"] = (reader.number("a height", 1), reader.number("a width", 1))
     if Tag.WHITE in sections:
         fields["white"] = Reader(sections[Tag.WHITE]).number("the source's white", 1, 65535)
     reader = Reader(sections.get(Tag.PAGE_ORDER, b""))

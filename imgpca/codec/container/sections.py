@@ -9,7 +9,7 @@ from imgpca.errors import UnreadableFileError, UnsupportedFileError
 
 MAGIC = b"\x89PCA"
 VERSION = 2
-_CHECKSUM_SIZE = 4
+CHECKSUM_SIZE = 4
 
 
 class Tag(IntEnum):
@@ -49,6 +49,9 @@ class Tag(IntEnum):
     PAGE_ORDER = ord("o")
     SOURCE_FORMAT = ord("f")
     ORIGIN = ord("s")
+    SHRUNK_FROM = ord("r")
+    TILE_CHECKS = ord("k")
+    PREVIEW = ord("v")
 
 
 def _first_version(tag: int) -> int:
@@ -67,16 +70,19 @@ class Sections(dict[int, bytes]):
 def pack(sections: Mapping[int, bytes]) -> bytes:
     parts = (bytes([tag]) + chunk(payload) for tag, payload in sections.items())
     body = MAGIC + bytes([max(map(_first_version, sections), default=1)]) + b"".join(parts)
-    return body + zlib.crc32(body).to_bytes(_CHECKSUM_SIZE, "little")
+    return body + zlib.crc32(body).to_bytes(CHECKSUM_SIZE, "little")
 
 
 def unpack(data: bytes) -> Sections:
     if not data.startswith(MAGIC):
         raise UnreadableFileError("not a .pca file")
-    body = data[:-_CHECKSUM_SIZE]
-    checksum = data[-_CHECKSUM_SIZE:]
+    body = data[:-CHECKSUM_SIZE]
+    checksum = data[-CHECKSUM_SIZE:]
     if len(body) <= len(MAGIC) or zlib.crc32(body) != int.from_bytes(checksum, "little"):
-        raise damaged("the checksum is wrong, so it was cut short or altered")
+        raise damaged(
+            "the checksum is wrong, so it was cut short or altered; decompress --salvage"
+            " (salvage=True) gives what is left"
+        )
     reader = Reader(body)
     version = reader.take(len(MAGIC) + 1)[-1]
     if not 1 <= version <= VERSION:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
-
 Area: TypeAlias = tuple[slice, slice]
 
 
@@ -16,6 +14,27 @@ def coarsen(area: Area, unit: int) -> Area:
 
 def size_of(area: Area) -> tuple[int, int]:
     return area[0].stop - area[0].start, area[1].stop - area[1].start
+
+
+def whole_area(height: int, width: int) -> Area:
+    return slice(0, height), slice(0, width)
+
+
+def overlap(first: Area, second: Area) -> Area:
+    rows, columns = (
+        slice(start := max(one.start, other.start), max(min(one.stop, other.stop), start))
+        for one, other in zip(first, second, strict=True)
+    )
+    return rows, columns
+
+
+def inside(area: Area, outer: Area) -> Area:
+    """Where `area` lies in an array that holds only `outer`."""
+    rows, columns = (
+        slice(side.start - whole.start, side.stop - whole.start)
+        for side, whole in zip(area, outer, strict=True)
+    )
+    return rows, columns
 
 
 @dataclass(frozen=True)
@@ -34,14 +53,36 @@ class Tiling:
         return -(-self.height // side), -(-self.width // side)
 
     @property
+    def whole(self) -> Area:
+        return whole_area(self.height, self.width)
+
+    @property
     def areas(self) -> list[Area]:
-        return [
-            np.s_[
-                y : min(y + self.tile_height, self.height), x : min(x + self.tile_width, self.width)
-            ]
-            for y in range(0, self.height, self.tile_height)
-            for x in range(0, self.width, self.tile_width)
-        ]
+        return [self.area_of(index) for index in range(self.count)]
+
+    def area_of(self, index: int) -> Area:
+        row, column = divmod(index, -(-self.width // self.tile_width))
+        top = row * self.tile_height
+        left = column * self.tile_width
+        tile = slice(top, top + self.tile_height), slice(left, left + self.tile_width)
+        return overlap(tile, self.whole)
+
+    def touching(self, area: Area) -> list[int]:
+        """The tiles that hold any of `area`, in order."""
+        rows, columns = (
+            range(side.start // length, -(-side.stop // length))
+            for side, length in zip(area, (self.tile_height, self.tile_width), strict=True)
+        )
+        across = -(-self.width // self.tile_width)
+        return [row * across + column for row in rows for column in columns]
+
+    def around(self, area: Area, margin: int, unit: int = 1) -> Area:
+        """`area` with a margin, widened to whole squares of side `unit`, but within the image."""
+        rows, columns = (
+            slice((side.start - margin) // unit * unit, -(-(side.stop + margin) // unit) * unit)
+            for side in area
+        )
+        return overlap((rows, columns), self.whole)
 
 
 def even_tiling(height: int, width: int, largest: int, unit: int = 1) -> Tiling:

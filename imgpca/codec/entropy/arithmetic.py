@@ -19,7 +19,7 @@ READ, WRITE, TRACE, COUNT = range(4)
 """What a coder does. `TRACE` lists decisions for training; `COUNT` only adds up their bits."""
 
 _WORD = 0xFFFFFFFF
-_INTEGERS = ("mode", "low", "high", "window", "position")
+_INTEGERS = ("mode", "low", "high", "window", "position", "end")
 _REGISTERS = np.dtype([*((name, np.int64) for name in _INTEGERS), ("bits", np.float64)])
 
 
@@ -32,14 +32,16 @@ def new_writer(capacity: int, mode: int = WRITE) -> Coder:
     state = new_record(_REGISTERS)
     state.mode = mode
     state.high = _WORD
+    state.end = capacity
     return Coder(state, np.empty(capacity, np.uint8))
 
 
-def new_reader(stream: bytes) -> Coder:
+def new_reader(stream: bytes, is_cut: bool = False) -> Coder:
     state = new_record(_REGISTERS)
     state.mode = READ
     state.high = _WORD
     state.position = 4
+    state.end = len(stream) if is_cut else 1 << 62  # A whole stream goes on in zeros.
     state.window = int.from_bytes(stream[:4].ljust(4, b"\0"), "big")
     return Coder(state, np.frombuffer(stream, np.uint8).copy())
 
@@ -52,6 +54,12 @@ def finish(coder: Coder) -> bytes:
     if coder.state.mode == TRACE:
         return written
     return written + bytes([(coder.state.low >> 24) + 1])
+
+
+@inlined
+def has_run_out(coder: Coder) -> bool:
+    """Whether a writer's buffer is full, or a reader has passed the end of a stream that is cut."""
+    return bool(coder.state.position > coder.state.end)
 
 
 @inlined

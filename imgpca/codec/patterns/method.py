@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from imgpca.codec.container.alpha import holds_alpha
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import damaged
-from imgpca.codec.container.header import Header
-from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.request import EncodeRequest
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.container.tiling import Area
+from imgpca.codec.request import DecodeRequest, EncodeRequest
 
 _LOOKED_AT = 1 << 15
 _FEW_GREYS, _FEW_COLOURS = 64, 256
@@ -85,11 +85,17 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     )
 
 
-def decode(sections: Sections, header: Header, span: int) -> NDArray[Any]:
+def decode(request: DecodeRequest) -> None:
     from imgpca.codec.patterns import tiles
 
-    height, width, channels = header.shape
-    levels = tiles.decode(sections[Tag.PATTERNS], (height, width, channels + holds_alpha(sections)))
-    if levels[:, :, :channels].max() > span:
-        raise damaged("a level is past the grid's end")
-    return levels
+    height, width, channels = request.header.shape
+
+    def deliver(piece: Area, levels: NDArray[Any]) -> None:
+        if levels[:, :, :channels].max() > request.span:
+            if not request.damage.cut:
+                raise damaged("a level is past the grid's end")
+            levels[:, :, :channels] = np.minimum(levels[:, :, :channels], np.int64(request.span))
+        request.deliver(piece, levels)
+
+    shape = (height, width, channels + holds_alpha(request.sections))
+    tiles.decode(request.sections[Tag.PATTERNS], shape, request.area, deliver, request.damage)

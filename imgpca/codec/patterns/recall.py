@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.entropy.arithmetic import PROBABILITY_BITS, WRITE, Coder, code_bit
+from imgpca.codec.entropy.arithmetic import PROBABILITY_BITS, Coder, code_bit, has_run_out
 from imgpca.codec.entropy.mixing import Mixer, code_mixed, hashed, new_mixer, top_bits
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel, new_record, unsigned
 from imgpca.codec.jit.lanes import bit_length
@@ -193,14 +193,12 @@ def _code_pixel(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: 
 
 
 @kernel
-def code_page(coder: Coder, memory: Memory, page: Page) -> None:
-    """A reader fills `page.pixels`. A writer gives up once its buffer is full."""
+def code_page(coder: Coder, memory: Memory, page: Page) -> int:
+    """A reader fills `page.pixels`. Returns how many rows were done before the coder ran out."""
     state = memory.state
     pixels = page.pixels
     state.patterns = _ABOVE + 1 if page.is_first else _PATTERNS
     for y in range(MARGIN, len(pixels) - MARGIN):
-        if coder.state.mode == WRITE and coder.state.position > len(coder.data):
-            return
         row = pixels[y]
         calm = 0
         above = pixels[y - 1]
@@ -222,3 +220,6 @@ def code_page(coder: Coder, memory: Memory, page: Page) -> None:
                     continue
                 state.refused[0] = left
             page.outcomes[x] = _code_pixel(coder, memory, page, y, x, int(calm >= _CALM_COLUMNS))
+        if has_run_out(coder):
+            return y - MARGIN
+    return len(pixels) - 2 * MARGIN

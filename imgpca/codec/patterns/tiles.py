@@ -1,16 +1,18 @@
 """An image as tiles of pages, each tile a stream of its own, and the section that holds them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from imgpca.codec.container.fields import Reader, damaged, numbers, stream_table
-from imgpca.codec.container.tiling import Area, Tiling, even_tiling, size_of
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.container.tiling import Area, Tiling, even_tiling, inside, overlap, size_of
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array
 from imgpca.codec.patterns import page
 from imgpca.codec.patterns.recall import code_page, new_memory
+from imgpca.codec.request import Damage
 from imgpca.support.threads import limit_threads, parallel_map, thread_count
 
 _LARGEST_SIDE = 2048  # A glyph is learnt anew in each tile, so they are large.
@@ -25,19 +27,18 @@ class _Form(NamedTuple):
     depth: int
     table_bits: int
 
-    def code(self, coder: arithmetic.Coder, pages: Iterator[Array]) -> Iterator[Array]:
+    def code(self, coder: arithmetic.Coder, pages: Iterator[Array]) -> Iterator[tuple[Array, int]]:
+        """Yields each page, and how many of its rows were coded."""
         memory = new_memory(self.table_bits)
         previous = None
         for pixels in pages:
             outcomes = np.zeros(pixels.shape[1], np.uint8)
-            is_first = previous is None
             behind = pixels if previous is None else previous
-            code_page(
-                coder,
-                memory,
-                page.Page(pixels, behind, outcomes, is_first, self.channels, self.depth),
+            current = page.Page(
+                pixels, behind, outcomes, previous is None, self.channels, self.depth
             )
-            yield (previous := pixels)
+            yield pixels, code_page(coder, memory, current)
+            previous = pixels
 
     def pages_of(self, tile: Array) -> Iterator[Array]:
         return (
@@ -59,7 +60,7 @@ def encode(levels: Array, channels: int, ceiling: float = np.inf) -> bytes | Non
         tile = levels[area]
         coder = arithmetic.new_writer(int(min(ceiling, tile.size * (depth + 8) // 4 + 1024)))
         for _ in form.code(coder, (page.pack(part, depth) for part in form.pages_of(tile))):
-            if coder.state.position > len(coder.data):
+            if coder.state.position > coder.state.end:
                 return None
         return arithmetic.finish(coder)
 
@@ -72,31 +73,50 @@ def encode(levels: Array, channels: int, ceiling: float = np.inf) -> bytes | Non
     return numbers(tiling.tile_height, tiling.tile_width, *form) + stream_table(streams)
 
 
-def decode(section: bytes, shape: tuple[int, int, int]) -> Array:
+def decode(
+    section: bytes,
+    shape: tuple[int, int, int],
+    area: Area,
+    deliver: Callable[[Area, Array], None],
+    damage: Damage | None = None,
+) -> None:
+    """Deliver the levels of `area`, a tile's share at a time."""
+    height, width, channels = shape
     reader = Reader(section)
-    tiling = Tiling(
-        *shape[:2], *(reader.number("a tile's side", 1, _LARGEST_SIDE) for _ in range(2))
-    )
+    sides = (reader.number("a tile's side", 1, _LARGEST_SIDE) for _ in range(2))
+    tiling = Tiling(height, width, *sides)
     form = _Form(
         reader.number("a page's channels", 1, 4),
         reader.number("a channel's bits", 1, _DEEPEST),
         reader.number("the table's bits", *_TABLE_BITS),
     )
-    if shape[2] % form.channels or form.channels * form.depth > 64:
+    if channels % form.channels or form.channels * form.depth > 64:
         raise damaged("the pages do not fit the image")
     streams = reader.stream_table(tiling.count)
-    levels = np.empty(shape, np.min_scalar_type((1 << form.depth) - 1))
+    damage = damage or Damage()
 
-    def decode_tile(tile: tuple[Area, bytes]) -> None:
-        area, stream = tile
-        blanks = (page.blank(*size_of(area)) for _ in range(shape[2] // form.channels))
-        for pixels, part in zip(
-            form.code(arithmetic.new_reader(stream), blanks),
-            form.pages_of(levels[area]),
-            strict=True,
+    def decode_tile(index: int) -> None:
+        tile = tiling.area_of(index)
+        piece = overlap(tile, area)
+        is_cut = index in damage.tiles_in(Tag.PATTERNS)
+        # A later row never changes an earlier one, unless a later page looks back at it.
+        rows, columns = size_of(tile)
+        if channels == form.channels:
+            rows = piece[0].stop - tile[0].start
+        levels = np.zeros((rows, columns, channels), np.min_scalar_type((1 << form.depth) - 1))
+        blanks = (page.blank(rows, columns) for _ in range(channels // form.channels))
+        pages = form.code(arithmetic.new_reader(streams[index], is_cut), blanks)
+        for number, ((pixels, done), part) in enumerate(
+            zip(pages, form.pages_of(levels), strict=True)
         ):
             page.unpack(pixels, form.depth, part)
+            if done < rows:
+                part[done:] = 0
+                rest = (slice(tile[0].start + done, tile[0].stop), tile[1])
+                damage.wrong.append(rest if channels == form.channels else tile)
+                damage.blank += [rest] * (number == 0)
+                break
+        deliver(piece, levels[inside(piece, tile)])
 
     with limit_threads(min(thread_count(), _MOST_THREADS)):
-        parallel_map(decode_tile, list(zip(tiling.areas, streams, strict=True)), "Decoding")
-    return levels
+        parallel_map(decode_tile, tiling.touching(area), "Decoding")

@@ -1,11 +1,15 @@
 """The section for samples that a method does not code: missing ones, and far outliers."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
+from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.tiling import Area, inside, size_of
 from imgpca.codec.samples.grids import pack_values, read_values
 from imgpca.image.arrays.gaps import Gaps
 from imgpca.image.picture import Picture
@@ -45,12 +49,13 @@ def read_nodata(sections: Sections, dtype: np.dtype[np.generic]) -> object:
     return next(iter(found), None)
 
 
-def with_gaps(picture: Picture, sections: Sections) -> Picture:
+def with_gaps(picture: Picture, sections: Sections, header: Header, area: Area) -> Picture:
+    """`picture` is that `area` of the image."""
     if Tag.GAPS not in sections:
         return picture
     reader = Reader(sections[Tag.GAPS])
-    height, width, channels = picture.samples.shape
-    most = min(picture.samples.size, _MOST_VALUES)
+    height, width, channels = header.shape
+    most = min(height * width * channels, _MOST_VALUES)
     _, missing, exact = (read_values(reader, picture.samples.dtype, 0, most) for _ in range(3))
     is_masked = bool(reader.number("the flag for a mask", 0, min(len(missing), 1)))
     if len(missing) + len(exact) == 0:
@@ -58,10 +63,16 @@ def with_gaps(picture: Picture, sections: Sections) -> Picture:
     from imgpca.codec.patterns import tiles
 
     is_shared = reader.number("the flag for shared gaps", 0, 1)
-    labels = tiles.decode(reader.chunk(), (height, width, 1 if is_shared else channels))
-    if labels.max() > len(missing) + len(exact) or not np.isfinite(exact).all():
-        raise damaged("a gap has no value")
-    labels = np.broadcast_to(labels, picture.samples.shape)
+    pages = 1 if is_shared else channels
+    found = np.empty((*size_of(area), pages), np.min_scalar_type(len(missing) + len(exact)))
+
+    def keep(piece: Area, labels: NDArray[Any]) -> None:
+        if labels.max() > len(missing) + len(exact) or not np.isfinite(exact).all():
+            raise damaged("a gap has no value")
+        found[inside(piece, area)] = labels
+
+    tiles.decode(reader.chunk(), (height, width, pages), area, keep)
+    labels = np.broadcast_to(found, picture.samples.shape)
     if len(exact):
         is_exact = labels > len(missing)
         outliers = Gaps(np.where(is_exact, labels.astype(np.uint32) - len(missing), 0), exact)

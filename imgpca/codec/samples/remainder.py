@@ -3,14 +3,17 @@
 This is how floats off every grid, and integers of over 24 bits, are lossless.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.codec.container.fields import damaged
+from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.tiling import Area
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
 
@@ -48,12 +51,14 @@ def _breaks(
     return distance > np.minimum(bounds, 2**63).astype(np.uint64)
 
 
-def add_remainder(samples: NDArray[Any], sections: Sections) -> NDArray[Any]:
+def add_remainder(
+    samples: NDArray[Any], sections: Sections, header: Header, area: Area
+) -> NDArray[Any]:
+    """`samples` are that `area` of the image."""
     if Tag.REMAINDER not in sections:
         return samples
-    folded = inflate_unsigned(sections[Tag.REMAINDER], samples.size, samples.itemsize).reshape(
-        samples.shape
-    )
+    folded = inflate_unsigned(sections[Tag.REMAINDER], math.prod(header.shape), samples.itemsize)
+    folded = folded.reshape(header.shape)[area]
     exact = (bits_of(samples) + (folded >> 1 ^ -(folded & 1))).view(samples.dtype)
     if samples.dtype.kind == "b" or not np.isfinite(exact).all():
         raise damaged("the remainder leaves a sample that is not valid")

@@ -1,6 +1,7 @@
 """One figure of what the codec did in a `.pca` file."""
 
 from collections import Counter
+from functools import partial
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,6 +21,7 @@ from imgpca.image.display import view_of
 from imgpca.image.limits import Limits
 from imgpca.pca import Matrix
 from imgpca.reconstruction import decompose_picture
+from imgpca.support.threads import parallel_map
 
 _PLANES_NAMED = 3
 _BASES, _VECTORS = 5, 7
@@ -90,13 +92,15 @@ def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> di
     # Numba is slow to import.
     from imgpca.codec.blocks.common import appearance, dictionary
     from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
-    from imgpca.codec.blocks.decoder import decode_planes
+    from imgpca.codec.blocks.decoder import decode_tile, joined
 
     header = read_header(sections[Tag.HEADER])
     is_for_eye = Tag.APPEARANCE in sections
     span = appearance.SPAN if is_for_eye else read_any_grid(sections, header).span
     stored = read_stored_blocks(sections, header.shape, header.components, span)
-    planes, sizes = decode_planes(stored)
+    tiles = parallel_map(partial(decode_tile, stored), range(stored.tiling.count))
+    planes = joined(tiles, stored.tiling.whole)
+    sizes = np.sum([tile.plane_bytes for tile in tiles], axis=0)
     vectors = stored.mixing.vectors[:_PLANES_NAMED] * 1.0
     if is_for_eye and is_rgb:  # Near grey, RGB changes as the cones' cube roots do.
         look = appearance.read_appearance(sections[Tag.APPEARANCE], 3)

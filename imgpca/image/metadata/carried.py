@@ -123,6 +123,8 @@ class Metadata:
     format: str = ""
     """The source's, where its name did not tell."""
     origin: Origin | None = None
+    shrunk_from: tuple[int, int] | None = None
+    """The source's height and width, if the picture was shrunk before it was compressed."""
 
     def contents(self) -> list[Item]:
         """Each thing that an output should hold."""

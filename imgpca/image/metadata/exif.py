@@ -14,6 +14,7 @@ PREFIX = b"Exif\0\0"
 ORIENTATION = 274
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = RESOLUTION_TAGS = (282, 283, 296)
 _PIXEL_DIMENSIONS = (40962, 40963)
+_IMAGE_DIMENSIONS = (256, 257)
 _THUMBNAIL_PLACE = (513, 514)
 _MAKER_NOTE = 37500
 # These notes count their offsets from their own start. Most others count from the EXIF block's.
@@ -70,12 +71,11 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
             layout.pack_into(
                 changed, this.position, this.tag, *layout.unpack_from(exif, other.position)[1:]
             )
-    _drop_thumbnail(changed)
+    _drop_thumbnail(changed)  # It would lie on its side, now that nothing says to turn it.
     return int(orientation), bytes(changed)
 
 
 def _drop_thumbnail(exif: bytearray) -> None:
-    """It would lie on its side, now that nothing says to turn it."""
     reader = ifd.Reader(bytes(exif))
     link = reader.link_position(reader.first)
     with suppress(ValueError, IndexError):
@@ -86,6 +86,23 @@ def _drop_thumbnail(exif: bytearray) -> None:
             exif[start : start + length] = bytes(len(exif[start : start + length]))
     place = slice(link, link + reader.dialect.layouts[2].size)
     exif[place] = bytes(len(exif[place]))
+
+
+def with_size(exif: bytes, height: int, width: int) -> bytes:
+    """For a crop or a shrink. The thumbnail goes, since it would show what was cut away."""
+    try:
+        dialect, tags = parse(exif)
+    except ValueError:
+        return exif
+    changed = bytearray(exif)
+    details = ifd.find(tags, ifd.EXIF)
+    for entry in [*tags, *((details and details.children) or ())]:
+        if entry.tag in (*_PIXEL_DIMENSIONS, *_IMAGE_DIMENSIONS):
+            side = width if entry.tag in (_PIXEL_DIMENSIONS[0], _IMAGE_DIMENSIONS[0]) else height
+            value = dialect.entry(entry.tag, ifd.LONG, [side]).data
+            dialect.layouts[1].pack_into(changed, entry.position, entry.tag, ifd.LONG, 1, value)
+    _drop_thumbnail(changed)
+    return bytes(changed)
 
 
 def take_xmp_orientation(xmp: bytes) -> tuple[int | None, bytes]:

@@ -5,12 +5,14 @@ from PIL import Image
 
 from imgpca.codec.blocks import decoder
 from imgpca.codec.blocks.common.seams import mend_seams
-from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
 from imgpca.codec.blocks.encoder import tiles as encoder
 from imgpca.codec.blocks.encoder.effort import EFFORTS
 from imgpca.codec.blocks.encoder.rates import load_encoder_tables
 from imgpca.codec.blocks.encoder.spectrum import Basis, Spectrum
+from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
+from imgpca.codec.container.tiling import Tiling
+from imgpca.codec.request import Damage, DecodeRequest
 from tests.samples import ASTRONAUT, PHOTO, ROOT, cube, python
 
 
@@ -23,14 +25,17 @@ def test_the_encoders_own_picture_is_the_decoders(levels, basis, monkeypatch):
     lossy = encoder.encode(load_encoder_tables(1), levels, span, projection, EFFORTS[2])
     for encoding in (lossy, encoder.add_residual(lossy, levels, 2)):
         sections, count = Sections(encoding.stored.sections()), len(projection.mixing.vectors)
-        decoded = decoder.decode(read_stored_blocks(sections, levels.shape, count, span))
+        header = Header(1, levels.dtype, levels.shape, True, False, False, count)
+        decoded = np.zeros_like(levels)
+        area = encoding.stored.tiling.whole
+        decoder.decode(DecodeRequest(sections, header, span, area, decoded.__setitem__, Damage()))
         assert_array_equal(decoded, encoding.decoded)
 
 
 def test_a_faint_seam_becomes_a_ramp_and_a_real_edge_stays():
     faint, real = planes = np.zeros((2, 32, 64), np.int32)
     faint[:, 32:], real[:, 32:] = 50, 5000
-    mend_seams(planes, 32, 32)
+    mend_seams(planes, Tiling(32, 64, 32, 32), np.s_[0:32, 0:64])
     assert np.abs(np.diff(faint)).max() <= 5
     assert np.abs(np.diff(real)).max() == 5000
 

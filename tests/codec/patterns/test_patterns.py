@@ -66,4 +66,7 @@ def test_any_levels_come_back(seed, monkeypatch):
     levels = random.integers(2**depth, size=shape, dtype=np.uint32) * (
         random.random(shape) < seed / 25
     )
-    assert_array_equal(tiles.decode(tiles.encode(levels, channels), shape), levels)
+    decoded = np.zeros_like(levels)
+    whole = np.s_[0 : shape[0], 0 : shape[1]]
+    tiles.decode(tiles.encode(levels, channels), shape, whole, decoded.__setitem__)
+    assert_array_equal(decoded, levels)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from imgpca.codec.container.fields import Reader, damaged, numbers, signed
+from imgpca.codec.container.tiling import Area, size_of
 from imgpca.codec.jit.kernel import Array, inlined, kernel, unsigned
-from imgpca.support.threads import parallel_map
 
 SPAN = (1 << 16) - 1
 NEUTRAL = 1 << 15
@@ -150,23 +150,26 @@ class Appearance:
             fields += [numbers(len(sides)), *(signed(int(tap)) for tap in sides)]
         return b"".join(fields)
 
-    def render(self, planes: Array, span: int) -> Array:
-        """uint16 planes (count, height, width) to levels (height, width, count)."""
-        count, height, width = planes.shape
+    @property
+    def reach(self) -> int:
+        return max(map(len, self.filters))
+
+    def render(self, planes: Array, area: Area, span: int) -> Array:
+        """Levels (rows, columns, count) for an `area` of uint16 planes (count, height, width)."""
+        count, _, width = planes.shape
+        height, _ = size_of(area)
         levels = np.empty((height, width, count), np.min_scalar_type(span))
         to_roots = tuple(map(tuple, np.pad(self.to_roots, ((0, 0), (0, 3 - count))).tolist()))
         colour = _Colour(to_roots, SRGB_CURVE, self.black, self.white, span)
-
-        def render_strip(rows: slice) -> None:
+        for rows in strips(height, width):
+            source_rows = slice(area[0].start + rows.start, area[0].start + rows.stop)
             sharp = np.zeros((3, rows.stop - rows.start, width), np.uint16)
             for plane, sides, out in zip(planes, self.filters, sharp, strict=False):
-                filter_rows(plane, sides, rows, out)
+                filter_rows(plane, sides, source_rows, out)
             found = np.empty((sharp[0].size, count), np.int32)
             _to_levels(sharp.reshape(3, -1), colour, found)
             levels[rows] = found.reshape(-1, width, count)
-
-        parallel_map(render_strip, strips(height, width))
-        return levels
+        return levels[:, area[1]]
 
 
 def read_appearance(section: bytes, channels: int) -> Appearance:

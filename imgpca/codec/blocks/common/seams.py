@@ -10,19 +10,27 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from imgpca.codec.blocks.common.canvas import SAMPLE_LIMIT, STEP
+from imgpca.codec.container.tiling import Area, Tiling
 from imgpca.codec.jit.kernel import Array
 
 _FAINT = STEP // 4  # Anything stronger is taken to be part of the picture.
 _REACH = 8
+REACH = 2 * _REACH
+"""How far a change can spread: once across the columns, and once along the rows' seams."""
 _WINDOW = 2 * _REACH + 1
 _FADE = np.array([1, 2, 3, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 3, 2, 1])
 _OFFSETS = np.arange(-2 * _REACH, 2 * _REACH)
 
 
-def mend_seams(planes: Array, tile_height: int, tile_width: int) -> None:
-    """Changes `planes`, shape (count, height, width), in place."""
-    for view, side in ((planes, tile_width), (planes.swapaxes(1, 2), tile_height)):
-        for edge in range(side, view.shape[2], side):
+def mend_seams(planes: Array, tiling: Tiling, area: Area) -> None:
+    """Changes `planes`, which are that `area` of the image from a root's corner on, in place."""
+    rows, columns = area
+    passes = (
+        (planes, columns, tiling.tile_width),
+        (planes.swapaxes(1, 2), rows, tiling.tile_height),
+    )
+    for view, lines, side in passes:
+        for edge in range(side - lines.start % side, view.shape[2], side):
             _mend(view, edge)
 
 

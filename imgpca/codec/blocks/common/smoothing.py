@@ -75,9 +75,15 @@ def _change(tables: Filter, details: lanes.Lanes, row: int, strength: int) -> in
 
 @kernel
 def smooth(
-    padded: Array, classes: Array, activity: Array, tables: Filter, strength: int, out: Array
+    padded: Array,
+    classes: Array,
+    activity: Array,
+    tables: Filter,
+    strength: int,
+    corner: tuple[int, int],
+    out: Array,
 ) -> None:
-    """Filter whole cells, from the corner of a root; `padded` has `REACH` more all round."""
+    """Filter whole cells, from this `corner` in a root; `padded` has `REACH` more all round."""
     for y in range(out.shape[0]):
         for x in range(0, out.shape[1], CELL):
             a = b = c = d = lanes.zeros(np.int32)  # A cell's four samples share each load.
@@ -90,8 +96,8 @@ def smooth(
                 c = c + weights * padded[row, unsigned(column + 2)]
                 d = d + weights * padded[row, unsigned(column + 3)]
             cell = (y // CELL, x // CELL)
-            first, side = _first_situation(classes[cell], activity[cell], y)
+            first, side = _first_situation(classes[cell], activity[cell], corner[0] + y)
             for i, details in ((0, a), (1, b), (2, c), (3, d)):
-                change = _change(tables, details, first + _zone(x + i, side), strength)
+                change = _change(tables, details, first + _zone(corner[1] + x + i, side), strength)
                 sample = padded[unsigned(y + REACH), unsigned(x + i + REACH)] + change
                 out[y, unsigned(x + i)] = min(max(sample, -SAMPLE_LIMIT), SAMPLE_LIMIT)

@@ -13,7 +13,7 @@ from imgpca.codec.blocks.common.dictionary import (
 )
 from imgpca.codec.blocks.common.network import code_decision
 from imgpca.codec.blocks.common.prediction import gather_border, next_state, rebuild_block, steps_of
-from imgpca.codec.entropy.arithmetic import EVEN_ODDS, READ, Coder, code_bit, log_scale
+from imgpca.codec.entropy.arithmetic import EVEN_ODDS, READ, Coder, code_bit, has_run_out, log_scale
 from imgpca.codec.entropy.magnitudes import magnitude_coder
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel
 
@@ -130,9 +130,13 @@ def decode_plane(
     classes: tuple[Classes, ...],
     plane: int,
     region_steps: Array,
-) -> None:
+) -> int:
+    """Returns how many rows are right, which is all of them unless the stream is cut."""
     begin_plane(canvas, plane)
     for y in range(0, canvas.height, ROOT):
         for x in range(0, canvas.width, ROOT):
             canvas.step = region_steps[y // ROOT, x // ROOT]
             code_root(coder, model, canvas, classes, Block(y, x, 0))
+            if has_run_out(coder):
+                return y
+    return int(canvas.height)

@@ -17,6 +17,7 @@ from imgpca.support.threads import parallel_map
 UNIT = 64
 """Levels of a plane for each 255th of the way from black to white."""
 _LIGHTNESS = 302 * UNIT
+_MATRIX_SCALE = 2.0 ** (appearance.ROOT_BITS + appearance.MATRIX_BITS)
 _SPECTRUM = 256
 _BAND = 16 * ROOT
 
@@ -63,14 +64,11 @@ def perceive(
     `lift` is added to each pixel's lightness, in 255ths.
     """
     height, width, channels = levels.shape
-    specs = _PLANES[:channels]
-    to_planes = np.array([np.multiply(plane.cones, plane.weight) for plane in _PLANES]) * _LIGHTNESS
-    scale = 2.0 ** (appearance.ROOT_BITS + appearance.MATRIX_BITS)
-    to_roots = np.rint(np.linalg.inv(to_planes) * scale).astype(np.int64)
-    sharp = _to_planes(levels, ends, np.linalg.inv(to_roots / scale)[:channels], lift)
-    filters = [_sharpening(plane) for plane in specs]
+    look = usual_appearance(channels, ends)
+    to_planes = np.linalg.inv(usual_appearance(3, ends).to_roots / _MATRIX_SCALE)
+    sharp = _to_planes(levels, ends, to_planes[:channels], lift)
     soft = np.empty_like(sharp)
-    inverses = [_inverse(sides) for sides in filters]
+    inverses = [_inverse(sides) for sides in look.filters]
 
     def soften(rows: slice) -> None:
         for plane, sides, out in zip(sharp, inverses, soft, strict=True):
@@ -78,9 +76,14 @@ def perceive(
 
     parallel_map(soften, strips(height, width))
     steps = region_steps.masked_steps(_notches(sharp[0], contrast, visible))
-    return Perceived(
-        soft.transpose(1, 2, 0), Appearance(*ends, to_roots[:, :channels], filters), steps
-    )
+    return Perceived(soft.transpose(1, 2, 0), look, steps)
+
+
+def usual_appearance(channels: int, ends: tuple[int, int]) -> Appearance:
+    to_planes = np.array([np.multiply(plane.cones, plane.weight) for plane in _PLANES]) * _LIGHTNESS
+    to_roots = np.rint(np.linalg.inv(to_planes) * _MATRIX_SCALE).astype(np.int64)
+    filters = [_sharpening(plane) for plane in _PLANES[:channels]]
+    return Appearance(*ends, to_roots[:, :channels], filters)
 
 
 def _to_planes(levels: Array, ends: tuple[int, int], matrix: Array, lift: Array | None) -> Array:

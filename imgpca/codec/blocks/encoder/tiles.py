@@ -7,11 +7,11 @@ import numpy as np
 
 from imgpca.codec.blocks.common.canvas import STEP, new_canvas
 from imgpca.codec.blocks.common.dictionary import CELL, ROOT
+from imgpca.codec.blocks.common.planes import Planes, new_planes, render, write_tile
 from imgpca.codec.blocks.common.region_steps import RegionSteps, uniform_steps
 from imgpca.codec.blocks.common.seams import mend_seams
 from imgpca.codec.blocks.common.smoothing import FULL_STRENGTH, LARGEST_STRENGTH, Filter, filter_for
 from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
-from imgpca.codec.blocks.decoder import Planes, new_planes, render, write_tile
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.search import encode_plane, new_workspace
@@ -73,7 +73,7 @@ def encode(
     tiling = choose_tiling(*levels.shape)
     mixing = projection.mixing
     regions = region_steps or uniform_steps(tiling)
-    planes = new_planes(mixing.plane_count, tiling)
+    planes = new_planes(mixing.plane_count, tiling.height, tiling.width)
 
     def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
         targets = projection.planes(_read_tile(levels, area))
@@ -97,7 +97,7 @@ def encode(
         return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
 
     tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas, "Encoding"), strict=True)
-    mend_seams(planes.samples, tiling.tile_height, tiling.tile_width)
+    mend_seams(planes.samples, tiling, tiling.whole)
     agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
     best = agreement / np.maximum(change, 1)
     shares = np.where(np.arange(len(best)) == 0, effort.smoothing, 1)

@@ -1,0 +1,106 @@
+"""A checksum for each tile, so that damage to a file can be placed, and the rest trusted."""
+
+import struct
+import zlib
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from imgpca.codec.container.fields import Reader
+from imgpca.codec.container.header import read_header
+from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.tiling import Tiling
+
+# The sections that end in a table of streams, and how many numbers come before that table.
+STREAM_SECTIONS = {Tag.TILES: 0, Tag.PATTERNS: 5, Tag.RESIDUAL: 1}
+_ROOT = 16
+_LAST = (*STREAM_SECTIONS, Tag.REMAINDER)
+_FIRST = (Tag.HEADER, Tag.TILE_CHECKS, Tag.PREVIEW)
+
+
+class Streams(NamedTuple):
+    """A section that ends in a stream for each tile."""
+
+    head: bytes
+    """The numbers before the table."""
+    table_end: int
+    lengths: list[int]
+    streams: list[bytes]
+    """Shorter than their `lengths` where the section is cut short."""
+
+
+class Checks(NamedTuple):
+    shared: int
+    """Of what all the tiles need."""
+    metadata: int
+    tiles: list[int]
+
+
+def tiling_of(sections: Sections) -> Tiling | None:
+    height, width, _ = read_header(sections[Tag.HEADER]).shape
+    if Tag.PATTERNS in sections:
+        reader = Reader(sections[Tag.PATTERNS])
+        unit = 1
+    elif Tag.TILES in sections:
+        reader = Reader(sections[Tag.CHANNELS])
+        reader.number("the dictionary")
+        unit = _ROOT
+    else:
+        return None
+    return Tiling(height, width, *(unit * reader.number("a tile's side", 1) for _ in range(2)))
+
+
+def split_streams(tag: Tag, payload: bytes, count: int) -> Streams:
+    reader = Reader(payload)
+    for _ in range(STREAM_SECTIONS[tag]):
+        reader.number("a field")
+    head = payload[: reader.position]
+    lengths = [reader.number("a stream's length") for _ in range(count)]
+    streams = []
+    start = reader.position
+    for length in lengths:
+        streams.append(payload[start : start + length])
+        start += length
+    return Streams(head, reader.position, lengths, streams)
+
+
+def checks_of(sections: Sections, count: int) -> Checks:
+    shared = metadata = 0
+    tiles: list[int] = []
+    for tag, payload in sections.items():
+        if tag in STREAM_SECTIONS:
+            split = split_streams(Tag(tag), payload, count)
+            tiles += map(zlib.crc32, split.streams)
+            payload = payload[: split.table_end]
+        if chr(tag).isupper():
+            shared = zlib.crc32(bytes([tag]) + payload, shared)
+        elif tag not in _FIRST:  # The preview has a checksum of its own.
+            metadata = zlib.crc32(bytes([tag]) + payload, metadata)
+    return Checks(shared, metadata, tiles)
+
+
+def read_checks(section: bytes) -> Checks | None:
+    if len(section) % 4 or len(section) < 8:
+        return None
+    shared, metadata, *tiles = struct.unpack(f"<{len(section) // 4}I", section)
+    return Checks(shared, metadata, tiles)
+
+
+def laid_out(sections: Mapping[int, bytes]) -> Sections:
+    """With what all tiles need before them, so that half a file is about half the picture."""
+
+    def place(tag: int) -> int:
+        order = [*_FIRST, None, *_LAST]
+        return order.index(Tag(tag) if tag in order else None)
+
+    return Sections({tag: sections[tag] for tag in sorted(sections, key=place)})
+
+
+def with_checks(sections: Mapping[int, bytes]) -> Sections:
+    """Laid out, and with the checks if there are several tiles."""
+    ordered = laid_out(sections)
+    tiling = tiling_of(ordered)
+    if tiling is None or tiling.count == 1:
+        return ordered
+    shared, metadata, tiles = checks_of(ordered, tiling.count)
+    section = struct.pack(f"<{2 + len(tiles)}I", shared, metadata, *tiles)
+    return laid_out(ordered | {Tag.TILE_CHECKS: section})

@@ -1,0 +1,116 @@
+"""Makes metadata follow a crop or a shrink. What cannot follow is dropped, with a warning."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from imgpca.errors import warn
+from imgpca.image.metadata import chunks, exif, ifd
+from imgpca.image.metadata.carried import NODATA_TAG, Metadata
+
+_PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION, _GEO_KEYS = 33550, 33922, 34264, 34735
+_RASTER_TYPE_KEY, _PIXEL_IS_POINT = 1025, 2
+_CAMERA_MODEL = 50844  # Rational polynomials, from the ground to a pixel.
+_FIRST_PRIVATE_TAG = 32768
+# The private tags that are known to say nothing of a pixel's size: GeoTIFF's keys, and GDAL's.
+_SIZELESS = (_GEO_KEYS, 34736, 34737, 42112, NODATA_TAG)
+_OFFSET_CHUNK, _SCALE_CHUNK = b"oFFs", b"sCAL"
+
+
+class _Frame(NamedTuple):
+    """An old position is `corner` + `scale` × the new one. Each is x, then y."""
+
+    corner: tuple[float, float]
+    scale: tuple[float, float]
+
+
+def reframed(
+    metadata: Metadata, whole: tuple[int, int], area: tuple[slice, slice], size: tuple[int, ...]
+) -> Metadata:
+    """For that `area` of an image, resized to `size`. Sizes are height, then width."""
+    height, width = size
+    if (height, width) == whole:
+        return metadata
+    rows, columns = area
+    scale = ((columns.stop - columns.start) / width, (rows.stop - rows.start) / height)
+    frame = _Frame((columns.start, rows.start), scale)
+    kept = _without_what_cannot_follow(metadata, is_scaled=scale != (1, 1))
+    if lost := metadata.names_without(kept):
+        warn(f"not kept in a crop or at another size: {lost}")
+
+    dpi = kept.dpi and (kept.dpi[0] / scale[0], kept.dpi[1] / scale[1])
+    tags = exif.with_size(kept.exif, height, width)
+    layout = kept.tiff
+    if layout:
+        layout = replace(layout, shape=layout.as_axes.with_size(height, width).shape)
+        if layout.resolution and scale != (1, 1):
+            x, x_over, y, y_over, unit = layout.resolution
+            *fractions, _ = exif.resolution_of((x / x_over / scale[0], y / y_over / scale[1]))
+            layout = replace(layout, resolution=(*(max(each, 1) for each in fractions), unit))
+    dialect, pages = kept.page_tags()
+    moved = [_moved_on_the_map(page, dialect, frame) for page in pages]
+    return replace(
+        kept,
+        dpi=dpi if dpi and min(dpi) > 1e-6 else None,
+        exif=exif.with_dpi(tags, dpi) if exif.dpi_in(tags) else tags,
+        tiff=layout,
+        tiff_tags=ifd.new_file(dialect, moved) if any(moved) else b"",
+    )
+
+
+def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metadata:
+    def follows(tag: int) -> bool:
+        is_known = tag < _FIRST_PRIVATE_TAG or tag in (
+            _PIXEL_SCALE,
+            _TIE_POINTS,
+            _TRANSFORMATION,
+            *_SIZELESS,
+        )
+        return tag != _CAMERA_MODEL and (
+            not is_scaled or (is_known and tag not in exif.RESOLUTION_TAGS)
+        )
+
+    dialect, pages = metadata.page_tags()
+    pages = [[entry for entry in page if follows(entry.tag)] for page in pages]
+    stale = (_OFFSET_CHUNK, _SCALE_CHUNK) if is_scaled else (_OFFSET_CHUNK,)
+    kept = replace(
+        metadata,
+        tiff_tags=ifd.new_file(dialect, pages) if any(pages) else b"",
+        png_chunks=chunks.join(c for c in chunks.split(metadata.png_chunks) if c.name not in stale),
+    )
+    if (layout := kept.tiff) and "SizeX" in layout.description:  # OME's states the image's size.
+        return replace(
+            kept, tiff=replace(layout, description=layout.bare_description), page_order=()
+        )
+    return kept
+
+
+def _moved_on_the_map(page: ifd.Directory, dialect: ifd.Dialect, frame: _Frame) -> list[ifd.Entry]:
+    """By section 2.6 of the GeoTIFF specification."""
+    keys = ifd.find(page, _GEO_KEYS)
+    table = dialect.numbers(keys) if keys else []
+    is_point = (
+        dict(zip(table[::4], table[3::4], strict=False)).get(_RASTER_TYPE_KEY) == _PIXEL_IS_POINT
+    )
+    scale = np.array(frame.scale)
+    # Positions then count from a pixel's centre, and a larger pixel's centre lies further in.
+    corner = np.array(frame.corner) + is_point * (scale - 1) / 2
+
+    def moved(entry: ifd.Entry) -> ifd.Entry:
+        if entry.tag not in (_PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION):
+            return entry
+        values = np.array(dialect.numbers(entry), float)
+        with np.errstate(all="ignore"):
+            if entry.tag == _PIXEL_SCALE and len(values) >= 2:
+                values[:2] *= scale
+            elif entry.tag == _TIE_POINTS and len(values) % 6 == 0:
+                points = values.reshape(-1, 6)
+                points[:, :2] = (points[:, :2] - corner) / scale
+            elif entry.tag == _TRANSFORMATION and len(values) == 16:
+                matrix = values.reshape(4, 4)
+                matrix[:, 3] += matrix[:, :2] @ corner
+                matrix[:, :2] *= scale
+        return dialect.entry(entry.tag, ifd.DOUBLE, values.tolist())
+
+    return [moved(entry) for entry in page]
