@@ -81,9 +81,7 @@ def memory(photo: NDArray[Any], folder: Path) -> None:
     imgpca.compress(four, folder / "a.pca", effort=1)
     taken, peak = run_command("decompress", folder / "a.pca", "-o", folder / "a.npy")
     pixels = four.shape[0] * four.shape[1] / 1e6
-    print(
-        f"\n{pixels:.0f} megapixels ({four.nbytes / 1e6:.0f} MB) to .npy: {taken:.1f} s, {peak:.0f} MB"
-    )
+    print(f"\n{pixels:.0f} megapixels to .npy: {taken:.1f} s, {peak:.0f} MB")
 
 
 def main() -> None:

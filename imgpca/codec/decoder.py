@@ -59,7 +59,9 @@ def _decode_samples(sections: Sections, header: Header, area: Area, damage: Dama
     grid = read_any_grid(sections, header)
     nodata = read_nodata(sections, header.dtype)
     axes = read_axes(sections, header)
-    is_inside = header.has_alpha and holds_alpha(sections)
+    is_inside = (
+        header.has_alpha and holds_alpha(sections, header) and header.dtype in (np.uint8, np.uint16)
+    )
     alpha = None
     if header.has_alpha:
         alpha = (

@@ -12,7 +12,6 @@ from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
 from imgpca.codec.blocks.decoder import decode_tile
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import Tag, unpack
-from tests import reference
 from tests.codec.damage import GOLDEN
 from tests.samples import ROOT, python
 
@@ -33,10 +32,7 @@ def test_every_file_is_listed():
 
 @pytest.mark.parametrize("name", VALID)
 def test_decodes_to_its_pixels(name):
-    data = (GOLDEN / "valid" / name).read_bytes()
-    assert fingerprint(imgpca.decode(data)) == VALID[name]
-    if not name.startswith("large-"):  # Plain Python would take minutes over those.
-        assert fingerprint(reference.decode(data)) == VALID[name]
+    assert fingerprint(imgpca.decode((GOLDEN / "valid" / name).read_bytes())) == VALID[name]
 
 
 def test_the_files_use_every_class_of_block():

@@ -13,6 +13,8 @@ from imgpca.codec.container.tiling import Area
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
 
+_PATTERNS_METHOD = 2
+
 
 def attach_alpha(picture: Picture) -> dict[int, bytes]:
     sections: dict[int, bytes] = {}
@@ -24,9 +26,9 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
     return sections
 
 
-def holds_alpha(sections: Sections) -> bool:
+def holds_alpha(sections: Sections, header: Header) -> bool:
     """Whether the method has coded alpha itself, as a last channel."""
-    return Tag.PATTERNS in sections and sections.get(Tag.ALPHA) == b""
+    return header.method == _PATTERNS_METHOD and sections.get(Tag.ALPHA) == b""
 
 
 def read_alpha(sections: Sections, header: Header, area: Area) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """The sections that hold a picture's metadata."""
 
 import struct
+from dataclasses import replace
 from typing import Any
 
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
@@ -8,7 +9,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiff_layout import layout_bytes, read_layout
-from imgpca.errors import LimitError
+from imgpca.errors import LimitError, warn
 from imgpca.image.metadata.carried import DIGEST_SIZE, Metadata, Origin
 from imgpca.image.metadata.exif import dpi_of
 
@@ -69,8 +70,9 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
     )
     try:
         metadata.page_tags()
-    except ValueError as error:
-        raise damaged(f"the TIFF tags cannot be read: {error}") from error
+    except ValueError as error:  # As with EXIF, no decoder need look inside to give the samples.
+        warn(f"its TIFF tags are damaged, and are ignored: {error}")
+        return replace(metadata, tiff_tags=b"")
     return metadata
 
 

@@ -95,7 +95,10 @@ def decode(request: DecodeRequest) -> None:
             if not request.damage.cut:
                 raise damaged("a level is past the grid's end")
             levels[:, :, :channels] = np.minimum(levels[:, :, :channels], np.int64(request.span))
-        request.deliver(piece, levels)
+        request.deliver(
+            piece,
+            levels.astype(np.result_type(levels, np.min_scalar_type(request.span)), copy=False),
+        )
 
-    shape = (height, width, channels + holds_alpha(request.sections))
+    shape = (height, width, channels + holds_alpha(request.sections, request.header))
     tiles.decode(request.sections[Tag.PATTERNS], shape, request.area, deliver, request.damage)
