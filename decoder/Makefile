@@ -8,7 +8,14 @@ PROGRAM ?= pcadec
 $(PROGRAM): pcadec.c $(LIBRARY) $(wildcard *.h)
 	$(CC) $(WARNINGS) $(CFLAGS) -DPCA_DICTIONARY='"$(DICTIONARY)"' -o $@ pcadec.c $(LIBRARY) -lm
 
+# The module that browsers run. It is committed, and this rebuilds it: pip install ".[wasm]"
+MODULE ?= ../imgpca/web/viewer/static/imgpca.wasm
+ZIG ?= python3 -m ziglang
+wasm:
+	$(ZIG) cc -target wasm32-wasi -mexec-model=reactor -O3 -msimd128 -s $(WARNINGS) -Werror \
+		-ffp-contract=off -o $(MODULE) wasm.c $(sort $(LIBRARY))
+
 clean:
 	rm -f $(PROGRAM)
 
-.PHONY: clean
+.PHONY: clean wasm

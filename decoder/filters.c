@@ -74,17 +74,19 @@ typedef struct {
 /* One row of a cell. Its four samples share each load of the weights. */
 static void smooth_four(const Smoother *s, const int32_t *samples, Cell cell, int y, int x,
                         int32_t *out) {
-    uint32_t details[CELL][DETAILS] = {{0}}; /* Unsigned, so that they may wrap. */
-    for (int tap = 0; tap < TAPS; tap++) {
-        const int32_t *from = samples + s->offsets[tap];
-        uint32_t first = (uint32_t)from[0], second = (uint32_t)from[1];
-        uint32_t third = (uint32_t)from[2], fourth = (uint32_t)from[3];
-        for (int j = 0; j < DETAILS; j++) {
-            uint32_t weight = (uint32_t)s->details[tap][j];
-            details[0][j] += weight * first;
-            details[1][j] += weight * second;
-            details[2][j] += weight * third;
-            details[3][j] += weight * fourth;
+    uint32_t near[TAPS][CELL], details[CELL][DETAILS]; /* Unsigned, so that they may wrap. */
+    for (int tap = 0; tap < TAPS; tap++) memcpy(near[tap], samples + s->offsets[tap], sizeof *near);
+    for (int j = 0; j < DETAILS / 2; j++) { /* In this order, compilers keep the sums in vectors. */
+        uint32_t low[CELL] = {0}, high[CELL] = {0};
+        for (int tap = 0; tap < TAPS; tap++) {
+            for (int i = 0; i < CELL; i++) {
+                low[i] += (uint32_t)s->details[tap][j] * near[tap][i];
+                high[i] += (uint32_t)s->details[tap][j + DETAILS / 2] * near[tap][i];
+            }
+        }
+        for (int i = 0; i < CELL; i++) {
+            details[i][j] = low[i];
+            details[i][j + DETAILS / 2] = high[i];
         }
     }
     int depth = depth_of(cell.class_number), side = ROOT >> depth;
@@ -133,8 +135,10 @@ static void smooth(const Decoder *d, const Blocks *b, const Planes *planes, int 
     for (int y = margin.top; y < margin.bottom; y++) {
         const int32_t *row = samples + place_in(all, clamp32(y, all.top, all.bottom - 1), all.left);
         int32_t *copy = padded + place_in(margin, y, margin.left);
-        for (int x = margin.left; x < margin.right; x++)
-            *copy++ = row[clamp32(x, all.left, all.right - 1) - all.left];
+        int first = (int)most(all.left, margin.left), last = (int)least(all.right, margin.right);
+        for (int x = margin.left; x < first; x++) *copy++ = row[0];
+        for (int x = first; x < last; x++) *copy++ = row[x - all.left];
+        for (int x = last; x < margin.right; x++) *copy++ = row[last - 1 - all.left];
     }
     Smoother s =
         new_smoother(d->dictionary, place_of(b, plane), b->strengths[plane], width_of(margin));

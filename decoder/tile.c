@@ -209,15 +209,39 @@ static int64_t read_scores(Tile *t, int depth, const int16_t *falloff) {
     return total;
 }
 
-static void draw(Tile *t, int y, int x, int side, const int16_t *rows) {
-    int count = side * side;
-    int64_t sums[ROOT * ROOT];
-    memset(sums, 0, (size_t)count * sizeof *sums);
-    for (int term = 0; term < t->term_count; term++) {
-        const int16_t *row = rows + t->term_rows[term] * count;
-        int32_t weight = t->terms[term];
-        for (int j = 0; j < count; j++) sums[j] += (int64_t)weight * row[j];
+/* Terms this light add up within 32 bits, where a loop can use twice as many vector lanes. */
+enum { NARROW_WEIGHT = (1 << 16) - 1 };
+
+static void add_terms(Tile *t, const int16_t *rows, int count, int64_t *restrict sums) {
+    int64_t total = 0;
+    int32_t narrow[ROOT * ROOT];
+    for (int term = 0; term < t->term_count; term++) total += magnitude(t->terms[term]);
+    for (; t->term_count % 4; t->term_count++) {
+        t->terms[t->term_count] = t->term_rows[t->term_count] = 0;
     }
+    memset(sums, 0, (size_t)count * sizeof *sums);
+    memset(narrow, 0, (size_t)count * sizeof *narrow);
+    for (int term = 0; term < t->term_count; term += 4) { /* Four to each load and store. */
+        const int *at = t->term_rows + term;
+        const int32_t *weights = t->terms + term;
+        const int16_t *a = rows + at[0] * count, *b = rows + at[1] * count;
+        const int16_t *c = rows + at[2] * count, *d = rows + at[3] * count;
+        int32_t p = weights[0], q = weights[1], r = weights[2], s = weights[3];
+        if (total < NARROW_WEIGHT) {
+            for (int j = 0; j < count; j++) narrow[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j];
+        } else {
+            for (int j = 0; j < count; j++) {
+                sums[j] +=
+                    (int64_t)p * a[j] + (int64_t)q * b[j] + (int64_t)r * c[j] + (int64_t)s * d[j];
+            }
+        }
+    }
+    for (int j = 0; j < count; j++) sums[j] += narrow[j];
+}
+
+static void draw(Tile *t, int y, int x, int side, const int16_t *rows) {
+    int64_t sums[ROOT * ROOT];
+    add_terms(t, rows, side * side, sums);
     for (int i = 0; i < side; i++) {
         int32_t *out = t->samples + (y + i) * t->box.right + x;
         for (int j = 0; j < side; j++) {

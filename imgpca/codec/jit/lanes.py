@@ -5,6 +5,7 @@ Numba leaves loops as short as a block's row scalar, so kernels ask for vectors 
     load(array, index, dtype)     16 elements from `index` on, converted to `dtype`
     store(array, index, lanes)    the reverse
     zeros(dtype), total(lanes), clamp(lanes, low, high)
+    pair_products(lanes, number)  each int32 is two int16: low × low + high × high
     +  -  *  >>                   with lanes or a number on the right; integers wrap around
 
 LLVM lowers them to whatever the processor has. This is the only file that speaks LLVM.
@@ -123,6 +124,19 @@ def clamp(_: Any, lanes: Any, low: Any, high: Any) -> _Typed:
         return value
 
     return lanes(lanes, low, high), generate
+
+
+@intrinsic
+def pair_products(_: Any, lanes: Any, number: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        short, whole = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
+        sides = (arguments[0], _convert(context, builder, arguments[1], number, lanes))
+        products = builder.mul(*(builder.sext(builder.bitcast(v, short), whole) for v in sides))
+        order = ir.VectorType(ir.IntType(32), WIDTH)
+        halves = (order(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, each) for each in halves))
+
+    return lanes(lanes, number), generate
 
 
 def _define(symbol: Callable[..., Any], for_integers: str, for_floats: str = "") -> None:

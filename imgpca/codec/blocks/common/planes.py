@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from imgpca.codec.blocks.common import smoothing
-from imgpca.codec.blocks.common.dictionary import CELL, ROOT
+from imgpca.codec.blocks.common.dictionary import CELL
 from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
-from imgpca.codec.container.tiling import Area, coarsen, inside, size_of
+from imgpca.codec.container.tiling import Area, coarsen, size_of, whole_area
 from imgpca.codec.jit.kernel import Array, Record
 from imgpca.support.threads import parallel_map
 
@@ -26,42 +26,25 @@ class Planes(NamedTuple):
             rows, columns = size_of(place)
             whole[plane][place] = part[:rows, :columns]
 
-    def smooth(self, tables: smoothing.Filter, plane: int, area: Area, strength: int) -> Array:
-        """`area` starts at the corner of a cell. The filter reads a little way past it."""
-        samples = self.samples[plane]
-        if strength == 0:
-            return samples[area]
-        reach = smoothing.REACH
-        cells = coarsen(area, CELL)
-        around = (
-            slice(max(CELL * each.start - reach, 0), CELL * each.stop + reach) for each in cells
+    def source(self, plane: int, area: Area) -> smoothing.Source:
+        """For the smoothing filter, which is to read only this area."""
+        rows, columns = area
+        box = (rows.start, columns.start, rows.stop, columns.stop)
+        return smoothing.Source(
+            self.samples[plane], self.classes[plane], self.activity[plane], *box
         )
-        window = samples[tuple(around)]
-        smoothed = np.empty(np.multiply(size_of(cells), CELL), np.int32)
-        missing = [
-            (max(reach - side.start, 0), max(CELL * cover.stop + reach - size, 0))
-            for side, cover, size in zip(area, cells, samples.shape, strict=True)
-        ]
-        smoothing.smooth(
-            np.ascontiguousarray(np.pad(window, missing, mode="edge")),
-            self.classes[plane][cells].copy(),
-            self.activity[plane][cells].copy(),
-            tables,
-            int(strength),
-            (area[0].start % ROOT, area[1].start % ROOT),
-            smoothed,
-        )
-        rows, columns = size_of(area)
-        return smoothed[:rows, :columns]
 
     def levels(self, stored: StoredBlocks, area: Area) -> Array:
         """Before any residual: int32, shape (channels, rows, columns)."""
-        rows, columns = (slice(side.start // CELL * CELL, side.stop) for side in area)
-        cells = (rows, columns)
         smoothed = np.empty((len(self.samples), *size_of(area)), np.int32)
-        for plane, strength in enumerate(stored.strengths):
-            tables = smoothing.filter_for(stored.dictionary, stored.mixing.place_of(plane))
-            smoothed[plane] = self.smooth(tables, plane, cells, strength)[inside(area, cells)]
+        corner = (area[0].start, area[1].start)
+        for plane, strength in enumerate(stored.strengths.tolist()):
+            if strength:
+                tables = smoothing.filter_for(stored.dictionary, stored.mixing.place_of(plane) > 0)
+                source = self.source(plane, whole_area(*self.samples.shape[1:]))
+                smoothing.smooth(source, tables, strength, corner, smoothed[plane])
+            else:
+                smoothed[plane] = self.samples[plane][area]
         return stored.mixing.mix(smoothed, stored.span)
 
 

@@ -1,5 +1,7 @@
 """A block's border, and the block rebuilt from that border and its scores, in exact integers."""
 
+from typing import Any
+
 import numpy as np
 
 from imgpca.codec.blocks.common.canvas import (
@@ -18,10 +20,11 @@ from imgpca.codec.blocks.common.dictionary import (
     Classes,
 )
 from imgpca.codec.jit import lanes
-from imgpca.codec.jit.kernel import Record, compiled, inlined, unsigned
+from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, unsigned
 
 BORDER_GAIN = 1 << (COMPONENT_BITS - PREDICTOR_BITS)
 _SCORE_LIMIT = (1 << 31) - 1
+_NARROW_WEIGHT = (1 << 16) - 1  # Below this, weights times 16-bit rows add up within 32 bits.
 
 
 @inlined
@@ -93,6 +96,17 @@ def next_state(state: int, magnitude: int) -> int:
     return state >> 1 | ((state ^ magnitude) & 1) << 1
 
 
+@inlined
+def _add_terms(canvas: Record, rows: Array, terms: int, dtype: Any) -> None:
+    for column in range(0, rows.shape[1], lanes.WIDTH):
+        sums = lanes.zeros(dtype) + (1 << (COMPONENT_BITS - 1))
+        for term in range(terms):
+            row = lanes.load(rows, (canvas.term_rows[term], column), dtype)
+            sums = sums + row * canvas.term_weights[term]
+        samples = (sums >> COMPONENT_BITS) + canvas.border_mean
+        lanes.store(canvas.block, column, lanes.clamp(samples, -SAMPLE_LIMIT, SAMPLE_LIMIT))
+
+
 @compiled
 def rebuild_block(canvas: Record, classes: Classes, block: Block, choice: int, count: int) -> None:
     """Draw a block of class `choice` from the gathered border and its first `count` indices."""
@@ -113,14 +127,13 @@ def rebuild_block(canvas: Record, classes: Classes, block: Block, choice: int, c
             magnitude_sum += steps
         state = next_state(state, abs(index))
 
-    rows = classes.rows[choice]
-    for column in range(0, side * side, lanes.WIDTH):
-        sums = lanes.zeros(np.int64) + (1 << (COMPONENT_BITS - 1))
-        for term in range(terms):
-            row = lanes.load(rows, (canvas.term_rows[term], column), np.int64)
-            sums = sums + row * canvas.term_weights[term]
-        samples = (sums >> COMPONENT_BITS) + canvas.border_mean
-        lanes.store(canvas.block, column, lanes.clamp(samples, -SAMPLE_LIMIT, SAMPLE_LIMIT))
+    weight = 0
+    for term in range(terms):
+        weight += abs(np.int64(canvas.term_weights[term]))
+    if weight < _NARROW_WEIGHT:
+        _add_terms(canvas, classes.rows[choice], terms, np.int32)
+    else:
+        _add_terms(canvas, classes.rows[choice], terms, np.int64)
     for y in range(side):
         for x in range(0, side, CELL):
             source = canvas.block[y * side + x :]

@@ -5,6 +5,7 @@ large one mostly picture, so each is clamped before it is added back. The clamp 
 on where the sample lies in its block, and on how busy that block is.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from imgpca.codec.blocks.common.canvas import SAMPLE_LIMIT, depth_of
 from imgpca.codec.blocks.common.dictionary import CELL, DEPTHS, ROOT, Dictionary
 from imgpca.codec.jit import lanes
-from imgpca.codec.jit.kernel import Array, inlined, kernel, unsigned
+from imgpca.codec.jit.kernel import Array, compiled, inlined, kernel, unsigned
 
 REACH = 5
 TAPS = np.array(
@@ -28,6 +29,19 @@ GAIN_BITS = 10
 FULL_STRENGTH = 8
 LARGEST_STRENGTH = 15
 _CHANGE_BITS = GAIN_BITS + 3
+_BAND = 32
+
+
+def _pairs() -> Array:
+    """Taps that, each with its right-hand neighbour, cover all the taps once."""
+    firsts: list[tuple[int, int]] = []
+    for y, x in TAPS.tolist():
+        if (y, x - 1) not in firsts:
+            firsts.append((y, x))
+    return np.array(firsts)
+
+
+_PAIRS = _pairs()
 
 
 class Filter(NamedTuple):
@@ -38,9 +52,14 @@ class Filter(NamedTuple):
     gains: Array
 
 
-def filter_for(dictionary: Dictionary, plane: int) -> Filter:
+@cache
+def filter_for(dictionary: Dictionary, is_later: bool) -> Filter:
+    """For the first plane or a later one. Its `details` are by pairs of taps, 16 bits each."""
     names = ("smoothing_details", "smoothing_limits", "smoothing_gains")
-    return Filter(*(dictionary.tables[name][min(plane, 1)] for name in names))
+    details, limits, gains = (dictionary.tables[name][int(is_later)] for name in names)
+    rows = dict(zip(map(tuple, TAPS.tolist()), details, strict=True))
+    paired = [rows[y, x] & 0xFFFF | rows.get((y, x + 1), 0) << 16 for y, x in _PAIRS.tolist()]
+    return Filter(np.array(paired, np.int32), limits, gains)
 
 
 @inlined
@@ -73,31 +92,87 @@ def _change(tables: Filter, details: lanes.Lanes, row: int, strength: int) -> in
     return int((change + (1 << (_CHANGE_BITS - 1))) >> _CHANGE_BITS)
 
 
+class Source(NamedTuple):
+    """A plane from a root's corner on. Past the box, the filter repeats the box's edge."""
+
+    samples: Array
+    classes: Array
+    activity: Array
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+@compiled
+def _split(source: Source, top: int, left: int, line: Array, words: Array) -> bool:
+    """Copy a band as 16-bit halves, each beside the next sample's; says if the high ones matter.
+
+    Processors multiply such pairs twice as fast as 32-bit numbers.
+    """
+    first = max(source.left - left, 0)
+    last = min(source.right - left, len(line))
+    beyond = np.int32(0)
+    for y in range(words.shape[1]):
+        row = source.samples[min(max(top + y, source.top), source.bottom - 1)]
+        for x in range(first, last):
+            line[unsigned(x)] = row[unsigned(left + x)]
+        line[:first] = line[first]
+        line[last:] = line[last - 1]
+        low = words[0, y]
+        high = words[1, y]
+        for x in range(len(low)):
+            here = line[unsigned(x)]
+            after = line[unsigned(x + 1)]
+            low[x] = here & 0xFFFF | after << 16
+            high[x] = (here + 0x8000) >> 16 & 0xFFFF | (after + 0x8000) & -0x10000
+            beyond = np.int32(beyond | high[x])
+    return bool(beyond)
+
+
 @kernel
-def smooth(
-    padded: Array,
-    classes: Array,
-    activity: Array,
+def _smooth(
+    source: Source,
     tables: Filter,
     strength: int,
     corner: tuple[int, int],
+    scratch: tuple[Array, Array],
     out: Array,
 ) -> None:
-    """Filter whole cells, from this `corner` in a root; `padded` has `REACH` more all round."""
-    for y in range(out.shape[0]):
-        for x in range(0, out.shape[1], CELL):
+    line, words = scratch
+    top, left = corner
+    first = left - left % CELL
+    is_wide = False
+    for y in range(top, top + len(out)):
+        in_band = (y - top) % (words.shape[1] - 2 * REACH)
+        if in_band == 0:
+            is_wide = _split(source, y - REACH, first - REACH, line, words)
+        for x in range(first, left + out.shape[1], CELL):
             a = b = c = d = lanes.zeros(np.int32)  # A cell's four samples share each load.
-            for tap in range(len(TAPS)):
-                row = unsigned(y + REACH + TAPS[tap, 0])
-                column = x + REACH + TAPS[tap, 1]
-                weights = lanes.load(tables.details, (tap, 0), np.int32)
-                a = a + weights * padded[row, unsigned(column)]
-                b = b + weights * padded[row, unsigned(column + 1)]
-                c = c + weights * padded[row, unsigned(column + 2)]
-                d = d + weights * padded[row, unsigned(column + 3)]
-            cell = (y // CELL, x // CELL)
-            first, side = _first_situation(classes[cell], activity[cell], corner[0] + y)
+            for half in range(int(is_wide), -1, -1):
+                a, b, c, d = a * 0x10000, b * 0x10000, c * 0x10000, d * 0x10000
+                for pair in range(len(_PAIRS)):
+                    row = words[unsigned(half), unsigned(in_band + REACH + _PAIRS[pair, 0])]
+                    column = x - first + REACH + _PAIRS[pair, 1]
+                    weights = lanes.load(tables.details, (pair, 0), np.int32)
+                    a = a + lanes.pair_products(weights, row[unsigned(column)])
+                    b = b + lanes.pair_products(weights, row[unsigned(column + 1)])
+                    c = c + lanes.pair_products(weights, row[unsigned(column + 2)])
+                    d = d + lanes.pair_products(weights, row[unsigned(column + 3)])
+            cell = (unsigned(y >> 2), unsigned(x >> 2))
+            row_of, side = _first_situation(source.classes[cell], source.activity[cell], y)
             for i, details in ((0, a), (1, b), (2, c), (3, d)):
-                change = _change(tables, details, first + _zone(corner[1] + x + i, side), strength)
-                sample = padded[unsigned(y + REACH), unsigned(x + i + REACH)] + change
-                out[y, unsigned(x + i)] = min(max(sample, -SAMPLE_LIMIT), SAMPLE_LIMIT)
+                if unsigned(x + i - left) < unsigned(out.shape[1]):
+                    change = _change(tables, details, row_of + _zone(x + i, side), strength)
+                    sample = source.samples[unsigned(y), unsigned(x + i)] + change
+                    sample = min(max(sample, -SAMPLE_LIMIT), SAMPLE_LIMIT)
+                    out[unsigned(y - top), unsigned(x + i - left)] = sample
+
+
+def smooth(
+    source: Source, tables: Filter, strength: int, corner: tuple[int, int], out: Array
+) -> None:
+    """Fill `out` with the part of the filtered plane that starts at `corner`."""
+    width = out.shape[1] + 2 * (REACH + CELL)
+    words = np.empty((2, min(len(out), _BAND) + 2 * REACH, width), np.int32)
+    _smooth(source, tables, strength, corner, (np.empty(width + 1, np.int32), words), out)

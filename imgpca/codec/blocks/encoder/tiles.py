@@ -10,7 +10,13 @@ from imgpca.codec.blocks.common.dictionary import CELL, ROOT
 from imgpca.codec.blocks.common.planes import Planes, new_planes, render, write_tile
 from imgpca.codec.blocks.common.region_steps import RegionSteps, uniform_steps
 from imgpca.codec.blocks.common.seams import mend_seams
-from imgpca.codec.blocks.common.smoothing import FULL_STRENGTH, LARGEST_STRENGTH, Filter, filter_for
+from imgpca.codec.blocks.common.smoothing import (
+    FULL_STRENGTH,
+    LARGEST_STRENGTH,
+    Filter,
+    filter_for,
+    smooth,
+)
 from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.rates import EncoderTables
@@ -91,7 +97,7 @@ def encode(
                 coder, workspace, mixing.place_of(plane), _pad(target, ROOT), classes, steps
             )
             planes.keep(canvas, plane, area)
-            smoother = filter_for(tables.dictionary, mixing.place_of(plane))
+            smoother = filter_for(tables.dictionary, mixing.place_of(plane) > 0)
             probes[plane] = _probe_smoothing(smoother, planes, plane, area, target)
             ends[plane] = coder.state.position
         return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
@@ -150,16 +156,15 @@ def _probe_smoothing(
     smoother: Filter, planes: Planes, plane: int, area: Area, target: Array
 ) -> Array:
     """Sums, over a few strips, for fitting the filter's strength to this plane by least squares."""
-    cells = coarsen(area, CELL)
-    # Only this tile, because other threads are still writing its neighbours.
-    parts = zip(planes, (area, cells, cells), strict=True)
-    tile = Planes(*(whole[(slice(None), *place)] for whole, place in parts))
+    source = planes.source(plane, area)  # Other threads are still writing this tile's neighbours.
     height, width = target.shape
     sums = np.zeros(3)
     for top in range(min(height // 2, _PROBE_SPACING // 2) // ROOT * ROOT, height, _PROBE_SPACING):
         strip = np.s_[top : min(top + ROOT, height), 0:width]
-        decoded = tile.samples[plane][strip]
-        change = (tile.smooth(smoother, plane, strip, FULL_STRENGTH) - decoded).ravel() * 1.0
+        decoded = source.samples[area][strip]
+        smoothed = np.empty(decoded.shape, np.int32)
+        smooth(source, smoother, FULL_STRENGTH, (source.top + top, source.left), smoothed)
+        change = (smoothed - decoded).ravel() * 1.0
         error = (target[strip] * STEP - decoded).ravel()
         sums += change @ error, change @ change, error @ error
     return sums
