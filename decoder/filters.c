@@ -74,19 +74,17 @@ typedef struct {
 /* One row of a cell. Its four samples share each load of the weights. */
 static void smooth_four(const Smoother *s, const int32_t *samples, Cell cell, int y, int x,
                         int32_t *out) {
-    uint32_t near[TAPS][CELL], details[CELL][DETAILS]; /* Unsigned, so that they may wrap. */
-    for (int tap = 0; tap < TAPS; tap++) memcpy(near[tap], samples + s->offsets[tap], sizeof *near);
-    for (int j = 0; j < DETAILS / 2; j++) { /* In this order, compilers keep the sums in vectors. */
-        uint32_t low[CELL] = {0}, high[CELL] = {0};
-        for (int tap = 0; tap < TAPS; tap++) {
-            for (int i = 0; i < CELL; i++) {
-                low[i] += (uint32_t)s->details[tap][j] * near[tap][i];
-                high[i] += (uint32_t)s->details[tap][j + DETAILS / 2] * near[tap][i];
-            }
-        }
+    uint32_t details[CELL][DETAILS] = {{0}};  /* Unsigned, so that they may wrap. */
+    for (int tap = 0; tap < TAPS; tap += 5) { /* Five to each load and store. */
+        const ptrdiff_t *at = s->offsets + tap;
+        const uint32_t (*w)[DETAILS] = (const uint32_t (*)[DETAILS])s->details + tap;
         for (int i = 0; i < CELL; i++) {
-            details[i][j] = low[i];
-            details[i][j + DETAILS / 2] = high[i];
+            const uint32_t *from = (const uint32_t *)samples + i;
+            uint32_t a = from[at[0]], b = from[at[1]], c = from[at[2]], d = from[at[3]],
+                     e = from[at[4]];
+            for (int j = 0; j < DETAILS; j++)
+                details[i][j] +=
+                    a * w[0][j] + b * w[1][j] + c * w[2][j] + d * w[3][j] + e * w[4][j];
         }
     }
     int depth = depth_of(cell.class_number), side = ROOT >> depth;

@@ -36,6 +36,7 @@ from imgpca.plugins.pillow import register_pillow
 from imgpca.reconstruction import Decomposition
 from imgpca.support.version import __version__ as __version__
 from imgpca.web.gallery import gallery
+from imgpca.web.viewer import album
 
 __all__ = [
     "PCA",
@@ -56,6 +57,7 @@ __all__ = [
     "TargetError",
     "UnreadableFileError",
     "UnsupportedFileError",
+    "album",
     "animate",
     "compare",
     "compress",

@@ -19,6 +19,7 @@ COMMANDS = (
     "compress photo.png -k 2",
     "decompress photo.png.pca -o back.png",
     "verify photo.png.pca --originals photo.png",
+    "view photo.png.pca -o album.html",
     "compare photo.png back.png",
     "info photo.png.pca",
 )

@@ -20,6 +20,7 @@ from imgpca.cli import (
     storing,
     streams,
     verifying,
+    viewing,
 )
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.support.output import discard_unfinished
@@ -79,6 +80,7 @@ class _Commands(click.Group):
         explaining.animate,
         storing.compress,
         storing.decompress,
+        viewing.view,
         verifying.verify,
         inspecting.compare,
         inspecting.info,

@@ -177,7 +177,8 @@ def gallery(
     Example:
       imgpca gallery images/ -o gallery
     """
-    from imgpca.web.gallery.builder import Options, Site
+    from imgpca.web.gallery.builder import Site
+    from imgpca.web.gallery.index import Options
 
     if output == PIPE:
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")

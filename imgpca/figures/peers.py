@@ -22,7 +22,9 @@ class Codec:
     note: str = ""
 
 
-def pillow_codec(name: str, form: str, settings: Sequence[float], **options: Any) -> Codec:
+def pillow_codec(
+    name: str, form: str, settings: Sequence[float], note: str = "", **options: Any
+) -> Codec:
     def encode(pixels: NDArray[np.uint8], setting: Any) -> bytes:
         buffer = io.BytesIO()
         quality = {"quality_layers": [setting]} if form == "JPEG2000" else {"quality": setting}
@@ -32,7 +34,7 @@ def pillow_codec(name: str, form: str, settings: Sequence[float], **options: Any
     def decode(data: bytes) -> NDArray[Any]:
         return np.asarray(Image.open(io.BytesIO(data)))
 
-    return Codec(name, settings, encode, decode, ", ".join(f"{k}={v}" for k, v in options.items()))
+    return Codec(name, settings, encode, decode, note)
 
 
 def avif(speed: int, **options: Any) -> Codec:
@@ -52,9 +54,11 @@ def blocks(effort: int = 2, tune: str = "psnr") -> Codec:
 
 
 FOR_PSNR = {"subsampling": "4:4:4", "advanced": {"tune": "psnr"}}
-JPEG = pillow_codec("JPEG", "JPEG", (10, 20, 35, 50, 70, 85, 92, 97), optimize=True)
-WEBP = pillow_codec("WebP", "WEBP", (3, 15, 35, 60, 80, 90, 97), method=6)
-AVIF = avif(6, **FOR_PSNR)
+JPEG = pillow_codec(
+    "JPEG", "JPEG", (10, 20, 35, 50, 70, 85, 92, 97), "with optimised tables", optimize=True
+)
+WEBP = pillow_codec("WebP", "WEBP", (3, 15, 35, 60, 80, 90, 97), "at its most thorough", method=6)
+AVIF = avif(6, note="with full colour detail, tuned for PSNR", **FOR_PSNR)
 JPEG_2000 = pillow_codec(
     "JPEG 2000",
     "JPEG2000",

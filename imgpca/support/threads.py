@@ -101,8 +101,9 @@ class _SingleThreadedBlas:
 
     def include_new_libraries(self) -> None:
         """Call this after importing `scipy.linalg`."""
+        has_scipy = hasattr(sys.modules.get("scipy.linalg"), "eigh")  # Not while it is loading.
         with self._lock:
-            for library in _blas_libraries("scipy.linalg" in sys.modules) if self._users else ():
+            for library in _blas_libraries(has_scipy) if self._users else ():
                 if library.filepath not in self._before:
                     self._before[library.filepath] = (library, library.num_threads)
                     library.set_num_threads(1)

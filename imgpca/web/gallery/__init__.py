@@ -7,18 +7,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgpca.api.sources import (
-    ImageLike,
-    PathLike,
-)
-from imgpca.api.sources import load as load
-from imgpca.api.sources import naming as naming
-from imgpca.api.sources import path_of as path_of
+from imgpca.api.sources import ImageLike, PathLike
 from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks
-from imgpca.figures.study import study_of as study_of
 from imgpca.image.intake import Intake
-from imgpca.image.limits import pca_limits as pca_limits
+from imgpca.image.limits import pca_limits
 
 
 def gallery(
@@ -73,7 +66,8 @@ def gallery(
     >>> imgpca.gallery(np.eye(32), "site", ks=(2, 8)).name
     'index.html'
     """
-    from imgpca.web.gallery.builder import Options, Site
+    from imgpca.web.gallery.builder import Site
+    from imgpca.web.gallery.index import Options
 
     is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
     intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)

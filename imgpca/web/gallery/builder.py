@@ -2,32 +2,24 @@
 
 import os
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+
+import numpy as np
 
 from imgpca.api.folders import find_files, is_image, is_pca
 from imgpca.api.sources import Source, load, naming, path_of
-from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError, noting_warnings
+from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings
 from imgpca.figures.study import study_of
-from imgpca.image.intake import Intake
+from imgpca.image.arrays.filling import fill_smoothly
+from imgpca.image.picture import Picture
 from imgpca.support.output import make_folder, write_file
-from imgpca.web.gallery import staging
-from imgpca.web.gallery.index import TOP_FILES, Outcome, site_texts
+from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, site_texts
 from imgpca.web.gallery.page import write_page
+from imgpca.web.staging import SiteFolder, is_site
 
 _PAGES = "pages"
-
-
-class Options(NamedTuple):
-    ks: list[int]
-    patch: int | None
-    gray: bool
-    codecs: bool
-    intake: Intake
 
 
 class Site:
@@ -36,8 +28,7 @@ class Site:
     ) -> None:
         self._folder = folder
         self.index = folder / "index.html"
-        self._earlier = staging.earlier_files(folder, force=force)
-        staging.check_free(folder, TOP_FILES, self._earlier)
+        self._site = SiteFolder(folder, "gallery", TOP_FILES, force=force)
         self.outcomes = self._find(images, recursive)
         if not self.outcomes:
             raise UnreadableFileError(
@@ -49,7 +40,7 @@ class Site:
 
         def is_gallery(folder: Path) -> bool:
             return folder.name == _PAGES and (
-                folder.resolve() == own_pages or os.path.exists(folder.parent / staging.MANIFEST)
+                folder.resolve() == own_pages or is_site(folder.parent, "gallery")
             )
 
         outcomes = []
@@ -65,32 +56,20 @@ class Site:
 
     def build(self, options: Options) -> Iterator[Outcome]:
         """Yields each image as it is done. Nothing in the folder changes until all of them are."""
-        is_new = not os.path.exists(self._folder)
-        make_folder(self._folder)
-        try:
-            with tempfile.TemporaryDirectory(prefix=".imgpca-", dir=self._folder) as name:
-                stage = Path(name)
-                for number, outcome in enumerate(self.outcomes, 1):
-                    self._build_page(stage, number, outcome, options)
-                    if outcome.error and all(other.error for other in self.outcomes):
-                        raise outcome.error
-                    yield outcome
-                for place, text in site_texts(self.outcomes, options.ks).items():
-                    write_file(stage / place, text.encode())
-                staging.publish(stage, self._folder, self._earlier)
-        except OSError as error:
-            if isinstance(error, OutputError):
-                raise
-            raise OutputError(f"{self._folder}: cannot be written: {error.strerror}") from error
-        finally:
-            if is_new:
-                with suppress(OSError):
-                    self._folder.rmdir()  # Succeeds only if nothing was published.
+        with self._site.staged() as stage:
+            for number, outcome in enumerate(self.outcomes, 1):
+                self._build_page(stage, number, outcome, options)
+                if outcome.error and all(other.error for other in self.outcomes):
+                    raise outcome.error
+                yield outcome
+            for place, text in site_texts(self.outcomes, options).items():
+                write_file(stage / place, text.encode())
 
     def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
         try:
             with naming(outcome.source), noting_warnings() as messages:
                 picture = load(outcome.source, options.intake, gray=options.gray, with_origin=True)
+                picture = _without_hidden_colours(picture)
                 study = study_of(picture, options.ks, options.patch, every_k=True)
         except ImgpcaError as error:
             outcome.error = error
@@ -102,6 +81,9 @@ class Site:
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")
         outcome.summary = study.summary
+        outcome.note = study.view.note
+        outcome.rank = study.decomposition.rank
+        outcome.original_bytes, outcome.original_form = _original_size(picture)
         outcome.steps = [step.to_json() for step in study.steps]
         outcome.k95 = study.decomposition.k_used(study.decomposition.k_for_variance(0.95))
         folder = stage / outcome.place
@@ -113,6 +95,24 @@ class Site:
             lambda name, data: write_file(folder / name, data),
             codecs=options.codecs,
         )
+
+
+def _without_hidden_colours(picture: Picture) -> Picture:
+    """What a cut-out has cut away must not be shared, nor anything that depends on it."""
+    if picture.alpha is None or picture.alpha.all():
+        return picture
+    shown = np.where(picture.alpha[:, :, None] != 0, picture.samples, 0).astype(
+        picture.samples.dtype
+    )
+    assert picture.visible is not None
+    return picture.with_samples(fill_smoothly(shown, picture.visible)).with_metadata(origin=None)
+
+
+def _original_size(picture: Picture) -> tuple[int, str]:
+    """Its file's bytes. An array has no file, and a cut-out's depends on what was cut away."""
+    if picture.metadata.origin:
+        return picture.metadata.origin.size, ""
+    return picture.bands().nbytes, "uncompressed"
 
 
 def _tell_apart(outcomes: list[Outcome]) -> None:

@@ -33,6 +33,11 @@ class Mark(NamedTuple):
     label: str
 
 
+def colour_of(index: int, count: int) -> str:
+    """Colours that repeated would name the wrong line, so too many lines all get the same."""
+    return COLOURS[index if count <= len(COLOURS) else 0]
+
+
 def line_chart(
     lines: Sequence[Points],
     x_label: str,
@@ -41,24 +46,34 @@ def line_chart(
     log_y: bool = False,
     marks: Sequence[Mark] = (),
 ) -> Markup:
-    """Lines in the order of `COLOURS`, over a logarithmic x. Their legend is left to the page."""
+    """Lines over a logarithmic x. An infinite y is drawn at the top, and labelled "exact".
+
+    Each line's group has its number as `data-line`. Their legend is left to the page.
+    """
+    lines = [[(x, y) for x, y in line if x > 0 and (y > 0 or not log_y)] for line in lines]
+    ys = [y for line in lines for _, y in line]
+    finite = [y for y in ys if math.isfinite(y)] or [0]
+    top = max(finite) + max(0.2 * (max(finite) - min(finite)), 1)
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((4.6, 3.2), layout="constrained")
         axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
         for index, line in enumerate(lines):
-            points = [
-                (x, y) for x, y in line if x > 0 and math.isfinite(y) and (y > 0 or not log_y)
-            ]
-            if points:
-                marker = "o" if len(points) < 20 else ""
-                colour = COLOURS[index % len(COLOURS)]
-                axes.plot(*zip(*points, strict=True), color=colour, marker=marker, markersize=4)
-        if not axes.lines:
+            axes.plot(
+                [x for x, _ in line],
+                [min(y, top) for _, y in line],
+                color=colour_of(index, len(lines)),
+                marker="o" if len(line) < 20 or len(lines) > 1 else "",
+                markersize=4,
+                gid=f"line-{index}",
+            )
+        if not ys:
             axes.set(xlim=(1, 10), ylim=(1, 10))
-            axes.text(0.5, 0.5, "nothing finite to plot", ha="center", transform=axes.transAxes)
         axes.set(xscale="log", yscale="log" if log_y else "linear")
+        if math.inf in ys:
+            ticks = [y for y in axes.get_yticks() if axes.get_ylim()[0] <= y <= max(finite)]
+            ticks *= any(map(math.isfinite, ys))
+            axes.set_yticks([*ticks, top], [*(f"{y:g}" for y in ticks), "exact"])
         for mark in marks:
-            axes.axhline(mark.y, color=COLOURS[1], linewidth=0.7, linestyle=":")
             axes.plot(mark.x, mark.y, "o", color=COLOURS[1])
         plain = FuncFormatter(lambda value, _: f"{value:g}")
         for axis in (axes.xaxis, axes.yaxis) if log_y else (axes.xaxis,):
@@ -71,5 +86,6 @@ def line_chart(
         unnamed = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(svg, format="svg", transparent=True, metadata=unnamed)
     inline = svg.getvalue().partition("<svg")[2].replace(_INK, "currentColor")
+    inline = re.sub(r'(?<=<g) id="line-(\d+)"', r' data-line="\1"', inline)
     # Ids would repeat among a page's charts, and the namespaces are implied in HTML.
     return Markup("<svg" + re.sub(r'(?<=<g) id="[^"]*"| xmlns(:xlink)?="[^"]*"', "", inline))

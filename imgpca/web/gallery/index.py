@@ -4,28 +4,34 @@ import json
 import math
 import re
 from dataclasses import dataclass, field
-from importlib.resources import files
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from imgpca.api.sources import Source, path_of
 from imgpca.errors import ImgpcaError
+from imgpca.image.intake import Intake
 from imgpca.support import wording
 from imgpca.web.gallery import charts
-from imgpca.web.gallery.page import templates
+from imgpca.web.gallery.page import download_script, render
+from imgpca.web.pages import static_text
 
-STATIC = (
-    "gallery.css",
-    "view.js",
-    "controls.js",
-    "live.js",
-    "solver.js",
-    "plots.js",
-    "try.js",
-    "table.js",
-)
-TOP_FILES = {"index.html", "try.html", "metrics.csv", "metrics.json", *STATIC}
+_SCRIPTS = ("view", "controls", "live", "solver", "plots", "try", "index")
+_STATIC = {
+    "gallery.css": ("static/theme.css", "gallery/static/gallery.css"),
+    "page.js": ("static/page.js", "gallery/static/place.js"),
+    **{f"{name}.js": (f"gallery/static/{name}.js",) for name in _SCRIPTS},
+}
+_TABLES = ("metrics.csv", "metrics.json")
+TOP_FILES = {"index.html", "try.html", *_TABLES, *(f"{name}.js" for name in _TABLES), *_STATIC}
 _NEIGHBOURS = "<!-- neighbours -->"
+
+
+class Options(NamedTuple):
+    ks: list[int]
+    patch: int | None
+    gray: bool
+    codecs: bool
+    intake: Intake
 
 
 @dataclass
@@ -35,6 +41,12 @@ class Outcome:
     place: str = ""
     """The page's folder, relative to the gallery."""
     summary: str = ""
+    note: str = ""
+    """How it is shown, unless that is simply as a picture."""
+    rank: int = 0
+    original_bytes: int = 0
+    original_form: str = ""
+    """Empty if those are the bytes of its file."""
     k95: int = 0
     steps: list[dict[str, Any]] = field(default_factory=list)
     error: ImgpcaError | None = None
@@ -68,7 +80,7 @@ def _natural(text: str) -> list[Any]:
     ]
 
 
-def site_texts(outcomes: list[Outcome], ks: list[int]) -> dict[str, str]:
+def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
     """By their paths in the gallery."""
     made = [outcome for outcome in outcomes if not outcome.error]
     ordered = sorted(
@@ -85,26 +97,26 @@ def site_texts(outcomes: list[Outcome], ks: list[int]) -> dict[str, str]:
     ]
     results = [o.to_json() | {"error": failed.get(o.name)} for o in outcomes]
     texts = {
-        "index.html": templates()
-        .get_template("index.html")
-        .render(
+        "index.html": render(
+            "index.html",
             made=ordered,
             groups=[(name, list(group)) for name, group in groupby(ordered, lambda o: o.folder)],
             failed=failed,
-            ks=ks,
+            ks=options.ks,
+            patch=options.patch,
             chart=charts.line_chart(lines, "Components kept, k", "PSNR (dB)"),
         ),
-        "try.html": templates().get_template("try.html").render(),
+        "try.html": render("try.html"),
         "metrics.json": json.dumps({"results": results}, indent=1, allow_nan=False),
         "metrics.csv": _csv(made),
-        **{name: (files(__package__) / "static" / name).read_text("utf-8") for name in STATIC},
+        **{name: static_text(*sources) for name, sources in _STATIC.items()},
     }
-    links = templates().get_template("neighbours.html")
+    texts |= {f"{name}.js": download_script(texts[name].encode()) for name in _TABLES}
     for before, outcome, after in zip(
         [None, *ordered], ordered, [*ordered[1:], None], strict=False
     ):
         texts[f"{outcome.place}/index.html"] = outcome.html.replace(
-            _NEIGHBOURS, links.render(before=before, after=after)
+            _NEIGHBOURS, render("neighbours.html", before=before, after=after)
         )
     return texts
 

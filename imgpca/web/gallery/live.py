@@ -32,6 +32,8 @@ class Live(NamedTuple):
     """Height and width of the picture, and of its detail if it has one."""
     measures: str
     """What the PSNR beside the slider is of."""
+    kind: str
+    """What the download is: the "picture", a "preview" or a "part"."""
 
 
 def live_of(study: Study) -> Live:
@@ -41,6 +43,7 @@ def live_of(study: Study) -> Live:
     height, width, bands = picture.samples.shape
     size = shown.preview.shape[:2]
     whole = np.s_[0:height, 0:width]
+    kind = "picture"
     if size == (height, width):
         is_exact = bands == len(study.view.channels)
         views = [_part(study, whole, is_exact=is_exact)]
@@ -53,9 +56,10 @@ def live_of(study: Study) -> Live:
         found = busiest_area(
             study.view.show(picture.samples), PREVIEW_SIDE // patch * patch - patch
         )
-        rows, columns = (slice(side.start // patch * patch, side.stop) for side in found)
-        views = [_part(study, (rows, columns), is_exact=False)]
-        measures = "this part at 1:1; the table has the whole image"
+        areas = (_on_patches(area, patch) for area in (found, study.crop_area))
+        views = [_part(study, area, is_exact=False) for area in areas]
+        kind = "part"
+        measures = f"this {views[0]['width']}×{views[0]['height']} part; the table has the whole"
     else:
 
         def shrunk(vectors: NDArray[Any], axis: int) -> NDArray[Any]:
@@ -65,10 +69,17 @@ def live_of(study: Study) -> Live:
             _view(study, shrunk, shown.preview, shown.preview_alpha),
             _part(study, study.crop_area, is_exact=False),
         ]
+        kind = "preview"
         measures = f"this {size[1]}×{size[0]} preview; the table has the full size"
     variance = study.decomposition.cumulative_variance.round(8).tolist()
     script = f"const FACTORS = {json.dumps({'variance': variance, 'views': views})};\n".encode()
-    return Live(script, [(view["height"], view["width"]) for view in views], measures)
+    return Live(script, [(view["height"], view["width"]) for view in views], measures, kind)
+
+
+def _on_patches(area: Area, patch: int) -> Area:
+    """Moved up and left to the corner of a patch."""
+    rows, columns = (slice(s.start - s.start % patch, s.stop - s.start % patch) for s in area)
+    return rows, columns
 
 
 def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
@@ -99,6 +110,7 @@ def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
     )
     units = _Units(zero, gain, _FLOAT_NOISE if is_float else _EXACT_NOISE)
     return _view(study, cut, original, alpha, units) | {
+        "isExact": True,
         "peak": peak * gain,
         "gaps": None
         if picture.valid is None

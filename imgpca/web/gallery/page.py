@@ -1,22 +1,24 @@
 """One image's page in a gallery, with its pictures."""
 
+import base64
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-import jinja2
 import matplotlib
 import numpy as np
 from PIL import Image
 
 from imgpca.figures.comparison import ERROR_COLOURS, draw_grid
-from imgpca.figures.drawing import COLOURS, drawable, figure_bytes
+from imgpca.figures.drawing import drawable, figure_bytes
 from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
 from imgpca.image.display import cover_of, flatten, to_bytes
+from imgpca.image.metadata import chunks
+from imgpca.image.metadata.carried import Metadata
 from imgpca.image.pillow import saved
 from imgpca.support import wording
 from imgpca.web.gallery import charts, contest
 from imgpca.web.gallery.live import live_of
+from imgpca.web.pages import templates
 
 Save = Callable[[str, bytes], None]
 _THUMBNAIL_SIDE = 480
@@ -25,19 +27,15 @@ _ERROR_SHADES = 64
 _MARKED_SHARES = (0.9, 0.95, 0.99)
 
 
-@cache
-def templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+def render(template: str, **values: Any) -> str:
+    return (
+        templates(__package__).get_template(template).render(colour_of=charts.colour_of, **values)
     )
-    filters = (wording.printable, wording.size, wording.decibels, wording.similarity, wording.share)
-    environment.filters |= {function.__name__: function for function in filters}
-    environment.globals["colours"] = COLOURS
-    return environment
+
+
+def download_script(data: bytes) -> str:
+    """A page that is opened from disk can download only what a script hands it."""
+    return f'receiveDownload("{base64.b64encode(data).decode()}");\n'
 
 
 def write_page(study: Study, name: str, warnings: list[str], save: Save, *, codecs: bool) -> str:
@@ -57,24 +55,32 @@ def write_page(study: Study, name: str, warnings: list[str], save: Save, *, code
             f"k{step.k}-error.png",
             _heat_map(step.error / study.error_limit, study.original.preview_alpha),
         )
+        html = render("error.html", name=name, study=study, step=step)
+        save(f"k{step.k}-error.html", html.encode())
     save("scale.png", _heat_map(np.linspace(0, 1, 256)[None]))
-    save("grid.png", figure_bytes(draw_grid(study, name if drawable(name) == name else ""), ".png"))
+    grid = figure_bytes(draw_grid(study, name if drawable(name) == name else ""), ".png")
+    save("grid.png", grid)
+    save("grid.png.js", download_script(grid).encode())
     live = live_of(study)
     save("factors.js", live.script)
-    return (
-        templates()
-        .get_template("page.html")
-        .render(
-            name=name,
-            live=live,
-            warnings=warnings,
-            study=study,
-            is_shrunk=study.original.preview.shape[:2] != study.picture.samples.shape[:2],
-            layers=_save_layers(study, save),
-            contest=_save_contest(study, save) if codecs else None,
-            **_spectrum(study),
-        )
+    return render(
+        "page.html",
+        name=name,
+        live=live,
+        warnings=warnings,
+        study=study,
+        is_shrunk=study.original.preview.shape[:2] != study.picture.samples.shape[:2],
+        has_own_colours=_has_own_colours(study.picture.metadata),
+        layers=_save_layers(study, save),
+        contest=_save_contest(study, save) if codecs else None,
+        **_spectrum(study),
     )
+
+
+def _has_own_colours(metadata: Metadata) -> bool:
+    if metadata.profile:
+        return b"sRGB" not in metadata.profile.replace(b"\0", b"")
+    return not all(chunk.means_srgb for chunk in chunks.split(metadata.png_colour))
 
 
 def _png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:
@@ -94,10 +100,14 @@ def _heat_map(shares: Any, alpha: Pixels | None = None) -> bytes:
 def _spectrum(study: Study) -> dict[str, Any]:
     decomposition = study.decomposition
     kept = 100 * decomposition.cumulative_variance
-    ks = [decomposition.k_used(decomposition.k_for_variance(share)) for share in _MARKED_SHARES]
+    # Shares that the same k reaches are one dot, named for the highest.
+    shares = {decomposition.k_used(decomposition.k_for_variance(s)): s for s in _MARKED_SHARES}
     marks = [
-        charts.Mark(max(k, 1), 100 * share, f"{share:.0%} at k = {k}")
-        for k, share in zip(ks, _MARKED_SHARES, strict=True)
+        charts.Mark(
+            k, kept[k], f"k = {k} for {share:.0%} (it keeps {wording.share(kept[k] / 100)})"
+        )
+        for k, share in shares.items()
+        if k
     ]
     eigenvalues = list(enumerate(decomposition.explained_variance, 1))
     return {
@@ -146,13 +156,16 @@ def _save_contest(study: Study, save: Save) -> dict[str, Any]:
     whole = flatten(study.view.show(picture.samples), alpha, checks=False)
     whole = whole if whole.shape[2] == 3 else whole[:, :, 0]
     pixels = np.ascontiguousarray(whole[busiest_area(whole, contest.LARGEST_SIDE)])
-    entrants = contest.hold_contest(pixels)
+    held = contest.hold_contest(pixels)
+    entrants = held.entrants
     save("codec0.png", _png(pixels[busiest_area(pixels)]))
     for number, entrant in enumerate(entrants, 1):
         save(f"codec{number}.png", _png(entrant.crop))
     curves = [[(size / 1000, psnr) for size, psnr in entrant.curve] for entrant in entrants]
     return {
         "entrants": entrants,
+        "ranking": held.ranking,
+        "psnr": held.psnr,
         "chart": charts.line_chart(curves, "File size (kB)", "PSNR (dB)"),
         "part": pixels.shape[:2] if pixels.shape != whole.shape else None,
         "is_converted": picture.samples.dtype != np.uint8 or picture.is_bands or alpha is not None,

@@ -4,45 +4,19 @@ import base64
 import csv
 import io
 import os
-import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import sync_playwright
 
 import imgpca
-from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, psnr, with_alpha
+from imgpca.web.gallery.index import Options, Outcome, site_texts
+from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, PROFILE, psnr, with_alpha
+from tests.web.fingers import slide
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(has_touch=True), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on(
-        "requestfailed", lambda request: "ABORTED" in request.failure or faults.append(request.url)
-    )
-    page.on(
-        "request",
-        lambda request: (
-            request.url.startswith(("file:", "data:", "blob:")) or faults.append(request.url)
-        ),
-    )
-    yield page
-    page.close()
-    assert faults == []
+STEP = {"ssim": 0.5, "variance_kept": 0.5, "bytes": 100, "file_psnr": 20}
 
 
 def wait(page):
@@ -88,10 +62,15 @@ def test_a_large_image_has_a_live_crop(page):
 
 def test_keyboard_divider_alt_text_and_a_phones_width(page):
     page.set_viewport_size({"width": 360, "height": 740})
-    open_page(page, PHOTO, codecs=True)
+    open_page(page, PHOTO[:, :50], codecs=True)
     page.press("#k", "ArrowRight")
-    assert page.input_value("#k-number") == "11"
+    assert page.input_value("#k-number") == "4"
+    slider = page.locator("#k").bounding_box()
+    assert page.evaluate("scrollY") + slider["y"] + slider["height"] < 740
     stage = page.locator(".stage")
+    box = stage.bounding_box()
+    slide(page, [(box["x"] + 0.9 * box["width"], box["y"] + down) for down in (200, 150, 60)])
+    assert (page.input_value("#divider"), page.evaluate("scrollY") > 50) == ("35", True)
     stage.click(position={"x": stage.bounding_box()["width"] * 0.8, "y": 20})
     assert float(page.input_value("#divider")) == pytest.approx(80, abs=1)
     assert page.evaluate("[...document.images].every(i => i.alt && i.naturalWidth)")
@@ -146,25 +125,23 @@ def test_a_previews_psnr_is_its_own_and_says_so(page):
     assert shown_psnr(page) == pytest.approx(
         psnr(imgpca.read("site/pages/1-image-1/original.png"), shown), abs=0.01
     )
-    assert "1024×133 preview" in page.inner_text(".controls")
+    assert "1024×133 preview" in page.inner_text("#download")
+    page.evaluate("document.getElementById('k-number').value = 999")
+    with page.expect_download() as download:  # Before the picture has caught up.
+        page.evaluate("""() => {
+            document.getElementById("k-number").dispatchEvent(new Event("input"));
+            document.getElementById("download").click();
+        }""")
+    assert download.value.suggested_filename == "image 1-k199-preview.png"
+    assert (page.inner_text("#psnr"), page.inner_text("#variance")) == ("∞ (exact)", "100%")
 
 
 def test_slider_touch_download_and_back(page):
     open_page(page, PHOTO)
     page.click("#k")
     assert page.input_value("#k-number") == "10"  # Half way to 95, on a logarithmic scale.
-    box, touch = page.locator(".stage").bounding_box(), page.context.new_cdp_session(page)
-    for kind, share, down in (
-        ("Start", 0.35, 0),
-        ("Move", 0.36, 40),
-        ("Move", 0.7, 60),
-        ("End", 0, 0),
-    ):
-        point = {"x": box["x"] + share * box["width"], "y": box["y"] + 60 + down}
-        touch.send(
-            "Input.dispatchTouchEvent",
-            {"type": f"touch{kind}", "touchPoints": [point] * (kind != "End")},
-        )
+    box = page.locator(".stage").bounding_box()
+    slide(page, [(box["x"] + share * box["width"], box["y"] + 60) for share in (0.35, 0.5, 0.7)])
     page.wait_for_function("Math.abs(divider.value - 70) < 1")
     shown = canvas_at(page, 4)
     with page.expect_download() as download:
@@ -174,7 +151,9 @@ def test_slider_touch_download_and_back(page):
     page.click("a[href='k3-crop.png']")
     page.go_back()
     wait(page)
-    exact = imgpca.decompose(PHOTO).reconstruct(int(page.input_value("#k-number")))
+    assert page.input_value("#k-number") == "4"
+    assert float(page.input_value("#divider")) == pytest.approx(70, abs=1)
+    exact = imgpca.decompose(PHOTO).reconstruct(4)
     assert shown_psnr(page) == pytest.approx(psnr(PHOTO, exact), abs=0.01)
 
 
@@ -189,9 +168,19 @@ def test_the_index_is_in_natural_order_and_its_table_sorts(page):
     assert page.locator(".cards h2").all_inner_texts() == ["2.png", "10.png", "sub/1.png"]
     page.select_option("#table-k", "9")
     for is_descending in (False, True):
-        page.get_by_role("button", name="PSNR").click()
+        page.click("button:text-is('PSNR')")
         found = page.locator("tbody:visible td:nth-child(3)").all_inner_texts()
         assert (len(found), found) == (3, sorted(found, reverse=is_descending))
+    page.click("tbody:visible a >> nth=0")
+    wait(page)
+    assert page.input_value("#k-number") == "9"
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        assert page.locator("tbody:visible td:nth-child(3)").all_inner_texts() == found
+    for name in ("metrics.json", "metrics.csv"):
+        with page.expect_download() as download:
+            page.click(f"text={name}")
+        assert Path(download.value.path()).read_bytes() == Path("site", name).read_bytes()
     page.click(".cards a:has(.warning)")
     assert "first of its 2 frames" in page.inner_text(".warning")
     page.click("a[rel=next]")
@@ -235,3 +224,60 @@ def test_a_phone_photo_is_shrunk_and_upright_and_text_is_no_picture(try_page):
         dispatchEvent(new DragEvent("drop", { dataTransfer }));
     }""")
     assert "<b>.png is not a picture" in try_page.wait_for_selector("#problem").inner_text()
+    wait(try_page)
+    assert try_page.is_visible("#psnr") and "phone.jpg" in try_page.inner_text("#status")
+
+
+def test_the_latest_choice_wins_and_k_comes_back(try_page):
+    Image.fromarray(PHOTO).save("a.png", icc_profile=PROFILE)
+    Image.fromarray(np.zeros((9, 9), np.uint8)).save("flat.png")
+    try_page.set_input_files("#file", "a.png")
+    wait(try_page)
+    canvas_at(try_page, 30)
+    assert (try_page.input_value("#file"), "sRGB" in try_page.inner_text("#status")) == ("", True)
+    try_page.evaluate(
+        """(bytes) => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([Uint8Array.from(bytes)], "flat.png"));
+        dispatchEvent(new DragEvent("drop", { dataTransfer }));
+        document.querySelector("[value=grey]").click();  // While that is being read.
+    }""",
+        list(Path("flat.png").read_bytes()),
+    )
+    wait(try_page)
+    assert try_page.inner_text("#status") == "flat.png: 9×9, grey; rank 0."
+    assert try_page.is_visible("#flat") and not try_page.is_visible("#spectrum")
+    try_page.set_input_files("#file", "a.png")
+    wait(try_page)
+    assert try_page.input_value("#k-number") == "30"
+
+
+def test_a_line_is_named_by_pointing_or_by_focus(page):
+    names = [f"Screenshot 2024-05-17 at 10.15.3{number}.png" for number in range(9)]
+    steps = [[{**STEP, "k": k, "psnr": 10 + 3 * i + k} for k in (2, 9)] for i in range(9)]
+    outcomes = [
+        Outcome(name, Path(name), "p", steps=s) for name, s in zip(names, steps, strict=True)
+    ]
+    os.makedirs("site/p")
+    Image.fromarray(GREY).save("site/p/thumbnail.png")
+    for name, text in site_texts(outcomes, Options([2, 9], None, False, False, None)).items():
+        Path("site", name).write_text(text, "utf-8")
+    page.goto(Path("site/index.html").resolve().as_uri())
+    page.hover("[data-line='6'] use >> nth=1", force=True)
+    assert page.inner_text("#picked") == names[6]
+    page.focus(".legend button >> nth=2")
+    assert page.get_attribute(".chosen", "data-line") == "2"
+    assert page.evaluate(
+        "[...document.querySelectorAll('th')].every(h => h.scrollWidth <= h.clientWidth)"
+    )
+
+
+def test_a_missing_script_is_reported_and_a_detail_is_at_its_own_size(page):
+    open_page(page, np.tile(CAMERA[:300], (1, 3)), patch=8)
+    assert page.locator(".detail canvas >> nth=0").bounding_box()["width"] == 256
+    assert "1:1" not in page.inner_text("#psnr + small")
+    assert "8×8 patches have in common" in Path("site/index.html").read_text("utf-8")
+    os.remove("site/pages/1-image-1/factors.js")
+    page.reload()
+    assert "factors.js could not be loaded" in page.inner_text("#failure")
+    page.faults.clear()

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import imgpca
-from tests.samples import GREY, PHOTO, psnr, with_alpha
+from tests.samples import GREY, PHOTO, TEXT, cube, psnr, with_alpha
 
 
 def test_tables_hold_real_measurements(photo):
@@ -99,3 +99,35 @@ def test_one_hot_pixel_does_not_turn_the_picture_black():
         f"{20_000 + 3 * int(GREY.max())} as black to white"
         in Path("site/pages/1-image-1/index.html").read_text()
     )
+
+
+def test_nothing_in_a_site_depends_on_what_was_cut_away():
+    def site_with(hidden, folder):
+        image = np.dstack([PHOTO[:40, :60], np.full((40, 60), 255, np.uint8)])
+        image[:, 30:, :3] = hidden
+        image[:, 30:, 3] = 0
+        Image.fromarray(image).save("cut-out.png")
+        imgpca.gallery("cut-out.png", folder, ks=2)
+        return {p.relative_to(folder): p.read_bytes() for p in Path(folder).rglob("*.*")}
+
+    assert site_with(0, "one") == site_with(PHOTO[50:90, :30], "other")
+
+
+def test_a_drawing_shows_its_exact_file_and_the_winner():
+    imgpca.gallery(TEXT[:64, :128], "site", ks=2, codecs=True)
+    page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
+    assert re.search(r"<strong>\.pca, [\w ]*patterns</strong> makes the smallest file", page)
+    assert ">exact</text>" in page
+    assert not re.search("True|method=|subsampling", page)
+    k, share = re.search(r"k = (\d+) for 90% \(it keeps ([\d.]+%)", page).groups()
+    assert share == f"{imgpca.decompose(TEXT[:64, :128]).variance_kept(int(k)):.2%}"
+
+
+def test_the_index_explains_odd_pictures_and_whose_figures_it_gives(photo):
+    logo = np.zeros((20, 20, 4), np.uint8)
+    logo[5:15, 5:15, 3] = 255
+    index = imgpca.gallery([logo, cube(), photo], "site", ks=500).read_text("utf-8")
+    assert "Its rank is 0" in index and "as red, green and blue" in index
+    assert f"<dt>Original</dt><dd>{photo.stat().st_size / 1000:.1f} kB" in index
+    page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
+    assert "no components to show" in page and "<svg" not in page

@@ -20,7 +20,7 @@ from imgpca.codec.blocks.common.dictionary import (
     Classes,
 )
 from imgpca.codec.jit import lanes
-from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, unsigned
+from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, unsigned, wide
 
 BORDER_GAIN = 1 << (COMPONENT_BITS - PREDICTOR_BITS)
 _SCORE_LIMIT = (1 << 31) - 1
@@ -129,7 +129,7 @@ def rebuild_block(canvas: Record, classes: Classes, block: Block, choice: int, c
 
     weight = 0
     for term in range(terms):
-        weight += abs(np.int64(canvas.term_weights[term]))
+        weight += abs(wide(canvas.term_weights[term]))
     if weight < _NARROW_WEIGHT:
         _add_terms(canvas, classes.rows[choice], terms, np.int32)
     else:

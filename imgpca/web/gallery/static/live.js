@@ -2,10 +2,7 @@
 "use strict";
 
 async function unpack(base64) {
-  const text = atob(base64);
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  const stream = new Response(bytesOf(base64)).body.pipeThrough(new DecompressionStream("deflate"));
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
@@ -36,4 +33,4 @@ async function start() {
   controls.show(views, FACTORS.variance, document.querySelector("h1").textContent);
 }
 
-start();
+start().catch((error) => reportFailure(error.message));

@@ -5,12 +5,13 @@ const LARGEST_SIDE = 768;
 const LUMA = [19595 / 65536, 38470 / 65536, 7471 / 65536];
 
 const controls = new Controls();
-let chosen = null;
+let chosen = null; // The latest picture that could be read, or a promise of it.
+let analysed = null; // What the page shows, and with which options.
 let running = new AbortController();
 
 async function readPicture(file) {
-  // Upright, and with the stored numbers as they are, as in Python.
-  const bitmap = await createImageBitmap(file, { imageOrientation: "from-image", colorSpaceConversion: "none" });
+  const bitmap = await createImageBitmap(file, { imageOrientation: "from-image" });
+  const hasProfile = /ICC_PROFILE|iCCP|ICCP|cICP|colr(prof|nclx)/.test(await file.slice(0, 1 << 18).text());
   const scale = Math.min(LARGEST_SIDE / Math.max(bitmap.width, bitmap.height), 1);
   const [width, height] = [bitmap.width, bitmap.height].map((side) => Math.max(Math.round(side * scale), 1));
   let source = bitmap;
@@ -22,7 +23,7 @@ async function readPicture(file) {
     source = canvas;
   } while (source.width > width || source.height > height);
   const size = `${bitmap.width}×${bitmap.height}${scale < 1 ? `, shrunk to ${width}×${height}` : ""}`;
-  return { name: file.name, size, width, height, rgba: source.getContext("2d").getImageData(0, 0, width, height).data };
+  return { name: file.name, size, hasProfile, isShrunk: scale < 1, width, height, rgba: source.getContext("2d").getImageData(0, 0, width, height).data };
 }
 
 function planesOf({ rgba }, wantsGrey) {
@@ -48,9 +49,9 @@ function toMatrix(plane, width, height, patch) {
   return matrix;
 }
 
-async function analyse(signal) {
-  const { width, height, name, size } = chosen, form = byId("choice").elements, patch = Number(form.patch.value);
-  const { original, alpha } = planesOf(chosen, form.channels.value === "grey");
+async function analyse(picture, patch, wantsGrey, signal) {
+  const { width, height, name, size } = picture;
+  const { original, alpha } = planesOf(picture, wantsGrey);
   const done = Array(original.length / (width * height)).fill(0);
   const channels = await Promise.all(done.map((_, c) => {
     const plane = original.subarray(c * width * height, (c + 1) * width * height);
@@ -65,46 +66,60 @@ async function analyse(signal) {
   let kept = 0;
   const variance = [0, ...spectrum.map((value) => (kept += value) / total)].fill(1, rank);
 
-  const view = new View(document.querySelector(".stage"), { width, height, patch, channels, original, alpha }, rank);
-  controls.show([view], variance, name);
+  const view = new View(document.querySelector(".stage"), { width, height, patch, channels, original, alpha, isExact: true }, rank);
+  byId("flat").hidden = rank > 0;
+  byId("charts").hidden = rank === 0;
+  byId("download").dataset.kind = picture.isShrunk ? "preview" : "picture";
+  byId("download").textContent = picture.isShrunk ? `Download this ${width}×${height} preview` : "Download this picture";
   drawChart(byId("spectrum"), spectrum, "Component", "Eigenvalue", true);
   drawChart(byId("cumulative"), variance.slice(1).map((share) => 100 * share), "k", "Variance kept (%)", false);
   byId("components").classList.toggle("patches", patch > 0);
   byId("components").replaceChildren(...spectrum.slice(0, patch ? 12 : 6).map((value, i) => componentFigure(view, i, value / total)));
-  return `${name}: ${size}, ${channels.length > 1 ? "colour" : "grey"}; rank ${rank}.`;
+  const colours = picture.hasProfile ? " Its colours are converted to sRGB, so any that are more vivid than that look duller." : "";
+  const status = `${name}: ${size}, ${channels.length > 1 ? "colour" : "grey"}; rank ${rank}.${colours}`;
+  return { picture, patch, wantsGrey, view, variance, status };
 }
 
-async function run(file) {
+function complain(message) {
+  Object.assign(byId("problem"), { hidden: false, textContent: message });
+}
+
+async function run() {
   running.abort();
   const { signal } = (running = new AbortController());
-  byId("live").setAttribute("aria-busy", true);
-  byId("problem").hidden = byId("result").hidden = true;
+  const form = byId("choice").elements, patch = Number(form.patch.value), wantsGrey = form.channels.value === "grey";
+  controls.wait();
   Object.assign(byId("progress"), { hidden: false, value: 0 });
-  byId("status").textContent = "Finding the components…";
-  let status = "";
+  byId("working").textContent = byId("status").textContent = "Finding the components…";
   try {
-    const picture = file && await readPicture(file).catch(() => {
-      throw new Error(`${file.name} is not a picture that this browser can read. Try a JPEG or a PNG.`);
-    });
+    const picture = await chosen;
     signal.throwIfAborted();
-    chosen = picture ?? chosen;
-    status = await analyse(signal);
-    byId("result").hidden = false;
+    const isShown = picture === analysed?.picture && patch === analysed.patch && wantsGrey === analysed.wantsGrey;
+    if (picture && !isShown) analysed = await analyse(picture, patch, wantsGrey, signal);
   } catch (error) {
     if (signal.aborted) return;
-    Object.assign(byId("problem"), { hidden: false, textContent: error.message });
+    complain(error.message);
   }
-  byId("status").textContent = status;
+  if (analysed) controls.show([analysed.view], analysed.variance, analysed.picture.name);
+  byId("result").hidden = !analysed;
+  byId("status").textContent = analysed?.status ?? "";
   byId("progress").hidden = true;
 }
 
-function take(event, files) {
+function take(event, [file]) {
   event.preventDefault();
-  if (files.length) run(files[0]);
-  else Object.assign(byId("problem"), { hidden: false, textContent: "That held no file. Save the picture first, then choose it." });
+  if (!file) return complain("That held no file. Save the picture first, then choose it.");
+  const before = chosen;
+  byId("problem").hidden = true;
+  chosen = readPicture(file).catch(() => {
+    complain(`${file.name} is not a picture that this browser can read. Try a JPEG or a PNG.`);
+    return before;
+  });
+  byId("file").value = ""; // Or choosing the same file again would do nothing.
+  run();
 }
 
-byId("choice").addEventListener("change", ({ target }) => (target.files ? target.files.length && run(target.files[0]) : chosen && run()));
+byId("choice").addEventListener("change", (event) => (event.target.files ? event.target.files.length && take(event, event.target.files) : chosen && run()));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => take(event, event.dataTransfer.files));
 addEventListener("paste", (event) => (event.clipboardData.files.length || event.target !== controls.box) && take(event, event.clipboardData.files));

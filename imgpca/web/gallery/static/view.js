@@ -51,7 +51,7 @@ class View {
   // `original` holds each channel's pixels in turn. Values are rounded within `limits`, if any,
   // and `shown` gives those of black and of white.
   constructor(stage, picture, rank) {
-    Object.assign(this, { peak: 255, limits: [0, 255], shown: [0, 255] }, picture);
+    Object.assign(this, { rank, peak: 255, limits: [0, 255], shown: [0, 255] }, picture);
     Object.assign(this, matrixOf(this.width, this.height, this.patch), { k: 0, snapshots: new Map() });
     this.spacing = 4 * Math.max(Math.ceil(rank / SNAPSHOTS / 4), 8);
     this.channels = picture.channels.map((channel) => {
@@ -92,6 +92,10 @@ class View {
   // Draws the picture at the present k, and returns its PSNR.
   draw() {
     const { places, rebuilt, original, limits, gaps } = this;
+    if (this.k === this.rank && !this.isExact) { // All that would differ is the rounding of a preview's factors.
+      paint(this.canvas, original, this);
+      return Infinity;
+    }
     const [low, high] = limits ?? [];
     let squares = 0, count = 0;
     this.channels.forEach(({ sums }, c) => {

@@ -1,0 +1,89 @@
+"""The command that shows files in a browser."""
+
+import threading
+import webbrowser
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from imgpca.cli import options, streams
+from imgpca.cli.options import PATH, PIPE
+from imgpca.cli.printing import Printer, say
+from imgpca.image.limits import Limits
+from imgpca.support import wording
+
+
+@click.command(short_help="Show .pca files in a browser, or make an album to send.")
+@click.argument("inputs", metavar="[FILE_OR_FOLDER]...", type=PATH, nargs=-1)
+@options.output("FILE.html|FOLDER/", "Write one file to send, or a site to host.")
+@click.option("--no-open", is_flag=True, help="Print the address, and start no browser.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, help="Listen here.  [default: any free one]"
+)
+@options.recursive
+@options.force
+@options.common
+def view(
+    inputs: tuple[str, ...],
+    output: str | None,
+    no_open: bool,
+    port: int,
+    recursive: bool,
+    force: bool,
+    max_pixels: int | None,
+    as_json: bool,
+    quiet: bool,
+) -> None:
+    """Open an album of .pca files and ordinary images. With none, it is a viewer to drop files on.
+
+    \b
+    Examples:
+      imgpca view small/ -r
+      imgpca view small/ -r -o album.html
+    """
+    from imgpca.web.viewer.contents import find_album
+    from imgpca.web.viewer.server import AlbumServer
+    from imgpca.web.viewer.writing import write_album
+
+    if PIPE in (*inputs, output):
+        raise click.UsageError("an album is made from files and written to one, so - is no name")
+    if output and port:
+        raise click.UsageError("-o starts no server, so --port does not go with it")
+    if (
+        output
+        and not options.names_folder(output)
+        and Path(output).suffix.lower() not in ("", ".html", ".htm")
+    ):
+        raise click.UsageError(f"{output}: an album is a .html file, or a folder that ends in /")
+    printer = Printer(as_json=as_json, quiet=quiet)
+    source = inputs[0] if inputs else None
+    server = None
+    with printer.attempt(source):
+        album = find_album(inputs, Limits(max_pixels), recursive=recursive)
+        count = len(album.items)
+        if output:
+            page = write_album(
+                album,
+                Path(output),
+                force=force,
+                progress=lambda items: printer.progress(items, count, "Reading pictures"),
+            )
+            printer.record(source, page, pictures=count)
+            if page == Path(output):
+                printer.line(f"Made {page}, {wording.size(page.stat().st_size)}")
+            else:
+                printer.line(f"Made {page}. Put its folder on a web server.")
+        else:
+            server = AlbumServer(album, port)
+            printer.record(source, server.address, pictures=count)
+    printer.finish()
+    if server:
+        with server, suppress(KeyboardInterrupt):  # That is how it is meant to end.
+            if not as_json:
+                streams.send(server.address + "\n")
+            if not quiet:
+                say("note", "the album is open until you press Ctrl-C")
+            if not no_open:  # A browser in the terminal would not return.
+                threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
+            server.serve_forever()

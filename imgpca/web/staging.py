@@ -1,0 +1,83 @@
+"""Builds a site aside, then puts it in its folder, replacing only what an earlier one wrote."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Set
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from imgpca.errors import OutputError, OutputExistsError
+from imgpca.support.output import make_folder, write_file
+
+
+def is_site(folder: Path, kind: str) -> bool:
+    return os.path.exists(_manifest(folder, kind))
+
+
+def _manifest(folder: Path, kind: str) -> Path:
+    return folder / f".imgpca-{kind}.json"
+
+
+class SiteFolder:
+    """`kind` is "gallery" or "album". It is refused at once if `top_files` cannot be written."""
+
+    def __init__(self, folder: Path, kind: str, top_files: Set[str], *, force: bool) -> None:
+        self._folder = folder
+        self._manifest = _manifest(folder, kind)
+        self._a_site = f"an {kind}" if kind[0] == "a" else f"a {kind}"
+        self._earlier: set[str] = set()
+        if is_site(folder, kind):
+            if not force:
+                raise OutputExistsError(
+                    f"{folder}: already holds {self._a_site}; --force replaces it"
+                )
+            self._earlier = self._listed()
+        self._check_free(top_files)
+
+    def _listed(self) -> set[str]:
+        top = self._folder.resolve()
+        try:
+            names = json.loads(self._manifest.read_bytes())
+            # A site can come from anyone, so its list is not trusted to point inside it.
+            return {name for name in names if (top / name).resolve().is_relative_to(top)}
+        except (OSError, ValueError, TypeError) as error:
+            raise OutputError(f"{self._manifest}: cannot be read; choose another folder") from error
+
+    def _check_free(self, names: Set[str]) -> None:
+        for name in sorted(names - self._earlier):
+            if os.path.lexists(path := self._folder / name):
+                raise OutputError(f"{path}: is not from {self._a_site}, so it is never replaced")
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A folder to build in. Nothing else changes unless the building ends well."""
+        is_new = not os.path.exists(self._folder)
+        make_folder(self._folder)
+        try:
+            with tempfile.TemporaryDirectory(prefix=".imgpca-", dir=self._folder) as name:
+                yield Path(name)
+                self._publish(Path(name))
+        except OSError as error:
+            if isinstance(error, OutputError):
+                raise
+            raise OutputError(f"{self._folder}: cannot be written: {error.strerror}") from error
+        finally:
+            if is_new:
+                with suppress(OSError):
+                    self._folder.rmdir()  # Succeeds only if nothing was published.
+
+    def _publish(self, stage: Path) -> None:
+        folder = self._folder
+        names = {path.relative_to(stage).as_posix() for path in stage.rglob("*") if path.is_file()}
+        self._check_free(names)
+        # Listed first, so that a run which is cut short here can still be replaced.
+        write_file(self._manifest, json.dumps(sorted(names | self._earlier)).encode())
+        for name in sorted(names, key=lambda name: name == "index.html"):
+            make_folder((folder / name).parent)
+            (stage / name).replace(folder / name)
+        for name in self._earlier - names:
+            with suppress(OSError):  # Gone already, or its folder holds something else too.
+                (folder / name).unlink()
+                (folder / name).parent.rmdir()
+        write_file(self._manifest, json.dumps(sorted(names), indent=0).encode())

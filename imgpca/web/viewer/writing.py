@@ -1,0 +1,101 @@
+"""An album to keep: one file to send, or a site to host."""
+
+import base64
+import gzip
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from imgpca.api.sources import load
+from imgpca.codec.container.header import read_header
+from imgpca.codec.container.metadata import read_metadata
+from imgpca.codec.container.sections import MAGIC, Tag, unpack
+from imgpca.errors import ImgpcaError, collect_warnings, warn
+from imgpca.image.metadata import exif
+from imgpca.support.output import check_output, make_folder, replacing, write_file
+from imgpca.web.staging import SiteFolder
+from imgpca.web.viewer.contents import PICTURES, Album, Item
+from imgpca.web.viewer.page import DICTIONARY, decoder_files, page_parts
+
+Progress = Callable[[list[Item]], Iterable[Item]]
+_MOST_NAMED = 3
+
+
+def write_album(album: Album, output: Path, *, force: bool, progress: Progress = iter) -> Path:
+    """Returns the page."""
+    collector = _Collector(album, progress)
+    if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
+        check_output(output, [item.path for item in album.items], force=force)
+        with replacing(output) as file:
+            file.writelines(page_parts(album, collector.pictures, _embedded(collector)))
+    else:
+        site = SiteFolder(output, "album", {"index.html", *decoder_files()}, force=force)
+        with site.staged() as stage:
+            _fill_site(stage, album, collector)
+        output /= "index.html"
+    if located := collector.located:
+        more = f" and {len(located) - _MOST_NAMED} more" * (len(located) > _MOST_NAMED)
+        warn(
+            f"the album publishes the GPS position of {', '.join(located[:_MOST_NAMED])}{more};"
+            " compress --strip makes files without it"
+        )
+    return output
+
+
+class _Collector:
+    """Reads an album's pictures one at a time, and notes what the page must say of them."""
+
+    def __init__(self, album: Album, progress: Progress) -> None:
+        self._album = album
+        self._progress = progress
+        self.pictures: list[dict[str, Any]] = []
+        self.located: list[str] = []
+        self.needs_dictionary = not album.items
+
+    def contents(self) -> Iterator[tuple[Item, bytes, dict[str, Any]]]:
+        """With each one's entry in `pictures`, whose place is a number until it is changed."""
+        for number, item in enumerate(self._progress(self._album.items)):
+            self.pictures.append(entry := item.to_json(str(number)))
+            try:
+                content = item.content(self._album.limits)
+                with collect_warnings():
+                    self._inspect(item, content)
+            except ImgpcaError as error:
+                # A shared album should not tell where on its maker's disk the file was.
+                entry["error"] = str(error).removeprefix(f"{item.path}: ")
+                warn(f"{item.path}: {entry['error']}")
+            else:
+                yield item, content, entry
+
+    def _inspect(self, item: Item, content: bytes) -> None:
+        if content.startswith(MAGIC):
+            sections = unpack(content)
+            metadata = read_metadata(sections, read_header(sections[Tag.HEADER]))
+            self.needs_dictionary |= Tag.TILES in sections or Tag.PREVIEW in sections
+        else:
+            metadata = load(item.path, self._album.limits).metadata
+        if exif.has_gps(metadata.exif) or exif.xmp_without_gps(metadata.xmp) != metadata.xmp:
+            self.located.append(item.name)
+
+
+def _embedded(collector: _Collector) -> Iterator[tuple[str, str]]:
+    for _, content, entry in collector.contents():
+        yield entry["place"], base64.b64encode(content).decode()
+    for name, file in decoder_files().items():
+        if name != "imgpca.js" and (name != DICTIONARY or collector.needs_dictionary):
+            yield name, base64.b64encode(gzip.compress(file.read_bytes(), 6, mtime=0)).decode()
+
+
+def _fill_site(stage: Path, album: Album, collector: _Collector) -> None:
+    for item, content, entry in collector.contents():
+        place = f"{PICTURES}/{item.name}"
+        if item.is_converted:
+            suffix = "png" if content[1:4] == b"PNG" else "jpg"
+            place += f".{entry['place']}.{suffix}"
+        entry["place"] = quote(place)
+        make_folder((stage / place).parent)
+        write_file(stage / place, content)
+    for name, file in decoder_files().items():
+        write_file(stage / name, file.read_bytes())
+    write_file(stage / "index.html", b"".join(page_parts(album, collector.pictures)))

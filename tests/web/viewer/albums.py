@@ -1,0 +1,32 @@
+"""A folder with one picture of each kind, for the viewer's tests."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+from imagecodecs import png_encode
+from PIL import Image
+
+import imgpca
+from tests.codec.damage import GOLDEN
+from tests.samples import PHOTO, PROFILE, cube, with_alpha
+
+ODD_NAME = '<img src=x onerror=alert(1)> 50% #1?&".pca'
+# sRGB with its red and blue exchanged, so that ignoring it is plain to see.
+SWAPPED = PROFILE.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+
+
+def make_folder():
+    Path("in/more").mkdir(parents=True)
+    exif = Image.Exif()
+    exif.update({271: "Acme", 272: "<b>One</b>", 306: "2024:05:17 10:15:32"})
+    Image.fromarray(PHOTO).save("in/2.jpg", exif=exif)
+    imgpca.compress("in/2.jpg", "in/1.pca", quality=50, effort=1)
+    Image.new("RGB", (40, 30), (200, 0, 0)).save("red.png", icc_profile=SWAPPED)
+    imgpca.compress("red.png", "in/10-profile.pca", max_error=0)
+    imgpca.compress(cube(), "in/more/cube.pca", max_error=0, effort=1)
+    Path("deep.png").write_bytes(png_encode(with_alpha(PHOTO[:20, :30] * np.uint16(257))))
+    imgpca.compress("deep.png", "in/more/deep.pca", max_error=0, effort=1)
+    np.save("in/more/heights.npy", np.linspace(-5, 5, 600).reshape(20, 30))
+    shutil.copy(GOLDEN / "invalid/cut-short.pca", f"in/{ODD_NAME}")
+    Path("in/notes.txt").write_text("no picture")
