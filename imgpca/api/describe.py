@@ -9,7 +9,7 @@ from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import MAGIC, Tag, unpack
-from imgpca.codec.methods import TOP_K, method_of
+from imgpca.codec.methods import MIXED, TOP_K, method_of
 from imgpca.errors import UnreadableFileError
 
 _CARRIED = {
@@ -36,7 +36,7 @@ class Info:
     version : int
         Of the file format.
     method : str
-        "top-k", "blocks" or "patterns".
+        "top-k", "blocks", "patterns", "prediction", or "mixed" for a page with photos on it.
     width, height, bands : int
         The image's size. Alpha is not counted among the bands.
     shape : tuple of int
@@ -138,7 +138,7 @@ def describe(data: bytes) -> Info:
     has_axis = header.has_channel_axis or header.has_alpha
     return Info(
         version=sections.version,
-        method=method.name,
+        method=MIXED if Tag.PHOTOS in sections else method.name,
         width=width,
         height=height,
         bands=bands,

@@ -13,7 +13,7 @@ from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.decoder import decode_in_full
-from imgpca.codec.methods import method_of
+from imgpca.codec.methods import describe_components
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
@@ -137,7 +137,7 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ("Method", f"{facts.method}{tuned_for(facts.tune)}, format version {facts.version}"),
         (
             "Components",
-            method_of(facts.method).module.describe(facts.components, facts.variance_kept),
+            describe_components(facts.method, facts.components, facts.variance_kept),
         ),
         (
             "Carries",

@@ -11,7 +11,7 @@ from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.excerpts import Box, Excerpt
-from imgpca.codec.methods import method_of
+from imgpca.codec.methods import describe_components
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
 from imgpca.image.writing import check_suffix
 from imgpca.support import wording
@@ -125,7 +125,7 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
         ("Bands", str(report.bands)),
         (
             "Components",
-            method_of(report.method).module.describe(report.components, report.variance_kept),
+            describe_components(report.method, report.components, report.variance_kept),
         ),
     ]
     return printer.table(title, rows + metric_rows(report.metrics))

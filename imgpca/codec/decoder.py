@@ -13,9 +13,10 @@ from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.palette import read_palette
+from imgpca.codec.container.parts import read_part, read_photos
 from imgpca.codec.container.preview import read_preview
 from imgpca.codec.container.sections import Sections, Tag, unpack
-from imgpca.codec.container.tiling import Area, inside, size_of, whole_area
+from imgpca.codec.container.tiling import Area, inside, overlap, size_of, whole_area
 from imgpca.codec.methods import method_of
 from imgpca.codec.request import Damage, DecodeRequest
 from imgpca.codec.samples.gaps import read_nodata, with_gaps
@@ -50,8 +51,28 @@ def decode_area(
     height, width, _ = header.shape
     metadata = read_metadata(sections, header)
     decode = _decode_indexed if Tag.PALETTE in sections else _decode_samples
-    picture = decode(sections, header, area or whole_area(height, width), damage or Damage())
+    area = area or whole_area(height, width)
+    picture = decode(sections, header, area, damage or Damage())
+    if Tag.PHOTOS in sections:
+        _lay_photos(picture.samples, sections, header, area)
     return replace(picture, metadata=metadata)
+
+
+def _decode_part(
+    part: bytes, whole: Header, shape: tuple[int, int, int], area: Area
+) -> NDArray[Any]:
+    sections = read_part(part, whole, shape)
+    return _decode_samples(sections, read_header(sections[Tag.HEADER]), area, Damage()).samples
+
+
+def _lay_photos(page: NDArray[Any], sections: Sections, header: Header, area: Area) -> None:
+    for photo in read_photos(sections, header):
+        shared = overlap(photo.area, area)
+        if min(size_of(shared)):
+            shape = (*size_of(photo.area), header.shape[2])
+            samples = _decode_part(photo.part, header, shape, inside(shared, photo.area))
+            under = page[inside(shared, area)]
+            np.copyto(under, samples, where=(under == photo.key).all(axis=2, keepdims=True))
 
 
 def _decode_samples(sections: Sections, header: Header, area: Area, damage: Damage) -> Picture:
@@ -63,12 +84,13 @@ def _decode_samples(sections: Sections, header: Header, area: Area, damage: Dama
         header.has_alpha and holds_alpha(sections, header) and header.dtype in (np.uint8, np.uint16)
     )
     alpha = None
-    if header.has_alpha:
-        alpha = (
-            np.empty(size_of(area), header.dtype)
-            if is_inside
-            else read_alpha(sections, header, area)
-        )
+    if is_inside:
+        alpha = np.empty(size_of(area), header.dtype)
+    elif header.has_alpha and Tag.CODED_ALPHA in sections:
+        shape = (*header.shape[:2], 1)
+        alpha = _decode_part(sections[Tag.CODED_ALPHA], header, shape, area)[:, :, 0]
+    elif header.has_alpha:
+        alpha = read_alpha(sections, header, area)
     samples = np.empty((*size_of(area), channels), header.dtype)
 
     def keep(piece: Area, levels: NDArray[Any]) -> None:

@@ -4,13 +4,18 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
+from imgpca import metrics
 from imgpca.codec import top_k
+from imgpca.codec.container.alpha import attach_alpha
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import attach_metadata, read_metadata
+from imgpca.codec.container.parts import part_of
 from imgpca.codec.container.sections import Tag, pack, unpack
 from imgpca.codec.container.tile_checks import laid_out
-from imgpca.codec.methods import METHODS, TOP_K
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.methods import METHODS, PATTERNS, TOP_K
+from imgpca.codec.mixed.page import mixed_file, photos_on
 from imgpca.codec.samples.fitting import fit_grid
 from imgpca.codec.samples.forms import band_bounds, envelope_for, requests_for
 from imgpca.codec.samples.grids import read_any_grid
@@ -24,6 +29,7 @@ from imgpca.errors import (
     collect_warnings,
     warn,
 )
+from imgpca.image.limits import Limits
 from imgpca.image.metadata.carried import NO_METADATA
 from imgpca.image.picture import Picture
 from imgpca.image.resizing import shrunk
@@ -36,6 +42,8 @@ _PREVIEW_SHARE = 0.02
 _LEAST_SHARE_OF_USUAL = 0.15  # With fewer bytes than this, a preview is a blur.
 _LEAST_ROOM = 200
 _LEAST_FILLED = 0.97  # Of a budget.
+_EXACT = Target(max_error=0)
+_PRICE_OF_A_GROUND = 1.1  # A file may be this much larger, to keep a cut-out's ground exact.
 _FRAME = 4  # A section's tag and length.
 
 
@@ -96,13 +104,35 @@ def _preview(picture: Picture, file_bytes: float) -> bytes:
 
 
 def _smallest_file(picture: Picture, target: Target) -> bytes:
-    """Of those from the forms of the picture and the methods that suit them."""
+    """By one method, or as a page with photos on it."""
+    mixed = b""
+    if found := photos_on(picture, target):
+        mixed = mixed_file(picture, target, found, _page_file, _by_one_method)
+    if not mixed:
+        return _by_one_method(picture, target)
+    if target.max_bytes:
+        files = (_by_one_method(picture, target), mixed)
+        return max(files, key=lambda file: (_psnr_of(file, picture), -len(file)))
+    ceiling = len(mixed) - 1
+    if target.may_tune and all(not each.is_photo.all() for each in found):
+        ceiling = int(len(mixed) / _PRICE_OF_A_GROUND)
+    return _by_one_method(picture, target, ceiling) or _checked(mixed)
+
+
+def _psnr_of(file: bytes, picture: Picture) -> float:
+    decoded = decode_picture(file, Limits(picture.samples.size)).samples
+    return metrics.psnr(picture.samples, decoded, metrics.peak_of(picture.samples))
+
+
+def _by_one_method(picture: Picture, target: Target, ceiling: float = math.inf) -> bytes:
+    """The smallest from the picture's forms and the methods that suit them; empty if none fits."""
     best = b""
     notes: tuple[str, ...] = ()
-    ceiling = target.max_bytes or math.inf
+    ceiling = target.max_bytes or ceiling
     bounds = band_bounds(picture, target)
     untried = list(METHODS)  # A method gets only the first form that it can code.
-    for request in requests_for(picture, target, bounds):
+    alpha = attach_alpha if target.is_top_k else _smallest_alpha
+    for request in requests_for(picture, target, bounds, alpha):
         for method in untried.copy():
             if method.module.suits(request) and (coded := method.module.encode(request, ceiling)):
                 untried.remove(method)
@@ -116,7 +146,24 @@ def _smallest_file(picture: Picture, target: Target) -> bytes:
                     ceiling = len(data) - 1
     for note in notes:
         warn(note)
-    return _checked(best)
+    return best and _checked(best)
+
+
+def _page_file(page: Picture) -> bytes:
+    [request] = requests_for(page, _EXACT, band_bounds(page, _EXACT), _smallest_alpha)
+    coded = PATTERNS.module.encode(request, math.inf)
+    assert coded is not None
+    return request.envelope.seal(PATTERNS.number, coded)
+
+
+def _smallest_alpha(picture: Picture) -> dict[int, bytes]:
+    """Deflated, or as an exact grey picture."""
+    plain = attach_alpha(picture)
+    if picture.alpha is None or picture.alpha.dtype.name not in ("uint8", "uint16"):
+        return plain
+    grey = Picture(picture.alpha[:, :, None], None, False, False)
+    coded = part_of(_by_one_method(grey, _EXACT))
+    return {Tag.CODED_ALPHA: coded} if len(coded) < len(plain[Tag.ALPHA]) else plain
 
 
 def _checked(data: bytes) -> bytes:

@@ -6,6 +6,7 @@ from imgpca.codec import top_k
 from imgpca.codec.blocks import method as blocks
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.patterns import method as patterns
+from imgpca.codec.prediction import method as prediction
 from imgpca.codec.request import DecodeRequest, EncodeRequest
 from imgpca.errors import UnsupportedFileError
 
@@ -32,10 +33,14 @@ class Method(NamedTuple):
 
 
 TOP_K = Method("top-k", 0, top_k)
+MIXED = "mixed"
+"""The name for a page with photos on it, which holds several methods."""
+PATTERNS = Method("patterns", 2, patterns)
 # In the order in which they are tried.
 METHODS = (
     TOP_K,
-    Method("patterns", 2, patterns),
+    PATTERNS,
+    Method("prediction", 3, prediction),
     Method("blocks", 1, blocks),
 )
 
@@ -46,3 +51,9 @@ def method_of(key: int | str) -> Method:
         if key in (method.number, method.name):
             return method
     raise UnsupportedFileError(f"the file needs method {key}; upgrade imgpca")
+
+
+def describe_components(name: str, components: int, variance_kept: float) -> str:
+    if name == MIXED:
+        return "none for the page, which is exact; each photo on it has its own"
+    return method_of(name).module.describe(components, variance_kept)

@@ -32,6 +32,20 @@ class EncodeRequest:
     notes: tuple[str, ...] = ()
     """Warnings, to be given if the file is made from this request."""
 
+    white: float | None = None
+    """The level of white, if the grid is a curve that is fit only for lossy coding."""
+
+    @property
+    def has_exact_levels(self) -> bool:
+        is_whole = self.picture.samples.dtype.kind != "f" and self.grid.spacing == 1
+        return is_whole and self.white is None
+
+    @property
+    def is_for_prediction(self) -> bool:
+        """Whether every level must be kept, in a picture of the kind where that method wins."""
+        is_exact = self.target.is_bounded and not self.bounds.any()
+        return is_exact and self.picture.samples.shape[2] <= 4
+
     @cached_property
     def levels(self) -> NDArray[Any]:
         return self.grid.levels(self.picture.samples)

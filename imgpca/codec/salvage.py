@@ -26,7 +26,13 @@ from imgpca.image.resizing import cropped, fitted_size, resized
 
 _UNPLACED = "it has no checks for its tiles, so the damage cannot be placed"
 # A picture can do without these, and they are given up in this order.
-_DISPENSABLE = {Tag.REMAINDER: "last corrections", Tag.GAPS: "missing samples", Tag.ALPHA: "alpha"}
+_DISPENSABLE = {
+    Tag.REMAINDER: "last corrections",
+    Tag.GAPS: "missing samples",
+    Tag.PHOTOS: "photos",
+    Tag.CODED_ALPHA: "alpha",
+    Tag.ALPHA: "alpha",
+}
 
 
 def salvage(
@@ -101,7 +107,8 @@ def _what_is_left(
         return picture, ["only its preview is left, so all of it is blurred", *notes]
     if damage.blank:
         large = preview and _enlarged(preview, header, area)
-        picture = _filled(picture, damage.blank, area, large, not sections.get(Tag.ALPHA))
+        lacks_alpha = not (sections.get(Tag.ALPHA) or sections.get(Tag.CODED_ALPHA))
+        picture = _filled(picture, damage.blank, area, large, lacks_alpha)
 
     notes += [f"its {name} could not be read" for name in lost]
     wrong = [box for box in _merged(damage.wrong) if min(size_of(overlap(box, area)))]
@@ -154,7 +161,7 @@ def _decode_without_what_fails(
     sections = Sections(remains.sections)
     lost: list[str] = []
     while True:
-        if Tag.ALPHA not in sections and Tag.PALETTE not in sections:
+        if not sections.keys() & {Tag.ALPHA, Tag.CODED_ALPHA, Tag.PALETTE}:
             sections[Tag.HEADER] = replace(header, has_alpha=False).to_bytes()
             if header.has_alpha:
                 sections.pop(Tag.TIFF_LAYOUT, None)  # It would no longer fit.

@@ -6,7 +6,7 @@ from imgpca.support import wording
 
 
 def suits(request: EncodeRequest) -> bool:
-    return not request.target.is_top_k and not request.is_indexed
+    return not (request.target.is_top_k or request.is_indexed or request.is_for_prediction)
 
 
 def describe(components: int, variance_kept: float) -> str:

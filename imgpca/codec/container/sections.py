@@ -8,7 +8,7 @@ from imgpca.codec.container.fields import Reader, chunk, damaged
 from imgpca.errors import UnreadableFileError, UnsupportedFileError
 
 MAGIC = b"\x89PCA"
-VERSION = 2
+VERSION = 3
 CHECKSUM_SIZE = 4
 
 
@@ -35,6 +35,9 @@ class Tag(IntEnum):
     RANKS = ord("V")
     BAND_BOUNDS = ord("U")
     REMAINDER = ord("Z")
+    PREDICTION = ord("L")
+    CODED_ALPHA = ord("O")
+    PHOTOS = ord("M")
     BOUND = ord("b")
     PROFILE = ord("p")
     EXIF = ord("e")
@@ -56,7 +59,7 @@ class Tag(IntEnum):
 
 def _first_version(tag: int) -> int:
     """The earliest whose readers give the right picture from a file with this section."""
-    return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 2
+    return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 3 if tag in b"LOM" else 2
 
 
 class Sections(dict[int, bytes]):
@@ -67,9 +70,12 @@ class Sections(dict[int, bytes]):
         raise damaged(f"section {chr(tag)!r} is missing")
 
 
+def joined(sections: Mapping[int, bytes]) -> bytes:
+    return b"".join(bytes([tag]) + chunk(payload) for tag, payload in sections.items())
+
+
 def pack(sections: Mapping[int, bytes]) -> bytes:
-    parts = (bytes([tag]) + chunk(payload) for tag, payload in sections.items())
-    body = MAGIC + bytes([max(map(_first_version, sections), default=1)]) + b"".join(parts)
+    body = MAGIC + bytes([max(map(_first_version, sections), default=1)]) + joined(sections)
     return body + zlib.crc32(body).to_bytes(CHECKSUM_SIZE, "little")
 
 
@@ -87,7 +93,10 @@ def unpack(data: bytes) -> Sections:
     version = reader.take(len(MAGIC) + 1)[-1]
     if not 1 <= version <= VERSION:
         raise UnsupportedFileError(f"the file is format version {version}; upgrade imgpca")
+    return read_sections(reader, version)
 
+
+def read_sections(reader: Reader, version: int = VERSION) -> Sections:
     sections = Sections()
     known = {tag for tag in Tag if _first_version(tag) <= version}
     sections.version = version

@@ -11,9 +11,9 @@ from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Tiling
 
 # The sections that end in a table of streams, and how many numbers come before that table.
-STREAM_SECTIONS = {Tag.TILES: 0, Tag.PATTERNS: 5, Tag.RESIDUAL: 1}
+STREAM_SECTIONS = {Tag.TILES: 0, Tag.PATTERNS: 5, Tag.PREDICTION: 2, Tag.RESIDUAL: 1}
 _ROOT = 16
-_LAST = (*STREAM_SECTIONS, Tag.REMAINDER)
+_LAST = (*STREAM_SECTIONS, Tag.REMAINDER, Tag.PHOTOS)
 _FIRST = (Tag.HEADER, Tag.TILE_CHECKS, Tag.PREVIEW)
 
 
@@ -37,8 +37,8 @@ class Checks(NamedTuple):
 
 def tiling_of(sections: Sections) -> Tiling | None:
     height, width, _ = read_header(sections[Tag.HEADER]).shape
-    if Tag.PATTERNS in sections:
-        reader = Reader(sections[Tag.PATTERNS])
+    if exact := sections.get(Tag.PATTERNS, sections.get(Tag.PREDICTION)):
+        reader = Reader(exact)
         unit = 1
     elif Tag.TILES in sections:
         reader = Reader(sections[Tag.CHANNELS])
@@ -98,6 +98,7 @@ def laid_out(sections: Mapping[int, bytes]) -> Sections:
 def with_checks(sections: Mapping[int, bytes]) -> Sections:
     """Laid out, and with the checks if there are several tiles."""
     ordered = laid_out(sections)
+    ordered.pop(Tag.TILE_CHECKS, None)
     tiling = tiling_of(ordered)
     if tiling is None or tiling.count == 1:
         return ordered

@@ -6,6 +6,7 @@ Numba leaves loops as short as a block's row scalar, so kernels ask for vectors 
     store(array, index, lanes)    the reverse
     zeros(dtype), total(lanes), clamp(lanes, low, high)
     pair_products(lanes, number)  each int32 is two int16: low × low + high × high
+    strict(lanes)                 floats whose arithmetic is never fused or reordered
     +  -  *  >>                   with lanes or a number on the right; integers wrap around
 
 LLVM lowers them to whatever the processor has. This is the only file that speaks LLVM.
@@ -25,13 +26,14 @@ from imgpca.codec.jit.linking import Inlined
 WIDTH = 16
 Lanes: TypeAlias = Any
 _Typed: TypeAlias = tuple[Any, Callable[..., Any]]
-_FLOAT_FLAGS = ("contract", "reassoc")  # Only the encoder's search uses floats.
+_FLOAT_FLAGS = ("contract", "reassoc")  # For the encoder's search, which need not be exact.
 
 
 class _LanesType(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, is_strict: bool = False) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+        self.flags = () if is_strict else _FLOAT_FLAGS
+        super().__init__(f"Lanes({dtype}, {is_strict})")
 
 
 @register_model(_LanesType)
@@ -65,7 +67,7 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
         number = context.cast(builder, value, source, target.dtype)
         single = builder.insert_element(vector(None), number, ir.IntType(32)(0))
         return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), WIDTH)(None))
-    if source == target:
+    if source.dtype == target.dtype:
         return value
     if isinstance(target.dtype, types.Float):
         return builder.sitofp(value, vector)
@@ -98,6 +100,14 @@ def zeros(_: Any, dtype: Any) -> _Typed:
         return context.get_value_type(signature.return_type)(None)
 
     return _LanesType(dtype.dtype)(dtype), generate
+
+
+@intrinsic
+def strict(_: Any, lanes: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return arguments[0]
+
+    return _LanesType(lanes.dtype, is_strict=True)(lanes), generate
 
 
 @intrinsic
@@ -145,7 +155,7 @@ def _define(symbol: Callable[..., Any], for_integers: str, for_floats: str = "")
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             operand = _convert(context, builder, arguments[1], right, left)
             if isinstance(left.dtype, types.Float):
-                return getattr(builder, for_floats)(arguments[0], operand, flags=_FLOAT_FLAGS)
+                return getattr(builder, for_floats)(arguments[0], operand, flags=left.flags)
             return getattr(builder, for_integers)(arguments[0], operand)
 
         return left(left, right), generate

@@ -18,13 +18,15 @@ _LEAST_FLAT_SHARE = 0.3
 _NEARLY_EXACT = 90
 _STRETCH = 48  # So many pixels that nearly all differ from their neighbours are part of a photo.
 _MOST_IN_PHOTOS = 0.25
+_LEAST_REPEATS = {True: 0.15, False: 0.7}  # By whether an exact file is wanted anyway.
+_WINDOW = 8
+_SEARCHED_PIXELS = 1 << 21
 
 
 def suits(request: EncodeRequest) -> bool:
     picture = request.picture
     target = request.target
-    is_exact = picture.samples.dtype.kind != "f" and request.grid.spacing == 1
-    if target.is_top_k or not (is_exact or target.is_bounded):
+    if target.is_top_k or not (request.has_exact_levels or target.is_bounded):
         return False
     if request.is_indexed:
         return True
@@ -35,15 +37,37 @@ def suits(request: EncodeRequest) -> bool:
     few = _FEW_COLOURS if picture.is_rgb else _FEW_GREYS
     if len(np.unique(pixels)) <= min(few, pixels.size // 16):
         return True
+    is_exact = not target.may_tune or target.quality_or_default > _NEARLY_EXACT
+    if _repeated_share(request.levels) >= _LEAST_REPEATS[is_exact]:
+        return True
     is_flat = (here == left) & (here == above) & (here == pixels[0, :, :-1])
     if is_flat.size == 0 or is_flat.mean() < _LEAST_FLAT_SHARE:
         return False
-    if not target.may_tune or target.quality_or_default > _NEARLY_EXACT:
+    if is_exact:
         return True
     # What exactness costs on a photo must be won back on the text and lines around it.
     changes = ((here != left) & (here != above))[:, : here.shape[1] // _STRETCH * _STRETCH]
     in_photos = _STRETCH * np.count_nonzero(changes.reshape(-1, _STRETCH).mean(axis=1) > 0.95)
     return bool(in_photos <= _MOST_IN_PHOTOS * np.count_nonzero(~is_flat))
+
+
+def _repeated_share(levels: NDArray[Any]) -> float:
+    """How much of the detail has occurred before, as in a tiled texture or a sheet of sprites.
+
+    It compares the windows at places that their own samples pick, so any period is found.
+    """
+    band = levels[: _SEARCHED_PIXELS // levels.shape[1] + 2, :, levels.shape[2] // 2]
+    band = np.ascontiguousarray(band, np.uint8 if band.dtype == bool else None)
+    if len(band) < 2 or band.shape[1] <= _WINDOW:
+        return 0
+    here = band[:-1, :-_WINDOW]
+    after = band[:-1, 1 : 1 - _WINDOW]
+    is_picked = ((here + 5 * after + 11 * band[1:, :-_WINDOW]) & 127 == 1) & (here != after)
+    rows, columns = np.divmod(np.flatnonzero(is_picked), here.shape[1])
+    hashes = np.zeros(len(rows), np.int64)
+    for down, right in np.ndindex(2, _WINDOW):
+        hashes = hashes * 1_000_003 + band[rows + down, columns + right]
+    return 1 - len(np.unique(hashes)) / len(hashes) if len(hashes) > _WINDOW else 0
 
 
 def _levels_of(request: EncodeRequest) -> NDArray[Any]:

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.codec.container.envelope import Envelope
+from imgpca.codec.container.envelope import AlphaCoder, Envelope
 from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.request import EncodeRequest
+from imgpca.codec.samples.curves import seen_grid
 from imgpca.codec.samples.fitting import fit_grid, fit_ranks
 from imgpca.codec.samples.gaps import gap_sections
 from imgpca.codec.target import Target
@@ -47,7 +48,7 @@ def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
 
 
 def requests_for(
-    picture: Picture, target: Target, bounds: NDArray[np.float64] | None
+    picture: Picture, target: Target, bounds: NDArray[np.float64] | None, alpha: AlphaCoder
 ) -> Iterator[EncodeRequest]:
     notes: tuple[str, ...] = ()
     promised = None if bounds is None else float(bounds.max())
@@ -74,7 +75,7 @@ def requests_for(
         real = samples[picture.valid]
         samples = np.where(picture.valid, samples, samples.min(axis=(0, 1)))
     grid, allowed = fit_grid(samples, bounds)
-    is_photo = picture.is_rgb and picture.samples.dtype == np.uint8
+    is_photo = picture.is_rgb and picture.samples.dtype == np.uint8 and allowed.any()
     if (
         bounds is not None
         and not is_photo
@@ -83,15 +84,23 @@ def requests_for(
     ):
         grid = ranks
         allowed = 0 * allowed
-    yield EncodeRequest(
-        picture, target, grid, allowed, envelope_for(picture, grid, promised, outliers), notes=notes
+    gaps = gap_sections(picture, outliers)
+    request = EncodeRequest(
+        picture,
+        target,
+        grid,
+        allowed,
+        Envelope(picture, grid.sections() | gaps, promised, alpha),
+        notes=notes,
     )
+    if request.tune == "eye" and (seen := seen_grid(picture, target)):
+        envelope = Envelope(picture, seen.grid.sections() | gaps, promised, alpha)
+        yield replace(request, grid=seen.grid, envelope=envelope, white=seen.white)
+    yield request
 
 
-def envelope_for(
-    picture: Picture, grid: AnyGrid, promised: float | None = None, outliers: Gaps | None = None
-) -> Envelope:
-    return Envelope(picture, grid.sections() | gap_sections(picture, outliers), promised)
+def envelope_for(picture: Picture, grid: AnyGrid) -> Envelope:
+    return Envelope(picture, grid.sections() | gap_sections(picture))
 
 
 def _without_far_outliers(picture: Picture) -> tuple[Picture, Gaps | None]:

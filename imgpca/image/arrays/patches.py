@@ -1,5 +1,6 @@
 """One channel as the matrix that PCA sees: its own rows, or a row for each square patch."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from imgpca.image.limits import check_top_k
 from imgpca.support.checks import check_count
 
 LARGEST_PATCH = 64
+_MOSAIC_SIDE = 32
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def check_patch(patch: int | None) -> None:
@@ -47,3 +50,18 @@ def from_matrix(matrix: NDArray[Any], height: int, width: int, patch: int | None
         .swapaxes(1, 2)
         .reshape(rows * patch, -1)[:height, :width]
     )
+
+
+def mosaic(levels: NDArray[Any], samples: int) -> NDArray[Any]:
+    """Evenly spread patches that hold about so many samples; a small image comes back whole."""
+    height, width, channels = levels.shape
+    if levels.size <= 2 * samples:
+        return levels
+    rows = min(_MOSAIC_SIDE, height)
+    columns = min(_MOSAIC_SIDE, width)
+    side = max(round(math.sqrt(samples / (rows * columns * channels))), 1)
+    places = np.arange(side * side) + 0.5
+    tops = (places / len(places) * (height - rows)).astype(int)
+    lefts = (places * _GOLDEN_RATIO % 1 * (width - columns)).astype(int)
+    patches = [levels[y : y + rows, x : x + columns] for y, x in zip(tops, lefts, strict=True)]
+    return np.vstack([np.hstack(patches[row * side : (row + 1) * side]) for row in range(side)])

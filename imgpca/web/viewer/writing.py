@@ -72,7 +72,7 @@ class _Collector:
         if content.startswith(MAGIC):
             sections = unpack(content)
             metadata = read_metadata(sections, read_header(sections[Tag.HEADER]))
-            self.needs_dictionary |= Tag.TILES in sections or Tag.PREVIEW in sections
+            self.needs_dictionary |= bool(sections.keys() & {Tag.TILES, Tag.PHOTOS, Tag.PREVIEW})
         else:
             metadata = load(item.path, self._album.limits).metadata
         if exif.has_gps(metadata.exif) or exif.xmp_without_gps(metadata.xmp) != metadata.xmp:

@@ -1,9 +1,6 @@
 """One image, analysed once and then encoded as often as rate control needs."""
 
-import math
 from dataclasses import dataclass, field, replace
-
-import numpy as np
 
 from imgpca.codec.blocks.common.region_steps import RegionSteps
 from imgpca.codec.blocks.encoder.effort import EFFORTS, Effort
@@ -12,9 +9,7 @@ from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
 from imgpca.codec.blocks.encoder.tiles import EncodingAtStep, add_residual, encode
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.jit.kernel import Array
-
-_PATCH = 32
-_GOLDEN_RATIO = (1 + 5**0.5) / 2
+from imgpca.image.arrays.patches import mosaic
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +60,3 @@ class AnalysedImage:
         """For the whole image, which stores its basis only once."""
         streams = encoding.stored.tiles + (encoding.stored.residuals or [])
         return len(encoding.stored.channel_section) + self.scale * sum(map(len, streams))
-
-
-def mosaic(levels: Array, samples: int) -> Array:
-    """Evenly spread patches that hold about so many samples; a small image comes back whole."""
-    height, width, channels = levels.shape
-    if levels.size <= 2 * samples:
-        return levels
-    rows = min(_PATCH, height)
-    columns = min(_PATCH, width)
-    side = max(round(math.sqrt(samples / (rows * columns * channels))), 1)
-    places = np.arange(side * side) + 0.5
-    tops = (places / len(places) * (height - rows)).astype(int)
-    lefts = (places * _GOLDEN_RATIO % 1 * (width - columns)).astype(int)
-    patches = [levels[y : y + rows, x : x + columns] for y, x in zip(tops, lefts, strict=True)]
-    return np.vstack([np.hstack(patches[row * side : (row + 1) * side]) for row in range(side)])

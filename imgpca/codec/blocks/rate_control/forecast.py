@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage, mosaic
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.jit.kernel import Array
+from imgpca.image.arrays.patches import mosaic
 from imgpca.pca import covariance_of, principal_axes
 
 _SIDE = 8

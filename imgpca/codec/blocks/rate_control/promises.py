@@ -8,7 +8,7 @@ import numpy as np
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Basis
 from imgpca.codec.blocks.encoder.tiles import EncodingAtStep
-from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage, mosaic
+from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.blocks.rate_control.budgets import fill_bytes, shrink_source
 from imgpca.codec.blocks.rate_control.forecast import forecast
 from imgpca.codec.blocks.rate_control.step_search import Goal, find_step
@@ -19,6 +19,7 @@ from imgpca.codec.container.sections import Tag
 from imgpca.codec.request import EncodeRequest
 from imgpca.codec.target import Target
 from imgpca.errors import TargetError
+from imgpca.image.arrays.patches import mosaic
 from imgpca.image.picture import Picture
 from imgpca.support.threads import single_threaded_blas
 

@@ -52,7 +52,9 @@ def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
     used = max(grid.span, 1.0)
     dtype = picture.samples.dtype
     black = -int(grid.zero)
-    if dtype == np.uint8:
+    if request.white:
+        used = request.white
+    elif dtype == np.uint8:
         ends = (black, black + 255)
         used = 255
     elif dtype.kind != "b":

@@ -1,0 +1,1 @@
+"""Pages with photos on them: the photos as parts, and all the rest exactly."""

@@ -1,0 +1,160 @@
+"""Finds the photos on a page, to the pixel."""
+
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca.codec.container.tiling import Area, coarsen, overlap, size_of
+
+Mask = NDArray[np.bool_]
+_CELL = 8
+_SMALLEST = 3  # In cells, each way.
+_SAMPLED_ROWS = 48
+_LEAST_FLAT_SHARE = 0.04
+_LEAST_GROUND = 0.002  # A colour that lies flat on this share of the page is a ground.
+_MOST_GROUND_IN_A_CELL = 0.15
+_LEAST_CHANGE_IN_A_CELL = 0.2
+_FARTHEST_EDGE = 2 * _CELL
+_RAGGED = 2.5  # An outline this much longer than its box's costs more than it saves.
+_LEAST_CAPTION = 8
+
+
+class Found(NamedTuple):
+    area: Area
+    is_photo: Mask
+    """Within the area. A caption on the photo, or the page around its corners, is not."""
+
+
+def _colours(samples: NDArray[Any]) -> NDArray[np.int64]:
+    """One integer for each pixel."""
+    colours = samples[..., 0].astype(np.int64)
+    for channel in range(1, samples.shape[-1]):
+        colours = colours << 16 | samples[..., channel]
+    return colours
+
+
+def _is_flat(above: NDArray[Any], below: NDArray[Any]) -> Mask:
+    here = below[:, 1:]
+    return (here == below[:, :-1]) & (here == above[:, 1:]) & (here == above[:, :-1])
+
+
+def _has_ground(samples: NDArray[Any]) -> bool:
+    """A quick look, which is all that a plain photo costs."""
+    rows = np.linspace(1, len(samples) - 1, _SAMPLED_ROWS).astype(int)
+    here = _colours(samples[rows])
+    flat = here[:, 1:][_is_flat(_colours(samples[rows - 1]), here)]
+    counts = np.sort(np.unique(flat, return_counts=True)[1])
+    return bool(counts[-3:].sum() >= _LEAST_FLAT_SHARE * here.size)
+
+
+def find_photos(samples: NDArray[Any]) -> list[Found]:
+    if min(samples.shape[:2]) < _SMALLEST * _CELL or not _has_ground(samples):
+        return []
+    colours = _colours(samples)
+    flat = colours[1::2, 1:][_is_flat(colours[:-1:2], colours[1::2])]
+    values, counts = np.unique(flat, return_counts=True)
+    is_ground = np.isin(colours, values[2 * counts >= max(_LEAST_GROUND * colours.size, 256)])
+    changes = np.zeros(colours.shape, bool)
+    changes[1:, 1:] = (colours[1:, 1:] != colours[:-1, 1:]) & (colours[1:, 1:] != colours[1:, :-1])
+    cells = (_cell_means(is_ground) < _MOST_GROUND_IN_A_CELL) & (
+        _cell_means(changes) >= _LEAST_CHANGE_IN_A_CELL
+    )
+    if cells.sum() < _SMALLEST**2:
+        return []
+    from scipy import ndimage  # It is slow to import.
+
+    cells = ndimage.binary_opening(cells, np.ones((_SMALLEST, _SMALLEST)))
+    boxes = ndimage.find_objects(ndimage.label(cells)[0])
+    areas: list[Any] = [
+        tuple(slice(_CELL * side.start, _CELL * side.stop) for side in box) for box in boxes
+    ]
+    areas = _merged([_grown(area, colours, is_ground) for area in _merged(areas)])
+    cells = np.pad(cells, ((0, 1), (0, 1)))
+    return [Found(area, _photo_mask(area, colours, is_ground, cells)) for area in areas]
+
+
+def _cell_means(mask: Mask) -> NDArray[Any]:
+    rows, columns = (side // _CELL for side in mask.shape)
+    whole = mask[: rows * _CELL, : columns * _CELL].view(np.uint8)
+    sums = whole.reshape(rows, _CELL, -1).sum(axis=1, dtype=np.uint8)
+    return sums.reshape(rows, columns, _CELL).sum(axis=2) / _CELL**2
+
+
+def _merged(areas: list[Any]) -> list[Area]:
+    """Until none overlap."""
+    while pair := next((p for p in combinations(areas, 2) if min(size_of(overlap(*p)))), None):
+        sides = zip(*pair, strict=True)
+        union = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in sides)
+        areas = [area for area in areas if area not in pair] + [union]
+    return areas
+
+
+def _grown(area: Area, colours: NDArray[Any], is_ground: Mask) -> Area:
+    """Each side moves out to the first line of one colour, if one is near the photo's end."""
+    box = list(area)
+    for axis in (0, 1, 0, 1):
+        lines, grounds = (
+            np.moveaxis(each, axis, 0)[:, box[1 - axis]] for each in (colours, is_ground)
+        )
+        start = box[axis].start - _reach(
+            lines[: box[axis].start][::-1], grounds[: box[axis].start][::-1]
+        )
+        stop = box[axis].stop + _reach(lines[box[axis].stop :], grounds[box[axis].stop :])
+        box[axis] = slice(start, stop)
+    return box[0], box[1]
+
+
+def _reach(lines: NDArray[Any], grounds: Mask) -> int:
+    photo = 0
+    for count, (line, ground) in enumerate(zip(lines, grounds, strict=True)):
+        if np.count_nonzero(line[1:] != line[:-1]) <= len(line) // 100 and ground.any():
+            return count
+        if ground.mean() < 0.5 and photo == count:
+            photo += 1
+        elif count - photo > _FARTHEST_EDGE:
+            return photo
+    return len(lines)
+
+
+def _photo_mask(area: Area, colours: NDArray[Any], is_ground: Mask, cells: Mask) -> Mask:
+    from scipy import ndimage
+
+    own = colours[area]
+    is_page = np.zeros(own.shape, bool)
+    ring = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in area)
+    around = colours[ring]
+    outside = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
+    values, counts = np.unique(own[is_ground[area] | _is_calm(own)], return_counts=True)
+    for colour in values[np.argsort(-counts)[:8]]:
+        labels, _ = ndimage.label(own == colour)
+        sizes = np.bincount(labels.ravel())
+        for number, box in enumerate(ndimage.find_objects(labels), 1):
+            if sizes[number] < 4:
+                continue
+            shape = labels[box] == number
+            sides = (shape[0], shape[-1], shape[:, 0], shape[:, -1])
+            touches = any(s.start == 0 or s.stop == n for s, n in zip(box, own.shape, strict=True))
+            if min(shape.shape) >= _LEAST_CAPTION and min(side.mean() for side in sides) > 0.8:
+                is_page[box] |= ndimage.binary_fill_holes(shape)
+            elif touches and np.mean(outside == colour) > 0.1 and not _is_ragged(shape):
+                is_page[box] |= shape
+    # What is left is photo if it is joined to a photo's cells. Letters beside it are not.
+    labels, _ = ndimage.label(~is_page)
+    top, left = (side.start % _CELL for side in area)
+    seeds = cells[coarsen(area, _CELL)].repeat(_CELL, 0).repeat(_CELL, 1)[top:, left:]
+    joined = np.unique(labels[seeds[: len(own), : own.shape[1]]])
+    return np.isin(labels, joined[joined > 0])
+
+
+def _is_calm(colours: NDArray[Any]) -> Mask:
+    return np.pad(_is_flat(colours[:-1], colours[1:]), ((1, 0), (1, 0)))
+
+
+def _is_ragged(shape: Mask) -> bool:
+    from scipy import ndimage
+
+    whole = np.pad(ndimage.binary_fill_holes(shape), 1)
+    outline = sum(np.count_nonzero(np.diff(whole, axis=axis)) for axis in (0, 1))
+    return bool(outline > _RAGGED * 2 * sum(shape.shape))
