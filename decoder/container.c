@@ -3,14 +3,33 @@
 
 #include "internal.h"
 
-enum { NEWEST_VERSION = 2, CHECKSUM_SIZE = 4, MOST_TIFF_AXES = 32 };
+enum { NEWEST_VERSION = 3, CHECKSUM_SIZE = 4, MOST_TIFF_AXES = 32 };
 enum { HAS_CHANNEL_AXIS = 1, HAS_ALPHA = 2, IS_RGB = 4 };
 
 static bool is_one_of(const char *tags, int tag) { return tag && strchr(tags, tag); }
 
 bool pca_is_deflated_metadata(int tag) { return is_one_of("pemicngt", tag); }
 
-static void read_sections(Decoder *d, const uint8_t *file, size_t size) {
+static void read_sections(Decoder *d, Bytes bytes) {
+    Reader r = pca_reader(d, bytes);
+    while (r.left && !failed(d)) {
+        int tag = (int)pca_little_endian(&r, 1);
+        Bytes content = pca_chunk(&r);
+        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkv", tag) ||
+                        (d->info.version >= 2 && is_one_of("PEQNJYXWBVUZ", tag)) ||
+                        (d->info.version >= 3 && is_one_of("LDOM", tag));
+        if (is_known && has(d, tag)) {
+            pca_fail(d, PCA_DAMAGED, "section '%c' appears twice", tag);
+        } else if (is_known) {
+            d->sections[tag] = content;
+        } else if (tag < 'a' || tag > 'z') {
+            int shown = tag > ' ' && tag <= '~' ? tag : '?';
+            pca_fail(d, PCA_TOO_NEW, "the file needs section '%c'; upgrade imgpca", shown);
+        }
+    }
+}
+
+static void read_file(Decoder *d, const uint8_t *file, size_t size) {
     if (size < 4 || memcmp(file, "\x89PCA", 4)) {
         pca_fail(d, PCA_NOT_PCA, "not a .pca file");
         return;
@@ -24,21 +43,7 @@ static void read_sections(Decoder *d, const uint8_t *file, size_t size) {
     if (version < 1 || version > NEWEST_VERSION) {
         pca_fail(d, PCA_TOO_NEW, "the file is format version %d; upgrade imgpca", version);
     }
-    Reader r = pca_reader(d, (Bytes){file + 5, body - 5});
-    while (r.left && !failed(d)) {
-        int tag = (int)pca_little_endian(&r, 1);
-        Bytes content = pca_chunk(&r);
-        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkv", tag) ||
-                        (version >= 2 && is_one_of("PEQNJYXWBVUZ", tag));
-        if (is_known && has(d, tag)) {
-            pca_fail(d, PCA_DAMAGED, "section '%c' appears twice", tag);
-        } else if (is_known) {
-            d->sections[tag] = content;
-        } else if (tag < 'a' || tag > 'z') {
-            int shown = tag > ' ' && tag <= '~' ? tag : '?';
-            pca_fail(d, PCA_TOO_NEW, "the file needs section '%c'; upgrade imgpca", shown);
-        }
-    }
+    read_sections(d, (Bytes){file + 5, body - 5});
 }
 
 /* No coordinate, with any margin, can then overflow an int. */
@@ -55,7 +60,7 @@ static void read_header(Decoder *d) {
     Reader r = pca_section(d, 'H');
     int64_t method = pca_number(&r, "the method", 0, ANY_NUMBER);
     int64_t type = pca_number(&r, "the sample type", 0, ANY_NUMBER);
-    if (method > PCA_PATTERNS) {
+    if (method > PCA_ROWS) {
         pca_fail(d, PCA_TOO_NEW, "the file needs method %" PRId64 "; upgrade imgpca", method);
     } else if (type > PCA_UINT64) {
         pca_fail(d, PCA_TOO_NEW, "the file needs sample type %" PRId64 "; upgrade imgpca", type);
@@ -78,7 +83,8 @@ static void read_header(Decoder *d) {
     double kept = pca_float(&r, 4);
     if (!(kept >= 0 && kept <= 1)) pca_fail(d, PCA_DAMAGED, "the variance kept is not a share");
     info->has_preview = has(d, 'v');
-    info->needs_dictionary = method == PCA_BLOCKS;
+    info->has_photos = has(d, 'M');
+    info->needs_dictionary = method == PCA_BLOCKS || info->has_photos;
 }
 
 /* Whether an array, with these axes as its rows and columns, is the image. */
@@ -119,9 +125,22 @@ static void read_axes(Decoder *d) {
 
 void pca_open(Decoder *d, const void *file, size_t size, pca_error *error) {
     *d = (Decoder){.error = error};
-    read_sections(d, file, size);
+    read_file(d, file, size);
     read_header(d);
     read_axes(d);
+}
+
+void pca_open_part(Decoder *d, const Decoder *whole, Bytes part) {
+    *d = (Decoder){.error = whole->error, .dictionary = whole->dictionary};
+    d->info.version = NEWEST_VERSION;
+    memcpy(d->sigmoid, whole->sigmoid, sizeof d->sigmoid);
+    read_sections(d, part);
+    read_header(d);
+    for (int tag = 'A'; tag <= 'z'; tag++) {
+        if (has(d, tag) && !is_one_of("HGVCTSQERUNLD", tag)) {
+            pca_fail(d, PCA_DAMAGED, "a part does not fit the image");
+        }
+    }
 }
 
 /* How many bytes the first letter of some UTF-8 takes. A stray byte counts as a letter. */

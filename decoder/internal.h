@@ -143,11 +143,12 @@ static inline uint64_t from_planes(const uint8_t *planes, size_t count, int widt
 }
 
 void pca_open(Decoder *d, const void *file, size_t size, pca_error *error);
+void pca_open_part(Decoder *d, const Decoder *whole, Bytes part);
 void pca_check_metadata(Decoder *d);
 bool pca_is_deflated_metadata(int tag);
 #define METADATA_LIMIT (1 << 26)
 
-/* ---- Methods [2 to 4]. Each gives the levels of a region, a piece at a time. */
+/* ---- Methods [2 to 4, 6 and 8]. Each gives the levels of a region, a piece at a time. */
 
 /* Levels of `box`, plane by plane. Only those inside `wanted` are to be used. */
 typedef struct {
@@ -166,6 +167,12 @@ typedef struct Request {
 void pca_top_k(Decoder *d, const Request *request);
 void pca_blocks(Decoder *d, const Request *request);
 void pca_patterns(Decoder *d, Bytes section, const Request *request);
+void pca_prediction(Decoder *d, const Request *request);
+void pca_rows(Decoder *d, const Request *request);
+
+/* Parts [7]. */
+void pca_coded_alpha(Decoder *d, Box region, pca_image *image);
+void pca_lay_photos(Decoder *d, Box region, pca_image *page);
 
 /* From levels to samples [1, 5]. */
 void pca_samples(Decoder *d, const pca_options *options, Box region, pca_image *image);

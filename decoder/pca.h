@@ -25,7 +25,7 @@ typedef struct {
     char message[200];
 } pca_error;
 
-typedef enum { PCA_TOP_K, PCA_BLOCKS, PCA_PATTERNS } pca_method;
+typedef enum { PCA_TOP_K, PCA_BLOCKS, PCA_PATTERNS, PCA_PREDICTION, PCA_ROWS } pca_method;
 
 /* A bool is a byte that is 0 or 1, and a float16 is its 16 bits. */
 typedef enum {
@@ -53,6 +53,7 @@ typedef struct {
     int32_t width, height;
     int32_t channels; /* Without alpha. */
     int32_t has_alpha, is_rgb, has_preview, needs_dictionary;
+    int32_t has_photos; /* It is a page, and the photos on it have methods of their own. */
     /* The array that was encoded. All its axes but the rows and the columns make up the channels,
      * in row-major order. An array that has no rows, or no columns either, gives -1 for those. */
     int32_t row_axis, column_axis;

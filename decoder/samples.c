@@ -180,7 +180,7 @@ static void finish_piece(Decoder *d, const Request *request, Piece piece) {
             }
         }
     }
-    if (f->options->on_progress && !failed(d)) {
+    if (f->options->on_progress && !failed(d) && !d->info.has_photos) {
         Box done = {box.left - region.left, box.top - region.top, box.right - region.left,
                     box.bottom - region.top};
         f->options->on_progress(f->options->context, f->image, &done);
@@ -219,7 +219,8 @@ void pca_samples(Decoder *d, const pca_options *options, Box region, pca_image *
     image->samples = for_the_caller(d, count, info->sample_size);
     Finishing f = {.options = options, .image = image};
     Request request = {region, info->channels, 0, finish_piece, &f};
-    bool has_extra_level = info->method == PCA_PATTERNS && has(d, 'A') && !d->sections['A'].size;
+    bool has_extra_level = (info->method == PCA_PATTERNS || info->method == PCA_ROWS) &&
+                           has(d, 'A') && !d->sections['A'].size;
 
     if (has(d, 'P')) {
         read_palette(d, &f);
@@ -227,7 +228,9 @@ void pca_samples(Decoder *d, const pca_options *options, Box region, pca_image *
     } else {
         f.grid = pca_read_grid(d);
         f.is_alpha_a_level = info->has_alpha && has_extra_level && info->type <= PCA_UINT16;
-        if (info->has_alpha && !f.is_alpha_a_level) decode_alpha(d, region, image);
+        if (info->has_alpha && !f.is_alpha_a_level) {
+            (has(d, 'O') ? pca_coded_alpha : decode_alpha)(d, region, image);
+        }
         if (has(d, 'X')) read_gaps(d, &f, region);
         if (f.missing_count) image->missing = for_the_caller(d, count, 1);
         int64_t all = (int64_t)info->height * info->width * info->channels;
@@ -240,8 +243,17 @@ void pca_samples(Decoder *d, const pca_options *options, Box region, pca_image *
         pca_top_k(d, &request);
     } else if (info->method == PCA_BLOCKS) {
         pca_blocks(d, &request);
+    } else if (info->method == PCA_ROWS) {
+        pca_rows(d, &request);
+    } else if (info->method == PCA_PREDICTION) {
+        pca_prediction(d, &request);
     } else {
         Reader r = pca_section(d, 'N');
         pca_patterns(d, (Bytes){r.next, r.left}, &request);
+    }
+    if (!info->has_photos) return;
+    pca_lay_photos(d, region, image);
+    if (options->on_progress && !failed(d)) {
+        options->on_progress(options->context, image, &(Box){0, 0, image->width, image->height});
     }
 }

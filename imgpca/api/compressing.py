@@ -40,7 +40,7 @@ class Report:
     bits_per_pixel : float
         The file's bits over the image's pixels.
     method : str
-        "top-k", "blocks", "patterns", "prediction", or "mixed" for a page with photos on it.
+        "top-k", "blocks", "patterns", "prediction", "rows", or "mixed" for a page with photos.
     metrics : Metrics
         The decoded image against the input.
     k, bands, components, variance_kept, tune

@@ -36,7 +36,7 @@ class Info:
     version : int
         Of the file format.
     method : str
-        "top-k", "blocks", "patterns", "prediction", or "mixed" for a page with photos on it.
+        "top-k", "blocks", "patterns", "prediction", "rows", or "mixed" for a page with photos.
     width, height, bands : int
         The image's size. Alpha is not counted among the bands.
     shape : tuple of int

@@ -44,6 +44,8 @@ _LEAST_ROOM = 200
 _LEAST_FILLED = 0.97  # Of a budget.
 _EXACT = Target(max_error=0)
 _PRICE_OF_A_GROUND = 1.1  # A file may be this much larger, to keep a cut-out's ground exact.
+_FEW_BYTES = [round(100 * 1.05**rung) for rung in range(44)]
+_TOO_FEW_FOR_THE_EYE = 220
 _FRAME = 4  # A section's tag and length.
 
 
@@ -108,15 +110,38 @@ def _smallest_file(picture: Picture, target: Target) -> bytes:
     mixed = b""
     if found := photos_on(picture, target):
         mixed = mixed_file(picture, target, found, _page_file, _by_one_method)
+    if target.max_bytes:
+        files = [_by_one_method(picture, target), *[mixed] * bool(mixed)]
+        files += _smaller_files(picture, target, target.max_bytes)
+        if len(files) == 1:
+            return files[0]
+        return max(files, key=lambda file: (_psnr_of(file, picture), -len(file)))
     if not mixed:
         return _by_one_method(picture, target)
-    if target.max_bytes:
-        files = (_by_one_method(picture, target), mixed)
-        return max(files, key=lambda file: (_psnr_of(file, picture), -len(file)))
     ceiling = len(mixed) - 1
     if target.may_tune and all(not each.is_photo.all() for each in found):
         ceiling = int(len(mixed) / _PRICE_OF_A_GROUND)
     return _by_one_method(picture, target, ceiling) or _checked(mixed)
+
+
+def _smaller_files(picture: Picture, target: Target, budget: int) -> list[bytes]:
+    """In a few hundred bytes, luck and the eye's own fields outweigh a few bytes more.
+
+    So such a file must beat those of some smaller budgets, which are the same whatever is asked.
+    """
+    carried = sum(map(len, attach_metadata(picture.metadata).values()))
+    room = budget - carried
+    if room > _FEW_BYTES[-1]:
+        return []
+    targets = [replace(target, max_bytes=carried + min(room, _TOO_FEW_FOR_THE_EYE), tune="psnr")]
+    for rung in (rung for rung in _FEW_BYTES if 0.8 * room <= rung < room):
+        tune = "psnr" if rung <= _TOO_FEW_FOR_THE_EYE else target.tune
+        targets.append(replace(target, max_bytes=carried + rung, tune=tune))
+    files = []
+    for each in targets:
+        with suppress(TargetError), collect_warnings():
+            files.append(_by_one_method(picture, each))
+    return files
 
 
 def _psnr_of(file: bytes, picture: Picture) -> float:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Protocol
 
-from imgpca.codec import top_k
+from imgpca.codec import rows, top_k
 from imgpca.codec.blocks import method as blocks
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.patterns import method as patterns
@@ -42,6 +42,7 @@ METHODS = (
     PATTERNS,
     Method("prediction", 3, prediction),
     Method("blocks", 1, blocks),
+    Method("rows", 4, rows),
 )
 
 

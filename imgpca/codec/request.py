@@ -41,14 +41,23 @@ class EncodeRequest:
         return is_whole and self.white is None
 
     @property
+    def is_exact(self) -> bool:
+        """Whether every level must be kept."""
+        return self.target.is_bounded and not self.bounds.any()
+
+    @property
     def is_for_prediction(self) -> bool:
-        """Whether every level must be kept, in a picture of the kind where that method wins."""
-        is_exact = self.target.is_bounded and not self.bounds.any()
-        return is_exact and self.picture.samples.shape[2] <= 4
+        """With more bands, PCA across them may find more than that method does."""
+        return self.is_exact and self.picture.samples.shape[2] <= 4
 
     @cached_property
     def levels(self) -> NDArray[Any]:
         return self.grid.levels(self.picture.samples)
+
+    @property
+    def flat_in_gaps(self) -> NDArray[Any]:
+        """The levels, with the stand-in for missing samples that an exact method finds cheapest."""
+        return self.levels if self.picture.valid is None else self.levels * self.picture.valid
 
     @cached_property
     def peak(self) -> float:

@@ -16,6 +16,7 @@ KINDS = {
     "for the eye": (SCENE, {"quality": 70}),
     "bounded": (SCENE[:, :, 1], {"max_error": 1}),
     "patterns": (np.vstack([TEXT, TEXT[::-1]]), {"max_error": 0}),
+    "prediction": (SCENE[:, :, 1], {"max_error": 0}),
 }
 
 
@@ -26,8 +27,9 @@ def file(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("imgpca.codec.blocks.encoder.tiles._TILE_SIDE", 64)
         patch.setattr("imgpca.codec.patterns.tiles._LARGEST_SIDE", 80)
+        patch.setattr("imgpca.codec.prediction.tiles._USUAL_SIDE", 64)
         if request.param == "patterns":
-            patch.setattr("imgpca.codec.blocks.method.suits", lambda _: False)
+            patch.setattr("imgpca.codec.rows.suits", lambda _: False)
         return imgpca.encode(image, effort=1, **target)
 
 

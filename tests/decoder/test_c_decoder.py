@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 import imgpca
 from imgpca.codec.container.sections import Tag, unpack
 from tests.codec.damage import GOLDEN
+from tests.codec.test_mixed import PAGE
 from tests.decoder.driver import FOLDER, PREVIEW, SANITIZED, CDecoder, by_python, outcome_of
 from tests.samples import ASTRONAUT, CAMERA, TEXT, cube
 
@@ -30,6 +31,7 @@ def fresh_files():
     yield imgpca.encode(heights, max_error=0.01, effort=1)
     yield imgpca.encode(cube(100, 100, 60), max_error=6, effort=1)
     yield imgpca.encode(np.tile(TEXT, (3, 7, 1)), max_error=0)
+    yield imgpca.encode(np.dstack([PAGE, PAGE[::-1, :, 0]]), effort=1)
     yield imgpca.encode(photo, k=50)
     yield imgpca.encode(photo[:501, :699], k=20, patch=17)
 

@@ -13,7 +13,7 @@ from imgpca.codec.container.tiling import Area
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
 
-_PATTERNS_METHOD = 2
+_METHODS_WITH_ALPHA = (2, 4)  # Patterns and rows.
 
 
 def attach_alpha(picture: Picture) -> dict[int, bytes]:
@@ -28,7 +28,7 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
 
 def holds_alpha(sections: Sections, header: Header) -> bool:
     """Whether the method has coded alpha itself, as a last channel."""
-    return header.method == _PATTERNS_METHOD and sections.get(Tag.ALPHA) == b""
+    return header.method in _METHODS_WITH_ALPHA and sections.get(Tag.ALPHA) == b""
 
 
 def read_alpha(sections: Sections, header: Header, area: Area) -> NDArray[Any]:

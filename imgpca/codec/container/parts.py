@@ -11,7 +11,7 @@ from imgpca.codec.container.sections import Sections, Tag, joined, read_sections
 from imgpca.codec.container.tiling import Area, size_of
 
 MOST_PHOTOS = 256
-_ALLOWED = b"HGVCTSQERUNL"
+_ALLOWED = b"HGVCTSQERUNLD"
 
 
 class Photo(NamedTuple):

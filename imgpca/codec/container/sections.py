@@ -36,6 +36,7 @@ class Tag(IntEnum):
     BAND_BOUNDS = ord("U")
     REMAINDER = ord("Z")
     PREDICTION = ord("L")
+    ROWS = ord("D")
     CODED_ALPHA = ord("O")
     PHOTOS = ord("M")
     BOUND = ord("b")
@@ -59,7 +60,7 @@ class Tag(IntEnum):
 
 def _first_version(tag: int) -> int:
     """The earliest whose readers give the right picture from a file with this section."""
-    return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 3 if tag in b"LOM" else 2
+    return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 3 if tag in b"LDOM" else 2
 
 
 class Sections(dict[int, bytes]):

@@ -1,6 +1,6 @@
 """Cuts an image into tiles, which are coded as separate streams."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 Area: TypeAlias = tuple[slice, slice]
@@ -89,3 +89,9 @@ def even_tiling(height: int, width: int, largest: int, unit: int = 1) -> Tiling:
     """Tiles of nearly equal size, whose sides are multiples of `unit`."""
     sides = (-(-side // -(-side // largest)) for side in (height, width))
     return Tiling(height, width, *(side + -side % unit for side in sides))
+
+
+def halved(tiling: Tiling, unit: int = 1) -> Tiling:
+    """Two tiles in place of a lone one, so that two cores can share it."""
+    half = -(-tiling.height // (2 * unit)) * unit
+    return replace(tiling, tile_height=half) if tiling.count == 1 else tiling

@@ -20,6 +20,7 @@ _STRETCH = 48  # So many pixels that nearly all differ from their neighbours are
 _MOST_IN_PHOTOS = 0.25
 _LEAST_REPEATS = {True: 0.15, False: 0.7}  # By whether an exact file is wanted anyway.
 _WINDOW = 8
+_QUICK_PIXELS = 1 << 18
 _SEARCHED_PIXELS = 1 << 21
 
 
@@ -30,7 +31,7 @@ def suits(request: EncodeRequest) -> bool:
         return False
     if request.is_indexed:
         return True
-    pixels = _some_rows(_levels_of(request), is_stack=picture.is_bands)
+    pixels = _some_rows(request.flat_in_gaps, is_stack=picture.is_bands)
     here = pixels[1, :, 1:]
     left = pixels[1, :, :-1]
     above = pixels[0, :, 1:]
@@ -41,6 +42,8 @@ def suits(request: EncodeRequest) -> bool:
     if _repeated_share(request.levels) >= _LEAST_REPEATS[is_exact]:
         return True
     is_flat = (here == left) & (here == above) & (here == pixels[0, :, :-1])
+    if picture.valid is not None:  # A gap is flat, but no sign of a drawing.
+        is_flat = is_flat & (here != 0)
     if is_flat.size == 0 or is_flat.mean() < _LEAST_FLAT_SHARE:
         return False
     if is_exact:
@@ -70,13 +73,6 @@ def _repeated_share(levels: NDArray[Any]) -> float:
     return 1 - len(np.unique(hashes)) / len(hashes) if len(hashes) > _WINDOW else 0
 
 
-def _levels_of(request: EncodeRequest) -> NDArray[Any]:
-    """Here the cheapest stand-in for missing samples is one flat colour."""
-    return (
-        request.levels if request.picture.valid is None else request.levels * request.picture.valid
-    )
-
-
 def _some_rows(levels: NDArray[Any], *, is_stack: bool) -> NDArray[np.int64]:
     """Pairs of neighbouring rows, one integer a pixel: shape (2, pairs, width)."""
     height, width, channels = levels.shape
@@ -96,17 +92,18 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     from imgpca.codec.patterns import tiles  # Numba is slow to import.
 
     picture = request.picture
-    levels = _levels_of(request)
-    sections = {}
-    if picture.alpha is not None and picture.is_plain:
-        levels = np.dstack([levels, picture.alpha])
-        sections = {Tag.ALPHA.value: b""}
-    section = tiles.encode(levels, 1 if picture.is_bands else levels.shape[2], ceiling)
-    return (
-        None
-        if section is None
-        else CodedSections(sections | {Tag.PATTERNS: section}, levels=request.levels)
-    )
+    levels = request.flat_in_gaps
+    alpha = picture.alpha if picture.is_plain else None
+    found = []
+    if alpha is not None and np.ptp(alpha):
+        both = np.dstack([levels, alpha])
+        if section := tiles.encode(both, both.shape[2], ceiling):
+            found.append({Tag.ALPHA.value: b"", Tag.PATTERNS: section})
+    if alpha is None or not np.ptp(alpha) or alpha.size <= _QUICK_PIXELS:  # Then with alpha apart.
+        section = tiles.encode(levels, 1 if picture.is_bands else levels.shape[2], ceiling)
+        found += [{Tag.PATTERNS: section}] if section else []
+    tried = [CodedSections(sections, levels=request.levels) for sections in found]
+    return min(tried, key=request.file_size) if len(tried) > 1 else next(iter(tried), None)
 
 
 def decode(request: DecodeRequest) -> None:

@@ -23,9 +23,11 @@ _PARTS = 3
 _SHARE, _WIDTH, _OFFSET = range(3)
 _FIRST_SHARPNESS = (0.8, 0.0, 1.6)
 _FLOOR = 1e-4  # Of the probability, spread over all levels.
-_LAST_RATE, _FIRST_RATE, _HALF_LIFE = 0.002, 0.005, 8000
+_LAST_RATE, _EARLY_GAIN, _HALF_LIFE = 0.002, 40.0, 8000
 _INPUT_RATE, _HIDDEN_RATE = 0.2, 4
 _STEEPEST = 8.0
+_LIMITS = (6.0, 5.0, 64.0)
+_USUAL_ENERGY = 64.0
 _MODEL = np.dtype(
     [
         ("features", np.float32, _FEATURES),
@@ -33,6 +35,7 @@ _MODEL = np.dtype(
         ("last_layer", np.float32, (3 * _PARTS, _FEATURES)),
         ("blame", np.float32, _HIDDEN),
         ("outputs", np.float64, 3 * _PARTS),
+        ("slopes", np.float64, 3 * _PARTS),
         ("shares", np.float64, _PARTS),
         ("means", np.float64, _PARTS),
         ("sharpness", np.float64, _PARTS),
@@ -67,15 +70,15 @@ def foresee(model: Record) -> None:
         sums = no_vector()
         for i in range(0, _FEATURES, lanes.WIDTH):
             sums = sums + vector(model.last_layer, (output, i)) * vector(features, i)
-        model.outputs[output] = lanes.total(sums)
+        limit = _LIMITS[output % 3]
+        model.outputs[output] = held(np.float64(lanes.total(sums)), -limit, limit)
     total = 0.0
     for part in range(_PARTS):
         outputs = model.outputs[3 * part :]
-        model.shares[part] = rough_exp(held(outputs[_SHARE], -6.0, 6.0))
+        model.shares[part] = rough_exp(outputs[_SHARE])
         total += model.shares[part]
-        sharpness = held(_FIRST_SHARPNESS[part] - outputs[_WIDTH], -5.0, 5.0)
-        model.sharpness[part] = rough_exp(sharpness) / model.base
-        model.means[part] = model.guess + model.base * held(outputs[_OFFSET], -64.0, 64.0)
+        model.sharpness[part] = rough_exp(_FIRST_SHARPNESS[part] - outputs[_WIDTH]) / model.base
+        model.means[part] = model.guess + model.base * outputs[_OFFSET]
     for part in range(_PARTS):
         model.shares[part] /= total
 
@@ -122,7 +125,7 @@ def code_level(coder: Coder, model: Record, level: int) -> int:
 @compiled
 def learn(model: Record, level: int) -> None:
     """A step up the gradient of the level's log-likelihood."""
-    slopes = model.outputs
+    slopes = model.slopes
     likelihood = _FLOOR / (model.span + 1)
     for part in range(_PARTS):
         start = _place(model, part, level)
@@ -136,17 +139,25 @@ def learn(model: Record, level: int) -> None:
         slopes[3 * part + _SHARE] = share * (above - below)
         slopes[3 * part + _WIDTH] = share * (start * first - end * last)
         slopes[3 * part + _OFFSET] = share * (first - last) * model.sharpness[part] * model.base
-    rate = _LAST_RATE + _FIRST_RATE * _HALF_LIFE / (_HALF_LIFE + model.seen)
-    model.seen += 1
     features = model.features
+    squares = no_vector()
+    for i in range(0, _FEATURES, lanes.WIDTH):
+        squares = squares + vector(features, i) * vector(features, i)
+    # Large features would make a step overshoot, and the next one more so.
+    energy = held(np.float64(lanes.total(squares)), _USUAL_ENERGY, 1e30)
+    rate = (_LAST_RATE + _EARLY_GAIN / (_HALF_LIFE + model.seen)) * (_USUAL_ENERGY / energy)
+    model.seen += 1
     layer = model.last_layer
     blame = no_vector()
     for output in range(3 * _PARTS):
         slope = slopes[output] / likelihood
         if output % 3 == _SHARE:
             slope -= model.shares[output // 3]
-        # So faint a step would change nothing, and products near zero are slow.
-        step = held(slope, -_STEEPEST, _STEEPEST) * rate if abs(slope) > 1e-9 else 0.0
+        step = held(slope, -_STEEPEST, _STEEPEST) * rate
+        value = model.outputs[output]
+        # An output at its limit goes no further. A faint step is useless, and slow to multiply.
+        if abs(slope) < 1e-9 or (abs(value) == _LIMITS[output % 3] and value * slope > 0):
+            step = 0.0
         blame = blame + vector(layer, (output, INPUTS)) * (step * _HIDDEN_RATE)
         for i in range(0, _FEATURES, lanes.WIDTH):
             change = vector(features, i) * (step * _INPUT_RATE if i < INPUTS else step)

@@ -6,7 +6,15 @@ import numpy as np
 
 from imgpca.codec.container.fields import Reader, numbers, stream_table
 from imgpca.codec.container.sections import Tag
-from imgpca.codec.container.tiling import Area, Tiling, even_tiling, inside, overlap, size_of
+from imgpca.codec.container.tiling import (
+    Area,
+    Tiling,
+    even_tiling,
+    halved,
+    inside,
+    overlap,
+    size_of,
+)
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array
 from imgpca.codec.prediction.fit import new_fits
@@ -18,6 +26,7 @@ from imgpca.support.threads import parallel_map
 _USUAL_SIDE = 640
 _LARGEST_SIDE = 1024
 _TILE_SAMPLES = 1 << 23
+_SHARED_SAMPLES = 400_000
 _INSIDE = np.s_[0, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
@@ -42,6 +51,8 @@ def encode(levels: Array, span: int, ceiling: float = np.inf) -> bytes | None:
     """None if it would take more than `ceiling` bytes."""
     height, width, channels = levels.shape
     tiling = even_tiling(height, width, min(_USUAL_SIDE, int((_TILE_SAMPLES / channels) ** 0.5)))
+    if levels.size >= _SHARED_SAMPLES and channels <= 4:
+        tiling = halved(tiling)
     spent: list[int] = []
 
     def encode_tile(area: Area) -> bytes:

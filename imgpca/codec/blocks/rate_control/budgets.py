@@ -1,10 +1,12 @@
 """Fits a file into a number of bytes: one that was asked for, or a share of a lossy source."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
+from imgpca.codec.blocks.common.region_steps import masked_steps
 from imgpca.codec.blocks.encoder import perception
 from imgpca.codec.blocks.encoder.spectrum import Basis
 from imgpca.codec.blocks.encoder.tiles import EncodingAtStep
@@ -22,6 +24,7 @@ _SHARE_OF_A_LOSSY_SOURCE = 0.9
 _LEAST_SHARE_OF_ITS_PIXELS = 0.6
 _UNSEEN_COARSENING = 1.35  # Of the step: about 5 points of SSIMULACRA 2.
 _FORECAST_ERROR = 1.25
+_MASKING_FADE = (2, 16)  # Budgets, in multiples of its table, with none of it and with all.
 
 
 def shrink_source(
@@ -77,12 +80,25 @@ def _search_size(
     return find_step(image, goal, foretold.steps, room - np.log1p(gain * foretold.bytes))
 
 
+def _with_affordable_masking(
+    request: EncodeRequest, image: AnalysedImage, budget: int
+) -> AnalysedImage:
+    """The table of masking fades in with the budget. All at once, its cost would be a step down."""
+    if image.region_steps is None:
+        return image
+    bare = _fixed_size(request, replace(image, region_steps=None))
+    tables = (budget - bare) / max(_fixed_size(request, image) - bare, 1)
+    share = np.interp(math.log(max(tables, 1)), np.log(_MASKING_FADE), (0, 1))
+    notches = image.region_steps.notches
+    # Lower rows lag, so that the notches do not all round up at the same budget.
+    shares = (1.4 * share - np.linspace(0, 0.4, len(notches))).clip(0, 1)
+    faded = np.rint(notches * shares[:, None]).astype(np.int32)
+    return replace(image, region_steps=masked_steps(faded))
+
+
 def fill_bytes(request: EncodeRequest, image: AnalysedImage, budget: int) -> EncodingAtStep:
+    image = _with_affordable_masking(request, image, budget)
     fixed = _fixed_size(request, image)
-    if image.is_for_eye and fixed > budget / 3 + request.file_size(CodedSections({})):
-        # The eye's own tables would take too much of so few bytes.
-        image = plain(request, image.tables)
-        fixed = _fixed_size(request, image)
     if fixed < budget and image.span:
         best, step = _search_size(request, image, forecast(image), budget, fixed)
         unit = perception.UNIT if image.is_for_eye else 1

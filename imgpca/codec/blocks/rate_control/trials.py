@@ -18,6 +18,7 @@ NEARLY_LOSSLESS = 0.7  # Below this step, a lossless file may be the smaller one
 _BASIS_SAMPLES = 1 << 19
 _BOUND_SAMPLES = 1 << 18
 _HURRIED_SAMPLES = 1 << 15
+_TRIALS = 16
 _BAND_SAMPLES = 1 << 14
 _STRIDES = (2, 1 / 2, 2**0.5, 2**-0.5)
 _LEAST_GAIN = 0.001
@@ -52,7 +53,9 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
     """
     is_hurried = image.effort == EFFORTS[1]
     spectrum = image.spectrum
-    sample = image.sampled(_HURRIED_SAMPLES if is_hurried else _BOUND_SAMPLES)
+    # A dozen trials should together take about as long as the real encoding.
+    wanted = min(max(image.levels.size // _TRIALS, _HURRIED_SAMPLES), _BOUND_SAMPLES)
+    sample = image.sampled(_HURRIED_SAMPLES if is_hurried else wanted)
     sizes: dict[tuple[int, bool, float], float] = {}
 
     def size(basis: Basis, step: float) -> float:
@@ -90,7 +93,11 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
 def _best_split_of_each_band(image: AnalysedImage, bound: Array | int) -> Projection:
     """Unrelated bands each walk to a step of their own, all in the same trials."""
     spectrum = image.spectrum
-    sample = image.sampled(max(_BOUND_SAMPLES, _BAND_SAMPLES * image.levels.shape[2]))
+    sample = image.sampled(
+        max(
+            min(image.levels.size // _TRIALS, _BOUND_SAMPLES), _BAND_SAMPLES * image.levels.shape[2]
+        )
+    )
     values = sample.levels.astype(np.float32)
     roughness = np.diff(values, axis=0, prepend=values[:1]).std(axis=(0, 1))
 

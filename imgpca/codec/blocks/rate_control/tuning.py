@@ -11,6 +11,7 @@ from imgpca.codec.blocks.encoder.effort import EFFORTS
 from imgpca.codec.blocks.encoder.grounds import overshoot
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Spectrum
+from imgpca.codec.blocks.encoder.vividness import vivid_edge_share
 from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.jit.kernel import Array
@@ -23,6 +24,8 @@ _PSNR_STEPS = {1: 70.0, 25: 20.0, 50: 10.5, 75: 5.5, 90: 2.5, 100: 0.6}
 _EYE_STEPS = {1: 40.0, 25: 12.5, 50: 7.0, 75: 3.8, 90: 1.8, 100: 0.45}
 _QUALITY_OF_A_BUDGET = 30  # For how far to aim past a ground, before the step is known.
 _LEAST_CONTRAST = 1 / 64  # Below this, 16-bit planes would be too coarse for the picture.
+_SOME_VIVID_EDGES = 0.002
+_MANY_VIVID_EDGES = 0.025  # Flat colour hides no error, so then squared error is the better guide.
 _OVERSHOOT_STEPS, _LEAST_OVERSHOOT = 0.5, 1.5
 
 
@@ -62,11 +65,17 @@ def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
         low, high = robust_range(request.levels, picture.valid)
         used = high - low or used
     contrast = used / max(ends[1] - ends[0], 1)
-    if request.tune == "eye" and contrast >= _LEAST_CONTRAST and grid.span:
+    is_for_eye = request.tune == "eye" and contrast >= _LEAST_CONTRAST and grid.span
+    vivid = vivid_edge_share(request.levels, *ends) if is_for_eye else 0
+    if is_for_eye and vivid < _MANY_VIVID_EDGES:
         visible = picture.visible
         levels = request.levels if visible is None else fill_smoothly(request.levels, visible)
-        step = _step_at(quality, _EYE_STEPS) * contrast
         lift = overshoot(levels, *ends)
+        if vivid > _SOME_VIVID_EDGES:
+            # Black is coded as a light grey, so no channel is ever near the curve's steep end.
+            ends = (ends[0] - 2 * (ends[1] - ends[0]), ends[1])
+            contrast /= 3
+        step = _step_at(quality, _EYE_STEPS) * contrast
         lift = (
             None if lift is None else lift * (_OVERSHOOT_STEPS * step + _LEAST_OVERSHOOT * contrast)
         )

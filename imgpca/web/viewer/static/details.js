@@ -3,7 +3,7 @@
 
 const EXIF_TAGS = { 271: "make", 272: "model", 306: "changed", 36867: "taken" };
 const EXIF_DIRECTORY = 34665;
-const METHOD_NAMES = { "top-k": "top-k PCA", blocks: "PCA of blocks", patterns: "patterns", prediction: "prediction" };
+const METHOD_NAMES = { "top-k": "top-k PCA", blocks: "PCA of blocks", patterns: "patterns", prediction: "prediction", rows: "deflated rows", mixed: "a page with photos" };
 
 function describeSize(bytes) {
   return bytes < 1000 ? `${bytes} B` : bytes < 999950 ? `${(bytes / 1e3).toFixed(1)} kB` : `${(bytes / 1e6).toFixed(2)} MB`;

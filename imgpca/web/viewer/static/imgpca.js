@@ -12,7 +12,7 @@ globalThis.imgpca = (() => {
   // The calls of decoder/wasm.c.
   async function openDecoder(module) {
     const NO_DICTIONARY = 5;
-    const METHODS = ["top-k", "blocks", "patterns", "prediction"];
+    const METHODS = ["top-k", "blocks", "patterns", "prediction", "rows"];
     const TYPES = { uint8: Uint8Array, uint16: Uint16Array, int16: Int16Array, float32: Float32Array,
       float64: Float64Array, float16: Uint16Array, bool: Uint8Array, int8: Int8Array, int32: Int32Array,
       uint32: Uint32Array, int64: BigInt64Array, uint64: BigUint64Array };
@@ -48,10 +48,10 @@ globalThis.imgpca = (() => {
       loadDictionary: (bytes) => using(bytes, (...npz) => check(c.load_dictionary(...npz))),
       describe: (bytes) => using(bytes, (...file) => {
         check(c.describe(...file));
-        const [, method, type, , width, height, bands, hasAlpha, isRgb, hasPreview, needsDictionary] = words(c.info_place(), 11);
+        const [, method, type, , width, height, bands, hasAlpha, isRgb, hasPreview, needsDictionary, hasPhotos] = words(c.info_place(), 12);
         const [profile, colourChunks, exif] = [..."pce"].map((tag) =>
           (c.read_section(...file, tag.charCodeAt()) ? null : bytesAt(...words(c.section_place(), 2)).slice()));
-        return { method: METHODS[method], type: Object.keys(TYPES)[type], width, height, bands, hasAlpha, isRgb,
+        return { method: hasPhotos ? "mixed" : METHODS[method], type: Object.keys(TYPES)[type], width, height, bands, hasAlpha, isRgb,
           hasPreview, needsDictionary, profile, colourChunks, exif };
       }),
       decode: (bytes, isPreview, maxPixels, onFinished) => using(bytes, (...file) => {

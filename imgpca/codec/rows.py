@@ -1,0 +1,90 @@
+"""The rows method: PNG's filtered and deflated rows, so that no exact file is larger than a PNG.
+
+It wins only where the other methods have too little to learn from, as in a tiny gradient.
+"""
+
+import struct
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from imgpca.codec.container.alpha import holds_alpha
+from imgpca.codec.container.envelope import CodedSections
+from imgpca.codec.container.fields import damaged
+from imgpca.codec.container.packing import inflate
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.request import DecodeRequest, EncodeRequest
+from imgpca.image.metadata import chunks
+from imgpca.image.pillow import saved
+
+_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
+_LAST_FILTER = 4
+_LONGEST_SIDE = 1_000_000  # libpng's limit.
+_SAMPLES = 1 << 16
+_LEAST_SHARE = 0.85  # Of a sample's estimate.
+
+
+def suits(request: EncodeRequest) -> bool:
+    is_small_enough = max(request.picture.samples.shape) <= _LONGEST_SIDE
+    return request.is_exact and request.picture.is_plain and is_small_enough
+
+
+def describe(components: int, variance_kept: float) -> str:
+    return "none: this method is exact, and is not PCA"
+
+
+def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
+    picture = request.picture
+    pixels = request.levels
+    sections: dict[int, bytes] = {}
+    if picture.alpha is not None:
+        pixels = np.dstack([pixels, picture.alpha])
+        sections[Tag.ALPHA] = b""
+    if (count := max(_SAMPLES // pixels[0].size, 8)) < len(pixels) // 4:
+        tops = np.linspace(0, len(pixels) - count, 4).astype(int)
+        sample = np.vstack([pixels[top : top + count // 4] for top in tops])
+        if _LEAST_SHARE * len(_deflated(sample, 6)) * len(pixels) / len(sample) > ceiling:
+            return None
+    rows = _deflated(pixels, 9)
+    return CodedSections(
+        sections | {Tag.ROWS: bytes([pixels.itemsize]) + rows}, levels=request.levels
+    )
+
+
+def _deflated(pixels: NDArray[Any], level: int) -> bytes:
+    """By the better of two encoders, which choose their filters differently."""
+    import imagecodecs
+
+    pixels = np.ascontiguousarray(pixels if pixels.shape[2] > 1 else pixels[:, :, 0])
+    files = [imagecodecs.png_encode(pixels, level=level, out=2 * pixels.nbytes + 1024)]
+    if pixels.itemsize == 1 and level == 9:
+        files.append(saved(Image.fromarray(pixels), "PNG", optimize=True))
+    found = chunks.split(bytes(min(files, key=len)), len(_SIGNATURE))
+    return b"".join(body for name, body in found if name == b"IDAT")[2:-4]
+
+
+def decode(request: DecodeRequest) -> None:
+    import imagecodecs
+
+    height, width, coded = request.header.shape
+    channels = coded + holds_alpha(request.sections, request.header)
+    section = request.sections[Tag.ROWS]
+    if section[:1] not in (b"\1", b"\2") or channels > 4 or max(height, width) > _LONGEST_SIDE:
+        raise damaged("the rows do not fit the image")
+    stride = 1 + width * channels * section[0]
+    rows = inflate(section[1:], height * stride)
+    if len(rows) != height * stride or max(rows[::stride]) > _LAST_FILTER:
+        raise damaged("the rows do not fit the image")
+    head = struct.pack(">2I5B", width, height, 8 * section[0], _COLOUR_TYPES[channels], 0, 0, 0)
+    parts = {b"IHDR": head, b"IDAT": zlib.compress(rows, 0), b"IEND": b""}
+    file = _SIGNATURE + chunks.join(map(chunks.Chunk._make, parts.items()))
+    levels = np.atleast_3d(imagecodecs.png_decode(file))[request.area]
+    if levels[:, :, :coded].max() > request.span:
+        raise damaged("a level is past the grid's end")
+    request.deliver(
+        request.area, levels.astype(np.result_type(levels, np.min_scalar_type(request.span)))
+    )
