@@ -37,7 +37,7 @@ def same_bytes() -> Figure:
     return figure
 
 
-def photograph_gallery(path: Path) -> None:
+def photograph_pages() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1100, "height": 700})
@@ -48,7 +48,16 @@ def photograph_gallery(path: Path) -> None:
         page.wait_for_selector("#live[aria-busy=false]")
         page.fill("#divider", "43")
         page.locator("#divider").blur()
-        page.screenshot(path=path)
+        page.screenshot(path=PICTURES / "gallery.png")
+
+        files = [
+            imgpca.compress(path, Path(folder, f"{path.stem}.pca")).output
+            for path in sorted(IMAGES.glob("*.png"))
+        ]
+        page.goto(imgpca.album(files, Path(folder, "album.html")).as_uri())
+        page.click("#folders a")
+        page.wait_for_selector("dialog[aria-busy=false] #whole")
+        page.screenshot(path=PICTURES / "viewer.png")
 
 
 def four_choices_of_sample() -> None:
@@ -82,7 +91,7 @@ def main() -> None:
         PICTURES / "patches.png", dpi=80
     )
     same_bytes().savefig(PICTURES / "same-bytes.png", dpi=100)
-    photograph_gallery(PICTURES / "gallery.png")
+    photograph_pages()
 
 
 if __name__ == "__main__":
