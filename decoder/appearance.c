@@ -65,14 +65,34 @@ static void sharpen_row(const int32_t *plane, int height, int width, int y, cons
     for (int x = 0; x < width; x++) out[x] = clamp32(out[x] >> 12, 0, SPAN) - 32768;
 }
 
-static int64_t cone_of(const int64_t *weights, int64_t first, int64_t second, int64_t third) {
-    int64_t mixed = weights[0] * first + weights[1] * second + weights[2] * third;
-    int64_t root = clamp(shifted(mixed, 14) + 40960, 0, 1 << 17);
-    return root * root * root >> 24;
+/* No number here reaches 2^53, so doubles are exact, and they vectorise where 64 bits do not. */
+static double cone_of(const double *weights, double first, double second, double third) {
+    double mixed = weights[0] * first + weights[1] * second + weights[2] * third;
+    double root = clamp32((int32_t)((mixed + 8192) * 0x1p-14 + 40960), 0, 1 << 17);
+    return (int32_t)(root * root * root * 0x1p-24);
 }
 
-static int32_t level_of(const Appearance *look, int64_t mixed, int32_t span) {
-    int64_t light = clamp((mixed >> 14) - 63638, 0, 1 << 24);
+static int32_t light_of(double mixed) {
+    double light = mixed * 0x1p-14 - 63638;
+    light = light > 0 ? light : 0;
+    return (int32_t)(light < 1 << 24 ? light : 1 << 24);
+}
+
+static void to_light(const Appearance *look, int32_t *restrict first, int32_t *restrict second,
+                     int32_t *restrict third, int count) {
+    double matrix[3][3];
+    for (int i = 0; i < 9; i++) matrix[i / 3][i % 3] = (double)look->matrix[i / 3][i % 3];
+    for (int x = 0; x < count; x++) {
+        double l = cone_of(matrix[0], first[x], second[x], third[x]);
+        double m = cone_of(matrix[1], first[x], second[x], third[x]);
+        double s = cone_of(matrix[2], first[x], second[x], third[x]);
+        first[x] = light_of(180741 * l - 161660 * m - 2697 * s);
+        second[x] = light_of(-53316 * l + 72397 * m - 2697 * s);
+        third[x] = light_of(-59947 * l + 44450 * m + 31881 * s);
+    }
+}
+
+static int32_t level_of(const Appearance *look, int32_t light, int32_t span) {
     int64_t low = look->curve[light >> 12], high = look->curve[(light >> 12) + 1];
     int64_t encoded = 4096 * low + (high - low) * (light & 4095);
     return (int32_t)clamp(look->black + shifted(encoded * (look->white - look->black), 28), 0,
@@ -83,7 +103,7 @@ static int32_t level_of(const Appearance *look, int64_t mixed, int32_t span) {
 int32_t *pca_apply_appearance(Decoder *d, const Appearance *look, Piece soft, int channels,
                               int32_t span) {
     Box box = soft.box, wanted = soft.wanted;
-    int width = width_of(box);
+    int width = width_of(box), count = width_of(wanted);
     int64_t pixels = area_of(wanted);
     int32_t *levels = pca_allocate(d, channels * pixels, sizeof *levels);
     int32_t *rows = pca_allocate(d, 4 * (int64_t)width + 2 * LONGEST_FILTER, sizeof *rows);
@@ -95,15 +115,12 @@ int32_t *pca_apply_appearance(Decoder *d, const Appearance *look, Piece soft, in
             sharpen_row(soft.levels + c * area_of(box), height_of(box), width, y - box.top,
                         look->taps[c], look->reach[c], line, sharp[c]);
         }
-        for (int x = wanted.left - box.left; x < wanted.right - box.left; x++, out++) {
-            int64_t l = cone_of(look->matrix[0], sharp[0][x], sharp[1][x], sharp[2][x]);
-            int64_t m = cone_of(look->matrix[1], sharp[0][x], sharp[1][x], sharp[2][x]);
-            int64_t s = cone_of(look->matrix[2], sharp[0][x], sharp[1][x], sharp[2][x]);
-            out[0] = level_of(look, 180741 * l - 161660 * m - 2697 * s, span);
-            if (channels == 1) continue;
-            out[pixels] = level_of(look, -53316 * l + 72397 * m - 2697 * s, span);
-            out[2 * pixels] = level_of(look, -59947 * l + 44450 * m + 31881 * s, span);
+        to_light(look, sharp[0], sharp[1], sharp[2], width);
+        for (int c = 0; c < channels; c++) {
+            const int32_t *light = sharp[c] + (wanted.left - box.left);
+            for (int x = 0; x < count; x++) out[c * pixels + x] = level_of(look, light[x], span);
         }
+        out += count;
     }
     pca_release(d, rows);
     return levels;

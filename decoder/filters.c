@@ -82,9 +82,8 @@ static void smooth_four(const Smoother *s, const int32_t *samples, Cell cell, in
             const uint32_t *from = (const uint32_t *)samples + i;
             uint32_t a = from[at[0]], b = from[at[1]], c = from[at[2]], d = from[at[3]],
                      e = from[at[4]];
-            for (int j = 0; j < DETAILS; j++)
-                details[i][j] +=
-                    a * w[0][j] + b * w[1][j] + c * w[2][j] + d * w[3][j] + e * w[4][j];
+            AS_VECTORS for (int j = 0; j < DETAILS; j++) details[i][j] +=
+                a * w[0][j] + b * w[1][j] + c * w[2][j] + d * w[3][j] + e * w[4][j];
         }
     }
     int depth = depth_of(cell.class_number), side = ROOT >> depth;
@@ -94,7 +93,7 @@ static void smooth_four(const Smoother *s, const int32_t *samples, Cell cell, in
         int row = first_row + zone(x + i, side);
         const int32_t *limits = s->limits[row], *gains = s->gains[row];
         int32_t change = 0;
-        for (int j = 0; j < DETAILS; j++) {
+        AS_VECTORS for (int j = 0; j < DETAILS; j++) {
             change += clamp32((int32_t)details[i][j] >> 10, -limits[j], limits[j]) * gains[j];
         }
         out[i] = clamp32(samples[i] + ((change * s->strength + 4096) >> 13), -SAMPLE_LIMIT,

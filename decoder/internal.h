@@ -10,6 +10,13 @@
 
 #include "pca.h"
 
+/* Left as it is, a short loop becomes a few vector operations. GCC would unroll it first. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define AS_VECTORS _Pragma("GCC unroll 1")
+#else
+#define AS_VECTORS
+#endif
+
 typedef char right_shifts_must_keep_the_sign[-1 >> 1 == -1 ? 1 : -1];
 
 #define LARGEST_SPAN (1 << 24)

@@ -38,12 +38,8 @@ static inline double held(double v, double low, double high) {
     return v < high ? v : high;
 }
 
-/* Left as a loop, it becomes two vector operations. Unrolled first, GCC makes it far slower. */
 static inline void add_scaled(float *restrict sum, const float *restrict v, float scale) {
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC unroll 1
-#endif
-    for (int j = 0; j < LANES; j++) sum[j] += v[j] * scale;
+    AS_VECTORS for (int j = 0; j < LANES; j++) sum[j] += v[j] * scale;
 }
 
 static inline double total(const float *v) {

@@ -69,7 +69,7 @@ static int decide(Tile *t, int number) {
     int32_t *restrict weights = t->weights[t->labels[KIND]][number];
     const int32_t *restrict features = t->features;
     int32_t logit = 0;
-    for (int j = 0; j < FEATURES; j++) logit += (weights[j] >> 6) * features[j];
+    AS_VECTORS for (int j = 0; j < FEATURES; j++) logit += (weights[j] >> 6) * features[j];
     int32_t probability = sigmoid(&t->coder, logit >> 14);
     int bit = read_bit(&t->coder, probability);
     int32_t error = 65536 * bit - probability, limit = (1 << 21) - 1;

@@ -79,12 +79,21 @@ static void multiply(const Terms *terms, Matrix matrix, const int64_t rows[ROWS]
     for (int y = 0; y < ROWS; y++) {
         for (int x = 0; x < count; x++) sums[y][x] = (double)(power(terms->shift) >> 1);
     }
-    for (int i = 0; i < terms->count; i++) {
-        const double *left = terms->left + i * matrix.rows;
-        const double *right = terms->right + i * matrix.columns + first;
-        double factors[ROWS] = {left[rows[0]], left[rows[1]], left[rows[2]], left[rows[3]]};
+    for (int i = 0; i < terms->count; i += 4) { /* Four terms to each load and store. */
+        const double *right[4];
+        double left[ROWS][4];
+        for (int j = 0; j < 4; j++) {
+            int64_t term = least(i + j, terms->count - 1);
+            right[j] = terms->right + term * matrix.columns + first;
+            for (int y = 0; y < ROWS; y++) {
+                left[y][j] = i + j == term ? terms->left[term * matrix.rows + rows[y]] : 0;
+            }
+        }
         for (int x = 0; x < count; x++) {
-            for (int y = 0; y < ROWS; y++) sums[y][x] += factors[y] * right[x];
+            double a = right[0][x], b = right[1][x], c = right[2][x], d = right[3][x];
+            for (int y = 0; y < ROWS; y++) {
+                sums[y][x] += (left[y][0] * a + left[y][1] * b) + (left[y][2] * c + left[y][3] * d);
+            }
         }
     }
     for (int y = 0; y < ROWS; y++) {

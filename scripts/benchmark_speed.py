@@ -153,6 +153,27 @@ def with_its_report(pixels: Pixels, folder: Path) -> None:
     print(f"\nThe large photo with its report: {times['compress'] / times['encode']:.2f}× encode")
 
 
+def to_png(folder: Path) -> None:
+    works = {
+        "decompress": partial(imgpca.decompress, folder / "c.pca", folder / "c.png"),
+        "decode": partial(imgpca.decode, (folder / "c.pca").read_bytes()),
+    }
+    times = in_turns(works, rounds=3)
+    print(f"\nThe large photo to PNG: {times['decompress'] / times['decode']:.2f}× decode")
+
+
+def tiny_images(pixels: Pixels) -> None:
+    """As in a dataset, where the fixed cost of a call is most of its time."""
+    crops = [pixels[y : y + 32, x : x + 32] for y in range(0, 480, 80) for x in range(0, 480, 80)]
+    avif = peers.avif(6)
+    works = {
+        "own": lambda: [imgpca.encode(crop) for crop in crops],
+        "peer": lambda: [avif.encode(crop, 75) for crop in crops],
+    }
+    own, peer = in_turns(works, rounds=5).values()
+    print(f"\n32×32 images: {own / peer:.2f}× AVIF ({1000 * own / len(crops):.1f} ms each)")
+
+
 def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
     """Five megapixels of the photo, and ten copies of them: the same content at both sizes."""
     part = pixels[:2000, :2500]
@@ -227,11 +248,13 @@ def main() -> None:
         return
     paths = sorted(options.photos.iterdir())[:: options.every]
     in_one_process(paths)
+    tiny_images(imgpca.read(paths[0]))
     if options.large:
         pixels = imgpca.read(options.large)
         on_two_cores(pixels)
         with tempfile.TemporaryDirectory() as folder:
             with_its_report(pixels, Path(folder))
+            to_png(Path(folder))
             rows = whole_commands(paths[0], options.large, Path(folder))
             print_table(["Whole process", "Time", "Against the floor", "Peak memory"], rows)
             print_table(

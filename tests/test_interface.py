@@ -22,6 +22,7 @@ COMMANDS = (
     "view photo.png.pca -o album.html",
     "compare photo.png back.png",
     "info photo.png.pca",
+    "warm",
 )
 
 

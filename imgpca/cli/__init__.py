@@ -21,6 +21,7 @@ from imgpca.cli import (
     streams,
     verifying,
     viewing,
+    warming,
 )
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.support.output import discard_unfinished
@@ -84,6 +85,7 @@ class _Commands(click.Group):
         verifying.verify,
         inspecting.compare,
         inspecting.info,
+        warming.warm,
     ],
 )
 @click.version_option(__version__, prog_name="imgpca")

@@ -89,19 +89,22 @@ jobs = click.option(
 )
 
 
+_quiet = click.option("--quiet", is_flag=True, help="Print only warnings, errors and JSON.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
+_max_pixels = click.option(
+    "--max-pixels",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Accept images of up to N pixels.  [default: 179 million]",
+)
+
+
+def reporting(command: Any) -> Any:
+    return _json(_quiet(command))
+
+
 def common(command: Any) -> Any:
-    for option in (
-        click.option("--quiet", is_flag=True, help="Print only warnings, errors and JSON."),
-        click.option("--json", "as_json", is_flag=True, help="Print the results as JSON."),
-        click.option(
-            "--max-pixels",
-            type=click.IntRange(1),
-            metavar="N",
-            help="Accept images of up to N pixels.  [default: 179 million]",
-        ),
-    ):
-        command = option(command)
-    return command
+    return _max_pixels(reporting(command))
 
 
 def checked(check: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

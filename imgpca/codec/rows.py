@@ -17,11 +17,11 @@ from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.packing import inflate
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.request import DecodeRequest, EncodeRequest
+from imgpca.image.formats.png import COLOUR_TYPES
 from imgpca.image.metadata import chunks
 from imgpca.image.pillow import saved
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _LAST_FILTER = 4
 _LONGEST_SIDE = 1_000_000  # libpng's limit.
 _SAMPLES = 1 << 16
@@ -79,7 +79,7 @@ def decode(request: DecodeRequest) -> None:
     rows = inflate(section[1:], height * stride)
     if len(rows) != height * stride or max(rows[::stride]) > _LAST_FILTER:
         raise damaged("the rows do not fit the image")
-    head = struct.pack(">2I5B", width, height, 8 * section[0], _COLOUR_TYPES[channels], 0, 0, 0)
+    head = struct.pack(">2I5B", width, height, 8 * section[0], COLOUR_TYPES[channels], 0, 0, 0)
     parts = {b"IHDR": head, b"IDAT": zlib.compress(rows, 0), b"IEND": b""}
     file = _SIGNATURE + chunks.join(map(chunks.Chunk._make, parts.items()))
     levels = np.atleast_3d(imagecodecs.png_decode(file))[request.area]

@@ -68,6 +68,14 @@ def compile_once(dispatcher: Any) -> None:
     dispatcher.compile = in_turn
 
 
+def folder_of(dispatcher: Any) -> str | None:
+    """The folder under which all kernels are kept, judging by this one. None if there is none."""
+    if not dispatcher.stats.cache_path:
+        return None
+    own = Path(dispatcher.stats.cache_path)
+    return str(_ROOT / "imgpca" if own.name == "__pycache__" else own.parent)
+
+
 def enable_cache(dispatcher: Any) -> None:
     if is_tried_release():
         with suppress(Exception):  # Its private classes have changed, or no folder is writable.
@@ -81,8 +89,17 @@ def enable_cache(dispatcher: Any) -> None:
 def _cache_class() -> Any:
     from numba.core import caching, serialize
 
+    class Shared(caching.UserProvidedCacheLocator):
+        """Numba would pass over a folder that it cannot write to, even one that is full."""
+
+        def ensure_cache_path(self) -> None:
+            if not any(Path(self.get_cache_path()).glob("*.nbi")):
+                super().ensure_cache_path()
+
     class Checksummed(caching.CompileResultCacheImpl):
         """Damaged machine code would crash the process, so it is stored with zlib's checksum."""
+
+        _locator_classes = (Shared, *caching.CompileResultCacheImpl._locator_classes)
 
         def reduce(self, compiled: Any) -> bytes:
             return zlib.compress(serialize.dumps(super().reduce(compiled)), 0)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -56,7 +57,12 @@ def inlined(function: Function) -> Function:
 
 
 def new_record(fields: np.dtype[np.void]) -> Record:
-    return np.zeros(1, fields).view(np.recarray)[0]
+    return np.zeros(1, _with_attributes(fields))[0]
+
+
+@cache
+def _with_attributes(fields: np.dtype[np.void]) -> np.dtype[Any]:
+    return np.dtype((np.record, fields))
 
 
 class _CompileNotice(event.Listener):

@@ -1,9 +1,12 @@
-"""PNG at every depth. Pillow would cut 16-bit colour to 8 bits, so libpng codes the pixels."""
+"""PNG at every depth. Pillow would cut 16-bit colour to 8 bits, so libpng reads the pixels."""
 
 import io
 import struct
 import zlib
 from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import to_8_or_16_bits
@@ -24,7 +27,10 @@ _OF_THE_DEPTH = (b"bKGD", b"sBIT")  # Their form depends on the depth and the co
 _KNOWN_TO_COPY = (b"tIME", b"sCAL", b"sTER", b"sPLT")
 _DECODING_HINTS = (b"iDOT", b"hIST")
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _INDEXED = 3
+_UP = 2  # The filter that subtracts the row above.
+_LONGEST_CHUNK = 1 << 20
 _XMP = b"XML:com.adobe.xmp"
 _HEX_FIELDS = {b"exif": "exif", b"APP1": "exif", b"xmp": "xmp", b"iptc": "iptc", b"8bim": "iptc"}
 _INCH = 0.0254
@@ -113,18 +119,30 @@ def _dpi(per_metre: int) -> float:
     return whole if round(whole / _INCH) == per_metre else per_metre * _INCH
 
 
-def write(picture: Picture, _: Saving) -> bytes:
+def _bare_file(pixels: NDArray[Any]) -> bytes:
+    """One filter and libdeflate: about as small as libpng's quick levels, in a third of the time."""
     import imagecodecs
 
+    height, width, channels = pixels.shape
+    plain = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
+    plain = plain.reshape(height, -1).view(np.uint8)
+    rows = np.empty((height, 1 + plain.shape[1]), np.uint8)
+    rows[:, 0] = _UP
+    rows[0, 1:] = plain[0]
+    np.subtract(plain[1:], plain[:-1], out=rows[1:, 1:])
+    stream = imagecodecs.deflate_encode(rows, level=2)
+    head = struct.pack(">2I5B", width, height, 8 * pixels.itemsize, COLOUR_TYPES[channels], 0, 0, 0)
+    starts = range(0, len(stream), _LONGEST_CHUNK)
+    parts = (Chunk(b"IDAT", stream[start : start + _LONGEST_CHUNK]) for start in starts)
+    return _SIGNATURE + chunks.join([Chunk(b"IHDR", head), *parts, Chunk(b"IEND", b"")])
+
+
+def write(picture: Picture, _: Saving) -> bytes:
     picture = to_8_or_16_bits(picture, "PNG")
     if indexed := to_indexed(picture, "PNG"):
         data = saved(indexed, "PNG")
     else:
-        pixels = picture.pixels()
-        room = pixels.nbytes + pixels.nbytes // 8 + 2 * len(pixels) + 1024  # Noise grows.
-        data = bytes(
-            imagecodecs.png_encode(pixels, level=2, out=room)
-        )  # Photos gain little from more.
+        data = _bare_file(np.atleast_3d(picture.pixels()))
     metadata = picture.metadata
     extra = [chunk for chunk in chunks.split(metadata.png_colour) if chunk.name in _COLOUR]
     extra += [c for c in chunks.split(metadata.png_chunks) if c.name[:1].islower()]

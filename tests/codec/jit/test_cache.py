@@ -54,6 +54,44 @@ def test_an_unwritable_cache_costs_a_recompile():
     assert run() == "7 False"
 
 
+def test_a_read_only_cache_is_used():
+    run()
+    read_only = """
+import os, tempfile
+def refuse(*_, **__):
+    raise PermissionError
+tempfile.TemporaryFile = os.replace = refuse
+"""
+    assert run(read_only) == "7 True"
+
+
+def test_after_warming_no_file_needs_another_kernel():
+    code = """
+import warnings, numpy as np, imgpca
+from numba.core.registry import CPUDispatcher
+from imgpca.codec import warming
+from tests.codec.damage import GOLDEN
+from tests.samples import PHOTO, TEXT, cube
+
+def refuse(self, signature):
+    raise AssertionError(f"{self.__name__} is not warm for {signature}")
+
+warnings.simplefilter("ignore")
+for name in warming.JOBS:
+    warming.run_job(name)
+CPUDispatcher.compile = refuse
+for kernel in filter(lambda each: type(each) is CPUDispatcher, __import__("gc").get_objects()):
+    vars(kernel).pop("compile", None)
+for path in (GOLDEN / "valid").iterdir():
+    imgpca.read(path)
+for image in (PHOTO, PHOTO[:, :, 0], PHOTO * np.uint16(257), PHOTO / 7, TEXT, cube(20, 20, 9)):
+    for target in ({}, {"max_error": 0}, {"max_error": 3}, {"psnr": 40}, {"max_bytes": 3000}):
+        imgpca.decode(imgpca.encode(image, **target))
+print("warm")
+"""
+    assert python(code) == "warm"
+
+
 def test_numbas_public_cache_stands_in_for_its_private_one():
     changed = """
 from numba.core.caching import Cache

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imgpca.codec.blocks.common.planes import write_tile
 from imgpca.codec.container.fields import Reader, damaged, numbers, signed
 from imgpca.codec.container.tiling import Area, size_of
 from imgpca.codec.jit.kernel import Array, inlined, kernel, unsigned
@@ -88,7 +89,7 @@ def filter_rows(plane: Array, sides: Array, rows: slice, out: Array) -> None:
 
 
 class _Colour(NamedTuple):
-    to_roots: tuple[tuple[int, ...], ...]
+    to_roots: tuple[tuple[float, ...], ...]
     """Tuples stay in registers, where an array would be read again for each pixel."""
     curve: Array
     black: int
@@ -97,41 +98,49 @@ class _Colour(NamedTuple):
 
 
 @inlined
-def _cone(weights: tuple[int, ...], first: int, second: int, third: int) -> int:
-    mixed = weights[0] * first + weights[1] * second + weights[2] * third
-    root = min(
-        max(((mixed + (1 << (MATRIX_BITS - 1))) >> MATRIX_BITS) + MIDDLE_ROOT, 0), 2 << ROOT_BITS
-    )
-    return int(root * root * root >> (3 * ROOT_BITS - LIGHT_BITS))
+def _shifted_down(value: float, bits: int) -> float:
+    return float(np.floor(value * (1 / (1 << bits))))
 
 
 @inlined
-def _level(colour: _Colour, row: int, long: int, medium: int, short: int) -> int:
+def _cone(weights: tuple[float, ...], first: float, second: float, third: float) -> float:
+    mixed = weights[0] * first + weights[1] * second + weights[2] * third
+    root = _shifted_down(mixed + (1 << (MATRIX_BITS - 1)), MATRIX_BITS) + MIDDLE_ROOT
+    root = min(max(root, 0.0), float(2 << ROOT_BITS))
+    return _shifted_down(root * root * root, 3 * ROOT_BITS - LIGHT_BITS)
+
+
+@inlined
+def _light(row: int, long: float, medium: float, short: float) -> float:
     weights = CONES_TO_RGB
-    fraction_bits = LIGHT_BITS - _CURVE_BITS
     mixed = weights[row, 0] * long + weights[row, 1] * medium + weights[row, 2] * short
-    light = min(max((mixed >> MATRIX_BITS) - BIAS, 0), 1 << LIGHT_BITS)
-    low = colour.curve[unsigned(light >> fraction_bits)]
-    high = colour.curve[unsigned((light >> fraction_bits) + 1)]
-    encoded = (low << fraction_bits) + (high - low) * (light & ((1 << fraction_bits) - 1))
-    level = colour.black + ((encoded * (colour.white - colour.black) + (1 << 27)) >> 28)
-    return int(min(max(level, 0), colour.span))
+    return min(max(_shifted_down(mixed, MATRIX_BITS) - BIAS, 0.0), float(1 << LIGHT_BITS))
 
 
 @kernel
 def _to_levels(planes: Array, colour: _Colour, levels: Array) -> None:
-    """`planes` is (3, pixels), and `levels` (pixels, 3) or, for grey, (pixels, 1)."""
-    for i in range(len(levels)):
-        first = planes[0, i] - NEUTRAL
-        second = planes[1, i] - NEUTRAL
-        third = planes[2, i] - NEUTRAL
+    """Both are (3, pixels). No number reaches 2⁵³, so floats are exact, and they vectorise."""
+    red, green, blue = levels[0], levels[1], levels[2]
+    for i in range(len(red)):
+        first = np.float64(planes[0, i]) - NEUTRAL
+        second = np.float64(planes[1, i]) - NEUTRAL
+        third = np.float64(planes[2, i]) - NEUTRAL
         long = _cone(colour.to_roots[0], first, second, third)
         medium = _cone(colour.to_roots[1], first, second, third)
         short = _cone(colour.to_roots[2], first, second, third)
-        levels[i, 0] = _level(colour, 0, long, medium, short)
-        if levels.shape[1] > 1:
-            levels[i, 1] = _level(colour, 1, long, medium, short)
-            levels[i, 2] = _level(colour, 2, long, medium, short)
+        red[i] = _light(0, long, medium, short)
+        green[i] = _light(1, long, medium, short)
+        blue[i] = _light(2, long, medium, short)
+    fraction_bits = LIGHT_BITS - _CURVE_BITS
+    for channel in range(3):
+        row = levels[channel]
+        for i in range(len(row)):
+            light = row[i]
+            low = colour.curve[unsigned(light >> fraction_bits)]
+            high = colour.curve[unsigned((light >> fraction_bits) + 1)]
+            encoded = (low << fraction_bits) + (high - low) * (light & ((1 << fraction_bits) - 1))
+            level = colour.black + ((encoded * (colour.white - colour.black) + (1 << 27)) >> 28)
+            row[i] = min(max(level, 0), colour.span)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,16 +168,16 @@ class Appearance:
         count, _, width = planes.shape
         height, _ = size_of(area)
         levels = np.empty((height, width, count), np.min_scalar_type(span))
-        to_roots = tuple(map(tuple, np.pad(self.to_roots, ((0, 0), (0, 3 - count))).tolist()))
+        to_roots = tuple(map(tuple, (self.to_roots @ np.eye(count, 3)).tolist()))
         colour = _Colour(to_roots, SRGB_CURVE, self.black, self.white, span)
         for rows in strips(height, width):
             source_rows = slice(area[0].start + rows.start, area[0].start + rows.stop)
             sharp = np.zeros((3, rows.stop - rows.start, width), np.uint16)
             for plane, sides, out in zip(planes, self.filters, sharp, strict=False):
                 filter_rows(plane, sides, source_rows, out)
-            found = np.empty((sharp[0].size, count), np.int32)
-            _to_levels(sharp.reshape(3, -1), colour, found)
-            levels[rows] = found.reshape(-1, width, count)
+            found = np.empty(sharp.shape, np.int32)
+            _to_levels(sharp.reshape(3, -1), colour, found.reshape(3, -1))
+            write_tile(levels, (rows, slice(None)), found[:count])
         return levels[:, area[1]]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from imgpca.codec.blocks.common import smoothing
 from imgpca.codec.blocks.common.dictionary import CELL
 from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
-from imgpca.codec.container.tiling import Area, coarsen, size_of, whole_area
+from imgpca.codec.container.tiling import Area, coarsen, size_of
 from imgpca.codec.jit.kernel import Array, Record
 from imgpca.support.threads import parallel_map
 
@@ -23,15 +23,17 @@ class Planes(NamedTuple):
         cells = coarsen(area, CELL)
         parts = (canvas.samples, canvas.classes, canvas.activity)
         for whole, part, place in zip(self, parts, (area, cells, cells), strict=True):
-            rows, columns = size_of(place)
-            whole[plane][place] = part[:rows, :columns]
+            kept = whole[plane][place]
+            kept[:] = part[: kept.shape[0], : kept.shape[1]]
 
-    def source(self, plane: int, area: Area) -> smoothing.Source:
-        """For the smoothing filter, which is to read only this area."""
-        rows, columns = area
-        box = (rows.start, columns.start, rows.stop, columns.stop)
+    def without_samples(self) -> "Planes":
+        """It then keeps only the cells, which take a sixteenth of the memory."""
+        return self._replace(samples=self.samples[:, :0, :0].copy())
+
+    def source(self, plane: int) -> smoothing.Source:
+        samples = self.samples[plane]
         return smoothing.Source(
-            self.samples[plane], self.classes[plane], self.activity[plane], *box
+            samples, self.classes[plane], self.activity[plane], 0, 0, *samples.shape
         )
 
     def levels(self, stored: StoredBlocks, area: Area) -> Array:
@@ -41,8 +43,7 @@ class Planes(NamedTuple):
         for plane, strength in enumerate(stored.strengths.tolist()):
             if strength:
                 tables = smoothing.filter_for(stored.dictionary, stored.mixing.place_of(plane) > 0)
-                source = self.source(plane, whole_area(*self.samples.shape[1:]))
-                smoothing.smooth(source, tables, strength, corner, smoothed[plane])
+                smoothing.smooth(self.source(plane), tables, strength, corner, smoothed[plane])
             else:
                 smoothed[plane] = self.samples[plane][area]
         return stored.mixing.mix(smoothed, stored.span)
@@ -57,6 +58,7 @@ def new_planes(count: int, height: int, width: int) -> Planes:
 def render(stored: StoredBlocks, planes: Planes) -> Array:
     """The lossy levels of the whole image's planes, shape (height, width, channels)."""
     tiling = stored.tiling
+    assert planes.samples.shape[1:] == (tiling.height, tiling.width), "its samples were not kept"
     shape = (tiling.height, tiling.width, len(stored.mixing.means))
     levels = np.empty(shape, np.min_scalar_type(stored.span))
 

@@ -4,10 +4,7 @@ In a flat sky each tile drifts a fraction of a step in its own way, which would 
 two meet. So near an edge, whatever is faint and lasts along it is blurred away.
 """
 
-from functools import reduce
-
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from imgpca.codec.blocks.common.canvas import SAMPLE_LIMIT, STEP
 from imgpca.codec.container.tiling import Area, Tiling
@@ -18,7 +15,7 @@ _REACH = 8
 REACH = 2 * _REACH
 """How far a change can spread: once across the columns, and once along the rows' seams."""
 _WINDOW = 2 * _REACH + 1
-_FADE = np.array([1, 2, 3, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 3, 2, 1])
+_FADE = np.array([1, 2, 3, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 3, 2, 1], np.int32)
 _OFFSETS = np.arange(-2 * _REACH, 2 * _REACH)
 
 
@@ -35,17 +32,23 @@ def mend_seams(planes: Array, tiling: Tiling, area: Area) -> None:
 
 
 def _mend(planes: Array, edge: int) -> None:
-    wide = planes[:, :, np.minimum(edge + _OFFSETS, planes.shape[2] - 1)]
     strip = planes[:, :, edge - _REACH : edge + _REACH]
-    blurred = _window_sums(wide, axis=2)[:, :, : strip.shape[2]] // _WINDOW
-    faint = np.where(np.abs(blurred - strip) <= _FAINT, blurred - strip, 0)
-    lasting = _window_sums(np.pad(faint, ((0, 0), (_REACH, _REACH), (0, 0)), "edge"), axis=1)
-    whole = _WINDOW * _FADE.max()
-    change = (lasting * _FADE[: strip.shape[2]] + whole // 2) // whole
-    strip[:] = np.clip(strip + change, -SAMPLE_LIMIT, SAMPLE_LIMIT)
+    # With the seam along the rows, so that NumPy's inner loops are long.
+    wide = planes.swapaxes(1, 2)[:, np.minimum(edge + _OFFSETS, planes.shape[2] - 1)]
+    wide = wide.astype(np.int32, order="C")
+    own = wide[:, _REACH : _REACH + strip.shape[2]]
+    faint = _window_sums(wide)[:, : own.shape[1]] // _WINDOW - own
+    faint *= np.abs(faint) <= _FAINT
+    padded = np.pad(faint, ((0, 0), (0, 0), (_REACH, _REACH)), "edge")
+    lasting = _window_sums(padded.swapaxes(1, 2)).swapaxes(1, 2)
+    whole = _WINDOW * int(_FADE.max())
+    change = (lasting * _FADE[: own.shape[1], None] + whole // 2) // whole
+    strip[:] = np.clip(own + change, -SAMPLE_LIMIT, SAMPLE_LIMIT).swapaxes(1, 2)
 
 
-def _window_sums(values: Array, axis: int) -> Array:
-    """A window of samples at their limit still fits in 32 bits."""
-    shifted = np.moveaxis(sliding_window_view(values, _WINDOW, axis), -1, 0)
-    return reduce(np.add, shifted)  # Twice as quick as a sum along so short an axis.
+def _window_sums(values: Array) -> Array:
+    """Along axis 1, by doubling. A window of samples at their limit still fits in 32 bits."""
+    sums = values
+    for length in (1, 2, 4, _REACH):
+        sums = sums[:, :-length] + sums[:, length:]
+    return sums[:, :-1] + values[:, _WINDOW - 1 :]

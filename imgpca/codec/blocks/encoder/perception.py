@@ -3,6 +3,7 @@
 The constants were settled on the training photos, by SSIMULACRA 2 and by how much texture survives.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -63,20 +64,19 @@ def perceive(
 
     `lift` is added to each pixel's lightness, in 255ths.
     """
-    height, width, channels = levels.shape
+    channels = levels.shape[2]
     look = usual_appearance(channels, ends)
     to_planes = np.linalg.inv(usual_appearance(3, ends).to_roots / _MATRIX_SCALE)
-    sharp = _to_planes(levels, ends, to_planes[:channels], lift)
-    soft = np.empty_like(sharp)
-    inverses = [_inverse(sides) for sides in look.filters]
+    planes = _to_planes(levels, ends, to_planes[:channels], lift)
+    steps = region_steps.masked_steps(_notches(planes[0], contrast, visible))
+    for plane, kind in zip(planes, _PLANES, strict=False):
+        _soften(plane, _softening(kind))
+    return Perceived(planes.transpose(1, 2, 0), look, steps)
 
-    def soften(rows: slice) -> None:
-        for plane, sides, out in zip(sharp, inverses, soft, strict=True):
-            filter_rows(plane, sides, rows, out[rows])
 
-    parallel_map(soften, strips(height, width))
-    steps = region_steps.masked_steps(_notches(sharp[0], contrast, visible))
-    return Perceived(soft.transpose(1, 2, 0), look, steps)
+def _soften(plane: Array, sides: Array) -> None:
+    sharp = plane.copy()
+    parallel_map(lambda rows: filter_rows(sharp, sides, rows, plane[rows]), strips(*plane.shape))
 
 
 def usual_appearance(channels: int, ends: tuple[int, int]) -> Appearance:
@@ -117,6 +117,7 @@ def _to_planes(levels: Array, ends: tuple[int, int], matrix: Array, lift: Array 
     return planes
 
 
+@cache
 def _sharpening(plane: Plane) -> Array:
     """An unsharp mask, which leaves flat areas as they are."""
     reach = round(2.3 * plane.width)
@@ -125,8 +126,10 @@ def _sharpening(plane: Plane) -> Array:
     return np.rint(sides * 2**appearance.TAP_BITS).astype(np.int64)
 
 
-def _inverse(sides: Array) -> Array:
-    """The softening that a sharpening undoes. Its taps end where they round to 0."""
+@cache
+def _softening(plane: Plane) -> Array:
+    """What the sharpening undoes. Its taps end where they round to 0."""
+    sides = _sharpening(plane)
     waves = np.cos(np.outer(np.linspace(0, np.pi, _SPECTRUM), np.arange(1, len(sides) + 1)))
     response = 1 + 2 * (waves - 1) @ sides / 2**appearance.TAP_BITS
     taps = np.fft.irfft(1 / response)[1 : _SPECTRUM // 4]

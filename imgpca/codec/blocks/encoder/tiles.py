@@ -14,6 +14,7 @@ from imgpca.codec.blocks.common.smoothing import (
     FULL_STRENGTH,
     LARGEST_STRENGTH,
     Filter,
+    Source,
     filter_for,
     smooth,
 )
@@ -25,7 +26,7 @@ from imgpca.codec.blocks.encoder.spectrum import Projection
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, size_of
 from imgpca.codec.entropy import arithmetic
-from imgpca.codec.jit.kernel import Array
+from imgpca.codec.jit.kernel import Array, Record
 from imgpca.codec.residual.layer import ANY
 from imgpca.support.threads import parallel_map
 
@@ -74,12 +75,18 @@ def encode(
     *,
     held: Array | None = None,
     region_steps: RegionSteps | None = None,
+    is_measured: bool = True,
 ) -> EncodingAtStep:
-    """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free."""
+    """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free.
+
+    Unless it `is_measured`, the result has no `decoded` levels, and takes far less memory.
+    """
     tiling = choose_tiling(*levels.shape)
     mixing = projection.mixing
     regions = region_steps or uniform_steps(tiling)
     planes = new_planes(mixing.plane_count, tiling.height, tiling.width)
+    if not is_measured:
+        planes = planes.without_samples()
 
     def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
         targets = projection.planes(_read_tile(levels, area))
@@ -98,7 +105,7 @@ def encode(
             )
             planes.keep(canvas, plane, area)
             smoother = filter_for(tables.dictionary, mixing.place_of(plane) > 0)
-            probes[plane] = _probe_smoothing(smoother, planes, plane, area, target)
+            probes[plane] = _probe_smoothing(smoother, canvas, target)
             ends[plane] = coder.state.position
         return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
 
@@ -152,18 +159,16 @@ def _pad(plane: Array, unit: int) -> Array:
     return np.ascontiguousarray(np.pad(plane, missing, "edge") if np.any(missing) else plane)
 
 
-def _probe_smoothing(
-    smoother: Filter, planes: Planes, plane: int, area: Area, target: Array
-) -> Array:
+def _probe_smoothing(smoother: Filter, canvas: Record, target: Array) -> Array:
     """Sums, over a few strips, for fitting the filter's strength to this plane by least squares."""
-    source = planes.source(plane, area)  # Other threads are still writing this tile's neighbours.
     height, width = target.shape
+    source = Source(canvas.samples, canvas.classes, canvas.activity, 0, 0, height, width)
     sums = np.zeros(3)
     for top in range(min(height // 2, _PROBE_SPACING // 2) // ROOT * ROOT, height, _PROBE_SPACING):
         strip = np.s_[top : min(top + ROOT, height), 0:width]
-        decoded = source.samples[area][strip]
+        decoded = source.samples[strip]
         smoothed = np.empty(decoded.shape, np.int32)
-        smooth(source, smoother, FULL_STRENGTH, (source.top + top, source.left), smoothed)
+        smooth(source, smoother, FULL_STRENGTH, (top, 0), smoothed)
         change = (smoothed - decoded).ravel() * 1.0
         error = (target[strip] * STEP - decoded).ravel()
         sums += change @ error, change @ change, error @ error

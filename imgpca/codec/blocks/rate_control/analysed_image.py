@@ -49,7 +49,14 @@ class AnalysedImage:
         projection = self.spectrum.project(basis, self.spectrum.usable(step))
         image = (self.tables, self.levels, self.span)
         steps = region_steps or self.region_steps
-        encoding = encode(*image, projection, self.effort, held=held, region_steps=steps)
+        encoding = encode(
+            *image,
+            projection,
+            self.effort,
+            held=held,
+            region_steps=steps,
+            is_measured=not self.is_for_eye,
+        )
         return replace(encoding, sections=self.sections)
 
     def within(self, projection: Projection, bounds: Array | int) -> EncodingAtStep:
