@@ -57,9 +57,10 @@ class Spectrum:
         self._pixels = height * width
         self._is_colour = self._channels <= _FEW_CHANNELS
         wanted = _COLOUR_PIXELS if self._is_colour else _BAND_SAMPLES // self._channels
-        chosen = np.arange(self._pixels)
         if self._pixels > wanted:
             chosen = np.sort(np.random.default_rng(0).integers(self._pixels, size=wanted))
+        else:
+            chosen = np.arange(self._pixels)
         ys, xs = np.divmod(chosen, width)
         sample = levels[ys, xs].astype(np.float64)
         self._means = np.rint(sample.mean(axis=0)).clip(0, span).astype(np.int32)
