@@ -42,7 +42,8 @@ def _is_flat(above: NDArray[Any], below: NDArray[Any]) -> Mask:
 
 def _has_ground(samples: NDArray[Any]) -> bool:
     """A quick look, which is all that a plain photo costs."""
-    rows = np.linspace(1, len(samples) - 1, _SAMPLED_ROWS).astype(int)
+    # Not the first or the last row, where a scan often has a flat rim.
+    rows = np.linspace(1, len(samples) - 1, _SAMPLED_ROWS + 2).astype(int)[1:-1]
     here = _colours(samples[rows])
     flat = here[:, 1:][_is_flat(_colours(samples[rows - 1]), here)]
     counts = np.sort(np.unique(flat, return_counts=True)[1])

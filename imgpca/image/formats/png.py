@@ -3,7 +3,7 @@
 import io
 import struct
 import zlib
-from typing import IO, Any
+from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,7 +120,7 @@ def _dpi(per_metre: int) -> float:
 
 
 def _bare_file(pixels: NDArray[Any]) -> bytes:
-    """One filter and libdeflate: about as small as libpng's quick levels, in a third of the time."""
+    """One filter and libdeflate: about as small as libpng's quick levels, in half the time."""
     import imagecodecs
 
     height, width, channels = pixels.shape
@@ -130,7 +130,7 @@ def _bare_file(pixels: NDArray[Any]) -> bytes:
     rows[:, 0] = _UP
     rows[0, 1:] = plain[0]
     np.subtract(plain[1:], plain[:-1], out=rows[1:, 1:])
-    stream = imagecodecs.deflate_encode(rows, level=2)
+    stream = bytes(imagecodecs.deflate_encode(cast(bytes, rows), level=2))  # Any buffer will do.
     head = struct.pack(">2I5B", width, height, 8 * pixels.itemsize, COLOUR_TYPES[channels], 0, 0, 0)
     starts = range(0, len(stream), _LONGEST_CHUNK)
     parts = (Chunk(b"IDAT", stream[start : start + _LONGEST_CHUNK]) for start in starts)
