@@ -83,6 +83,13 @@ def _blas_libraries(has_scipy: bool) -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _set_threads(library: Any, count: int) -> None:
+    library.set_num_threads(count)
+    # From 3.8 on, threadpoolctl ignores every other thread until this one lets go.
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
+
+
 class _SingleThreadedBlas:
     """Keeps BLAS off the cores that our own threads use.
 
@@ -106,7 +113,7 @@ class _SingleThreadedBlas:
             for library in _blas_libraries(has_scipy) if self._users else ():
                 if library.filepath not in self._before:
                     self._before[library.filepath] = (library, library.num_threads)
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -117,7 +124,7 @@ class _SingleThreadedBlas:
     def _restore(self) -> None:
         for library, before in self._before.values():
             if library.num_threads == 1:  # Or the program has set another number since.
-                library.set_num_threads(before)
+                _set_threads(library, before)
         self._before.clear()
 
     def reset_after_fork(self) -> None:

@@ -90,6 +90,19 @@ def test_runs_on_any_executor(tree, executor):
     assert np.array_equal(imgpca.read("out/a.png.pca"), expected)
 
 
+def test_the_thread_that_leaves_last_restores_blas():
+    code = """
+import numpy, threading, threadpoolctl
+from imgpca.support.threads import single_threaded_blas as blas
+blas.__enter__()
+other = threading.Thread(target=blas.__exit__)
+other.start()
+other.join()
+print({each["num_threads"] for each in threadpoolctl.threadpool_info()})
+"""
+    assert python(code, OPENBLAS_NUM_THREADS="2") == "{2}"
+
+
 def test_workers_keep_every_blas_to_one_thread_even_one_loaded_late(tree):
     code = """
 import imgpca, numpy, threadpoolctl
