@@ -66,9 +66,13 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     return data
 
 
+def _metadata_bytes(picture: Picture) -> int:
+    return sum(map(len, attach_metadata(picture.metadata).values()))
+
+
 def _with_preview(picture: Picture, target: Target) -> bytes:
     """If one fits in its share of the file. Metadata buys it no room."""
-    carried = sum(map(len, attach_metadata(picture.metadata).values()))
+    carried = _metadata_bytes(picture)
     if source := picture.lossy_source:  # It must not take the file past its share of the source.
         smaller = source._replace(file_bytes=int((1 - _PREVIEW_SHARE) * source.file_bytes))
         picture = replace(picture, lossy_source=smaller)
@@ -129,7 +133,7 @@ def _smaller_files(picture: Picture, target: Target, budget: int) -> list[bytes]
 
     So such a file must beat those of some smaller budgets, which are the same whatever is asked.
     """
-    carried = sum(map(len, attach_metadata(picture.metadata).values()))
+    carried = _metadata_bytes(picture)
     room = budget - carried
     if room > _FEW_BYTES[-1]:
         return []

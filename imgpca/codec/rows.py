@@ -3,7 +3,6 @@
 It wins only where the other methods have too little to learn from, as in a tiny gradient.
 """
 
-import struct
 import zlib
 from typing import Any
 
@@ -17,11 +16,9 @@ from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.packing import inflate
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.request import DecodeRequest, EncodeRequest
-from imgpca.image.formats.png import COLOUR_TYPES
-from imgpca.image.metadata import chunks
+from imgpca.image.formats import png
 from imgpca.image.pillow import saved
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _LAST_FILTER = 4
 _LONGEST_SIDE = 1_000_000  # libpng's limit.
 _SAMPLES = 1 << 16
@@ -63,8 +60,7 @@ def _deflated(pixels: NDArray[Any], level: int) -> bytes:
     files = [imagecodecs.png_encode(pixels, level=level, out=2 * pixels.nbytes + 1024)]
     if pixels.itemsize == 1 and level == 9:
         files.append(saved(Image.fromarray(pixels), "PNG", optimize=True))
-    found = chunks.split(bytes(min(files, key=len)), len(_SIGNATURE))
-    return b"".join(body for name, body in found if name == b"IDAT")[2:-4]
+    return png.stream_in(bytes(min(files, key=len)))[2:-4]  # Without zlib's header and checksum.
 
 
 def decode(request: DecodeRequest) -> None:
@@ -79,9 +75,7 @@ def decode(request: DecodeRequest) -> None:
     rows = inflate(section[1:], height * stride)
     if len(rows) != height * stride or max(rows[::stride]) > _LAST_FILTER:
         raise damaged("the rows do not fit the image")
-    head = struct.pack(">2I5B", width, height, 8 * section[0], COLOUR_TYPES[channels], 0, 0, 0)
-    parts = {b"IHDR": head, b"IDAT": zlib.compress(rows, 0), b"IEND": b""}
-    file = _SIGNATURE + chunks.join(map(chunks.Chunk._make, parts.items()))
+    file = png.file_around(zlib.compress(rows, 0), (height, width, channels), section[0])
     levels = np.atleast_3d(imagecodecs.png_decode(file))[request.area]
     if levels[:, :, :coded].max() > request.span:
         raise damaged("a level is past the grid's end")

@@ -27,7 +27,7 @@ _OF_THE_DEPTH = (b"bKGD", b"sBIT")  # Their form depends on the depth and the co
 _KNOWN_TO_COPY = (b"tIME", b"sCAL", b"sTER", b"sPLT")
 _DECODING_HINTS = (b"iDOT", b"hIST")
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
-COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
+_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _INDEXED = 3
 _UP = 2  # The filter that subtracts the row above.
 _LONGEST_CHUNK = 1 << 20
@@ -131,10 +131,20 @@ def _bare_file(pixels: NDArray[Any]) -> bytes:
     rows[0, 1:] = plain[0]
     np.subtract(plain[1:], plain[:-1], out=rows[1:, 1:])
     stream = bytes(imagecodecs.deflate_encode(cast(bytes, rows), level=2))  # Any buffer will do.
-    head = struct.pack(">2I5B", width, height, 8 * pixels.itemsize, COLOUR_TYPES[channels], 0, 0, 0)
+    return file_around(stream, (height, width, channels), pixels.itemsize)
+
+
+def file_around(stream: bytes, shape: tuple[int, int, int], sample_size: int) -> bytes:
+    """A PNG with no metadata, whose filtered rows are in this zlib stream."""
+    height, width, channels = shape
+    head = struct.pack(">2I5B", width, height, 8 * sample_size, _COLOUR_TYPES[channels], 0, 0, 0)
     starts = range(0, len(stream), _LONGEST_CHUNK)
     parts = (Chunk(b"IDAT", stream[start : start + _LONGEST_CHUNK]) for start in starts)
     return _SIGNATURE + chunks.join([Chunk(b"IHDR", head), *parts, Chunk(b"IEND", b"")])
+
+
+def stream_in(file: bytes) -> bytes:
+    return b"".join(body for name, body in chunks.split(file, len(_SIGNATURE)) if name == b"IDAT")
 
 
 def write(picture: Picture, _: Saving) -> bytes:

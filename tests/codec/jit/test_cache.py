@@ -67,7 +67,7 @@ tempfile.TemporaryFile = os.replace = refuse
 
 def test_after_warming_no_file_needs_another_kernel():
     code = """
-import warnings, numpy as np, imgpca
+import gc, warnings, numpy as np, imgpca
 from numba.core.registry import CPUDispatcher
 from imgpca.codec import warming
 from tests.codec.damage import GOLDEN
@@ -80,7 +80,7 @@ warnings.simplefilter("ignore")
 for name in warming.JOBS:
     warming.run_job(name)
 CPUDispatcher.compile = refuse
-for kernel in filter(lambda each: type(each) is CPUDispatcher, __import__("gc").get_objects()):
+for kernel in filter(lambda each: type(each) is CPUDispatcher, gc.get_objects()):
     vars(kernel).pop("compile", None)
 for path in (GOLDEN / "valid").iterdir():
     imgpca.read(path)

@@ -46,6 +46,11 @@ def within_bound(image: AnalysedImage, bound: Array | int) -> EncodingAtStep:
     return image.within(best_split(image, bound), bound)
 
 
+def _trial_samples(image: AnalysedImage) -> int:
+    """All the trials should together take about as long as the real encoding."""
+    return min(image.levels.size // _TRIALS, _BOUND_SAMPLES)
+
+
 def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
     """The lossy layer that, with the residual that it leaves, takes about the fewest bytes.
 
@@ -53,8 +58,7 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
     """
     is_hurried = image.effort == EFFORTS[1]
     spectrum = image.spectrum
-    # A dozen trials should together take about as long as the real encoding.
-    wanted = min(max(image.levels.size // _TRIALS, _HURRIED_SAMPLES), _BOUND_SAMPLES)
+    wanted = max(_trial_samples(image), _HURRIED_SAMPLES)
     sample = image.sampled(_HURRIED_SAMPLES if is_hurried else wanted)
     sizes: dict[tuple[int, bool, float], float] = {}
 
@@ -93,11 +97,7 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
 def _best_split_of_each_band(image: AnalysedImage, bound: Array | int) -> Projection:
     """Unrelated bands each walk to a step of their own, all in the same trials."""
     spectrum = image.spectrum
-    sample = image.sampled(
-        max(
-            min(image.levels.size // _TRIALS, _BOUND_SAMPLES), _BAND_SAMPLES * image.levels.shape[2]
-        )
-    )
+    sample = image.sampled(max(_trial_samples(image), _BAND_SAMPLES * image.levels.shape[2]))
     values = sample.levels.astype(np.float32)
     roughness = np.diff(values, axis=0, prepend=values[:1]).std(axis=(0, 1))
 
