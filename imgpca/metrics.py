@@ -15,10 +15,10 @@ from imgpca.support.threads import parallel_map, single_threaded_blas
 
 SSIM_WINDOW = 11
 _STRIP_SAMPLES = 1 << 19
-_SSIM_TILE = (256, 256)  # Small enough for the processor's cache.
-_C1, _C2 = 0.01**2, 0.03**2
+_SSIM_TILE = (128, 512)  # Small enough for the processor's cache.
+_STABILISERS = 2 * np.reshape([0.01**2, 0.03**2], (2, 1, 1))
 _BELL = np.exp(-0.5 * ((np.arange(SSIM_WINDOW) - SSIM_WINDOW // 2) / 1.5) ** 2)
-_BAND = np.array([np.pad(_BELL / _BELL.sum(), (row, 7 - row)) for row in range(8)])
+_BAND = np.array([np.pad(_BELL / _BELL.sum(), (row, 15 - row)) for row in range(16)])
 
 Valid: TypeAlias = NDArray[np.bool_] | None
 """Which samples count; None for all of them."""
@@ -140,30 +140,20 @@ def ssim(
     chosen = None if valid is None else np.broadcast_to(valid, reference.shape)
     # Tiles that overlap by the window give the same mean in a fraction of the memory.
     overlap = SSIM_WINDOW - 1
-
+    precision = np.float32 if reference.dtype == test.dtype == np.uint8 and peak == 255 else float
     rows, columns = _SSIM_TILE
 
     def of_tile(corner: tuple[int, int, int]) -> tuple[float, int]:
         top, left, channel = corner
         window = np.s_[top : top + rows + overlap, left : left + columns + overlap, channel]
-        parts = np.empty((4, *reference[window].shape))
-        for part, image in zip(parts, (reference, test), strict=False):
-            np.divide(
-                image[window] if chosen is None else np.where(chosen[window], image[window], 0),
-                peak,
-                out=part,
-                dtype=np.float64,
-            )
-        np.einsum("iyx,iyx->yx", parts[:2], parts[:2], out=parts[2])
-        np.multiply(parts[0], parts[1], out=parts[3])
-        mean_x, mean_y, squares, both = _blurred(parts)
-        mean_product = mean_x * mean_y
-        mean_squares = mean_x * mean_x + mean_y * mean_y
-        scores = (2 * mean_product + _C1) * (2 * (both - mean_product) + _C2)
-        scores /= (mean_squares + _C1) * (squares - mean_squares + _C2)
+        pair = np.array([reference[window], test[window]], precision)
+        if chosen is not None:
+            pair[:, ~chosen[window]] = 0
+        pair /= peak
+        scores = _similarities(pair)
         if chosen is not None:
             scores = scores[_blurred(~chosen[window] * 1.0) == 0]
-        return float(scores.sum()), scores.size
+        return float(scores.sum(dtype=float)), scores.size
 
     corners = list(
         product(
@@ -175,20 +165,41 @@ def ssim(
     return sum(sums) / sum(counts) if sum(counts) else None
 
 
-def _blurred(values: NDArray[Any]) -> NDArray[np.float64]:
+def _similarities(pair: NDArray[Any]) -> NDArray[Any]:
+    """Of each window of two planes with a peak of 1.
+
+    It works from their sum and their difference, so that rounding hardly touches a score near 1.
+    """
+    parts = np.empty((2, *pair.shape), pair.dtype)
+    np.add(pair[0], pair[1] - 1, out=parts[0, 0])
+    np.subtract(pair[0], pair[1], out=parts[0, 1])
+    np.square(parts[0], out=parts[1])
+    means, variances = moments = _blurred(parts)
+    variances -= means * means
+    means[0] += 1
+    means *= means
+    of_sum, of_difference = moments.swapaxes(0, 1)
+    of_sum += _STABILISERS.astype(pair.dtype)
+    luminance, structure = (of_sum - of_difference) / (of_sum + of_difference)
+    return luminance * structure
+
+
+def _blurred(values: NDArray[Any]) -> NDArray[Any]:
     """The Gaussian mean of each whole window, by a small banded matrix, since BLAS is fast."""
-    for _ in range(2):  # Each pass goes down the columns, then turns the result.
+    for lay_out in (np.ascontiguousarray, np.asfortranarray):
+        # Each pass goes down the columns, then turns the result. Like layouts spare BLAS a copy.
+        band = lay_out(_BAND, values.dtype)
         *count, height, width = values.shape
-        result = np.empty((*count, height - SSIM_WINDOW + 1, width))
+        result = np.empty_like(values, shape=(*count, height - SSIM_WINDOW + 1, width))
         whole = result.shape[-2] // len(_BAND) * len(_BAND)
         if whole:
             windows = sliding_window_view(values, _BAND.shape[1], axis=-2)[
                 ..., : whole : len(_BAND), :, :
             ]
             blocks = result[..., :whole, :].reshape(*count, -1, len(_BAND), width)
-            np.matmul(_BAND, windows.swapaxes(-1, -2), out=blocks)
+            np.matmul(band, windows.swapaxes(-1, -2), out=blocks)
         result[..., whole:, :] = (
-            _BAND[: result.shape[-2] - whole, : height - whole] @ values[..., whole:, :]
+            band[: result.shape[-2] - whole, : height - whole] @ values[..., whole:, :]
         )
         values = result.swapaxes(-1, -2)
     return values
