@@ -16,7 +16,6 @@ from imgpca.support.checks import check_count, check_number
 from imgpca.support.dataframes import as_matrix, checked_matrix, column_names
 from imgpca.support.moments import moments_of
 from imgpca.support.products import strips, sum_of_products
-from imgpca.support.threads import single_threaded_blas
 
 Matrix = NDArray[np.floating]
 
@@ -272,13 +271,9 @@ def principal_axes(
     count = order if count is None else min(count, order)
     if covariance.dtype == np.float32 or 4 * count < order > 1000:
         # Unlike NumPy, SciPy is faster in single precision and can stop at the leading few.
-        from scipy.linalg import eigh
+        from imgpca.support.leading import leading_eigh
 
-        single_threaded_blas.include_new_libraries()
-        leading = (order - count, order - 1)
-        variances, vectors = eigh(
-            covariance.T, subset_by_index=leading, overwrite_a=may_overwrite, check_finite=False
-        )
+        variances, vectors = leading_eigh(covariance, count, may_overwrite)
     else:
         variances, vectors = np.linalg.eigh(covariance)
     # Rounding can leave the eigenvalues of a rank-deficient covariance just below zero.

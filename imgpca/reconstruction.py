@@ -16,7 +16,7 @@ from imgpca.support.checks import check_count, check_number
 # A singular value below this share of the largest is rounding, and adds nothing to the rank.
 _RANK_TOLERANCE = {np.float64: 1e-10, np.float32: 1e-5}
 _SINGLE_PRECISION_SIDE = 1500
-_SINGLE_PRECISION_RANGE = 1e-7
+_SINGLE_PRECISION_RANGE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)

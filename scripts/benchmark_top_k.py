@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measuring import print_table, seconds
+from measuring import in_turns, print_table
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
@@ -42,8 +42,8 @@ def with_svd(image: Pixels) -> list[Pixels]:
 
 def row_for(path: Path) -> list[str]:
     image = imgpca.read(path, gray=True)
-    repeats = 2 if image.size > 2e6 else 15
-    peer, own = (seconds(partial(way, image), repeats) for way in (with_scikit_learn, with_imgpca))
+    works = {way.__name__: partial(way, image) for way in (with_scikit_learn, with_imgpca)}
+    peer, own = in_turns(works, rounds=5 if image.size > 2e6 else 15, pause=0.2).values()
     exact, found = (
         np.array(
             [metrics.psnr_of(metrics.errors(image, rebuilt)[0], 255) for rebuilt in way(image)]

@@ -83,6 +83,17 @@ def test_single_precision_on_a_large_image_matches_double():
     assert psnr(image, single) == pytest.approx(psnr(image, double), abs=0.01)
 
 
+@pytest.mark.parametrize("ramp", [0, 240])
+def test_many_components_of_a_large_image_match_an_svd(ramp):
+    """Under a strong ramp, the later components are too faint for single precision."""
+    noise = np.random.default_rng(0).normal(7, 1.5, (1500, 1500))
+    image = (np.linspace(0, ramp, 1500)[:, None] + noise).astype(np.uint8)
+    expected = np.linalg.svd(image - image.mean(axis=0), compute_uv=False)[:400] ** 2 / 1499
+    [found] = imgpca.decompose(image, max_k=400).channels
+    np.testing.assert_allclose(found.explained_variance, expected, rtol=1e-4)
+    np.testing.assert_allclose(found.scores.var(axis=0, ddof=1), expected, rtol=1e-4)
+
+
 @pytest.mark.parametrize(("k", "error"), [(-3, ValueError), (2.5, TypeError)])
 def test_refuses_a_wrong_k(camera, k, error):
     with pytest.raises(error, match=str(k)):
