@@ -4,7 +4,6 @@ python scripts/benchmark_bands.py FOLDER [--more]
 """
 
 import argparse
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-from measuring import bd_rate, percent, print_table
+from measuring import bd_rate, percent, print_table, seconds
 from numpy.typing import NDArray
 
 import imgpca
@@ -132,12 +131,11 @@ def as_cube(array: Cube) -> Cube:
 
 
 def timed(work: Callable[..., Result], *arguments: Any) -> tuple[int, Cube, float]:
-    start = time.perf_counter()
-    return *work(*arguments), time.perf_counter() - start
+    return *work(*arguments), seconds(partial(work, *arguments))
 
 
 def at_equal_bound(folder: Path) -> Iterator[list[str]]:
-    """Times are of encoding and decoding together."""
+    """Times are of encoding and decoding together, and the best of three."""
 
     def own(path: Path, bound: float, effort: int) -> Result:
         file = imgpca.encode(path, max_error=bound, effort=effort)
@@ -146,7 +144,6 @@ def at_equal_bound(folder: Path) -> Iterator[list[str]]:
     for pattern, (bounds, names) in DATA_SETS.items():
         [path] = folder.glob(pattern)
         cube = as_cube(imgpca.read(path))
-        own(path, bounds[0], 1)  # So that no compiling is timed.
         for bound in bounds:
             runs = {effort: timed(own, path, bound, effort) for effort in (2, 1)}
             assert all(metrics.errors(cube, got)[1] <= bound for _, got, _ in runs.values())

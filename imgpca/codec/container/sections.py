@@ -58,6 +58,9 @@ class Tag(IntEnum):
     PREVIEW = ord("v")
 
 
+_TAGS = frozenset(Tag)
+
+
 def _first_version(tag: int) -> int:
     """The earliest whose readers give the right picture from a file with this section."""
     return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 3 if tag in b"LDOM" else 2
@@ -99,14 +102,13 @@ def unpack(data: bytes) -> Sections:
 
 def read_sections(reader: Reader, version: int = VERSION) -> Sections:
     sections = Sections()
-    known = {tag for tag in Tag if _first_version(tag) <= version}
     sections.version = version
     while not reader.at_end:
         tag = reader.take(1)
         payload = reader.chunk()
         if tag[0] in sections:
             raise damaged(f"section {chr(tag[0])!r} appears twice")
-        if tag[0] in known:
+        if tag[0] in _TAGS and _first_version(tag[0]) <= version:
             sections[tag[0]] = payload
         elif not tag.islower():
             raise UnsupportedFileError(f"the file needs section {chr(tag[0])!r}; upgrade imgpca")

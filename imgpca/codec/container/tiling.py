@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 Area: TypeAlias = tuple[slice, slice]
+_SHARED_SAMPLES = 400_000
 
 
 def coarsen(area: Area, unit: int) -> Area:
@@ -91,7 +92,8 @@ def even_tiling(height: int, width: int, largest: int, unit: int = 1) -> Tiling:
     return Tiling(height, width, *(side + -side % unit for side in sides))
 
 
-def halved(tiling: Tiling, unit: int = 1) -> Tiling:
-    """Two tiles in place of a lone one, so that two cores can share it."""
+def halved(tiling: Tiling, channels: int, unit: int = 1) -> Tiling:
+    """Two tiles in place of a lone one, so that two cores can share it, where that costs little."""
+    is_large = tiling.height * tiling.width * channels >= _SHARED_SAMPLES and channels <= 4
     half = -(-tiling.height // (2 * unit)) * unit
-    return replace(tiling, tile_height=half) if tiling.count == 1 else tiling
+    return replace(tiling, tile_height=half) if is_large and tiling.count == 1 else tiling

@@ -26,8 +26,10 @@ unsigned: Any = np.uint64
 wide: Any = np.int64
 """For a narrower number that is passed on: each type of argument costs a compilation."""
 
+_CACHE_LINE = 64
 # Kernels never allocate, so numba's reference counting is off: it would cost more than the work.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# Nor do they use what the last two prepare, which would lengthen the first run.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 
 
 def kernel(function: Function) -> Function:
@@ -36,7 +38,7 @@ def kernel(function: Function) -> Function:
         return cast(Function, _refuse)
     # Numba checks only a kernel's own file for changes. Its cached name covers the others.
     function.__qualname__ += f"_{fingerprint(function.__module__)}"
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     enable_cache(dispatcher)
     compile_once(dispatcher)
     return cast(Function, dispatcher)
@@ -56,13 +58,27 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(pipeline_class=Inlined, **_OPTIONS)(function))
 
 
-def new_record(fields: np.dtype[np.void]) -> Record:
-    return np.zeros(1, _with_attributes(fields))[0]
+class _Attributes(np.void):  # type: ignore[misc]  # `np.record` derives from it too.
+    """Lets Python name a record's fields as kernels do. `np.record` takes ten times as long."""
+
+    __setattr__ = np.void.__setitem__
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (self.dtype.fields or ()):
+            raise AttributeError(name)
+        return self[name]
+
+
+def new_record(fields: np.dtype[np.void], allocate: Callable[..., Array] = np.zeros) -> Record:
+    """It starts on a cache line: vectors that straddle two are slow to load, and to store."""
+    memory = allocate(fields.itemsize + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return np.frombuffer(memory, _with_attributes(fields), 1, start)[0]
 
 
 @cache
 def _with_attributes(fields: np.dtype[np.void]) -> np.dtype[Any]:
-    return np.dtype((np.record, fields))
+    return np.dtype((_Attributes, fields))
 
 
 class _CompileNotice(event.Listener):

@@ -5,6 +5,7 @@ Numba leaves loops as short as a block's row scalar, so kernels ask for vectors 
     load(array, index, dtype)     16 elements from `index` on, converted to `dtype`
     store(array, index, lanes)    the reverse
     zeros(dtype), total(lanes), clamp(lanes, low, high)
+    fold(first, second)           the sums of neighbouring integers: 8 of the first, 8 of the second
     pair_products(lanes, number)  each int32 is two int16: low × low + high × high
     strict(lanes)                 floats whose arithmetic is never fused or reordered
     +  -  *  >>                   with lanes or a number on the right; integers wrap around
@@ -19,9 +20,7 @@ from typing import Any, TypeAlias
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
-
-from imgpca.codec.jit.linking import Inlined
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 Lanes: TypeAlias = Any
@@ -125,6 +124,20 @@ def total(_: Any, lanes: Any) -> _Typed:
 
 
 @intrinsic
+def fold(_: Any, first: Any, second: Any) -> _Typed:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _sums_of_neighbours(builder, *arguments)
+
+    return first(first, second), generate
+
+
+def _sums_of_neighbours(builder: Any, first: Any, second: Any) -> Any:
+    order = ir.VectorType(ir.IntType(32), WIDTH)
+    halves = (order(list(range(start, 2 * WIDTH, 2))) for start in (0, 1))
+    return builder.add(*(builder.shuffle_vector(first, second, each) for each in halves))
+
+
+@intrinsic
 def clamp(_: Any, lanes: Any, low: Any, high: Any) -> _Typed:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         value = arguments[0]
@@ -142,27 +155,23 @@ def pair_products(_: Any, lanes: Any, number: Any) -> _Typed:
         short, whole = (ir.VectorType(ir.IntType(bits), 2 * WIDTH) for bits in (16, 32))
         sides = (arguments[0], _convert(context, builder, arguments[1], number, lanes))
         products = builder.mul(*(builder.sext(builder.bitcast(v, short), whole) for v in sides))
-        order = ir.VectorType(ir.IntType(32), WIDTH)
-        halves = (order(list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
-        return builder.add(*(builder.shuffle_vector(products, products, each) for each in halves))
+        return _sums_of_neighbours(builder, products, products)
 
     return lanes(lanes, number), generate
 
 
 def _define(symbol: Callable[..., Any], for_integers: str, for_floats: str = "") -> None:
-    @intrinsic
-    def apply(_: Any, left: Any, right: Any) -> _Typed:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            operand = _convert(context, builder, arguments[1], right, left)
-            if isinstance(left.dtype, types.Float):
-                return getattr(builder, for_floats)(arguments[0], operand, flags=left.flags)
-            return getattr(builder, for_integers)(arguments[0], operand)
+    @type_callable(symbol)
+    def infer(_: Any) -> Callable[[Any, Any], Any]:
+        return lambda left, right: left if isinstance(left, _LanesType) else None
 
-        return left(left, right), generate
-
-    @overload(symbol, jit_options={"pipeline_class": Inlined})
-    def choose(left, right):  # type: ignore[no-untyped-def]  # Must match the lambda's signature.
-        return (lambda left, right: apply(left, right)) if isinstance(left, _LanesType) else None
+    @lower_builtin(symbol, _LanesType, types.Any)
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right = signature.args
+        operand = _convert(context, builder, arguments[1], right, left)
+        if isinstance(left.dtype, types.Float):
+            return getattr(builder, for_floats)(arguments[0], operand, flags=left.flags)
+        return getattr(builder, for_integers)(arguments[0], operand)
 
 
 _define(operator.add, "add", "fadd")

@@ -11,6 +11,7 @@ from imgpca.codec.container.tiling import Area, coarsen, overlap, size_of
 Mask = NDArray[np.bool_]
 _CELL = 8
 _SMALLEST = 3  # In cells, each way.
+_SMALLEST_PAGE = 64  # In pixels. Below it, a second set of headers outweighs any gain.
 _SAMPLED_ROWS = 48
 _LEAST_FLAT_SHARE = 0.04
 _LEAST_GROUND = 0.002  # A colour that lies flat on this share of the page is a ground.
@@ -51,7 +52,8 @@ def _has_ground(samples: NDArray[Any]) -> bool:
 
 
 def find_photos(samples: NDArray[Any]) -> list[Found]:
-    if min(samples.shape[:2]) < _SMALLEST * _CELL or not _has_ground(samples):
+    short, long = sorted(samples.shape[:2])
+    if short < _SMALLEST * _CELL or long < _SMALLEST_PAGE or not _has_ground(samples):
         return []
     colours = _colours(samples)
     flat = colours[1::2, 1:][_is_flat(colours[:-1:2], colours[1::2])]

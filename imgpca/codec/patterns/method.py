@@ -67,10 +67,12 @@ def _repeated_share(levels: NDArray[Any]) -> float:
     after = band[:-1, 1 : 1 - _WINDOW]
     is_picked = ((here + 5 * after + 11 * band[1:, :-_WINDOW]) & 127 == 1) & (here != after)
     rows, columns = np.divmod(np.flatnonzero(is_picked), here.shape[1])
+    if len(rows) <= _WINDOW:
+        return 0
     hashes = np.zeros(len(rows), np.int64)
     for down, right in np.ndindex(2, _WINDOW):
         hashes = hashes * 1_000_003 + band[rows + down, columns + right]
-    return 1 - len(np.unique(hashes)) / len(hashes) if len(hashes) > _WINDOW else 0
+    return 1 - len(np.unique(hashes)) / len(hashes)
 
 
 def _some_rows(levels: NDArray[Any], *, is_stack: bool) -> NDArray[np.int64]:

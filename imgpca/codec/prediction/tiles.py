@@ -26,7 +26,6 @@ from imgpca.support.threads import parallel_map
 _USUAL_SIDE = 640
 _LARGEST_SIDE = 1024
 _TILE_SAMPLES = 1 << 23
-_SHARED_SAMPLES = 400_000
 _INSIDE = np.s_[0, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
@@ -51,8 +50,7 @@ def encode(levels: Array, span: int, ceiling: float = np.inf) -> bytes | None:
     """None if it would take more than `ceiling` bytes."""
     height, width, channels = levels.shape
     tiling = even_tiling(height, width, min(_USUAL_SIDE, int((_TILE_SAMPLES / channels) ** 0.5)))
-    if levels.size >= _SHARED_SAMPLES and channels <= 4:
-        tiling = halved(tiling)
+    tiling = halved(tiling, channels)
     spent: list[int] = []
 
     def encode_tile(area: Area) -> bytes:

@@ -191,11 +191,11 @@ class Residual(NamedTuple):
     """For each band, or for them all."""
     is_apart: bool = False
 
-    def encode(self, tile: Array, wanted: Array) -> tuple[bytes, Array]:
-        """The stream, and how many of its bytes each band took."""
+    def encode(self, tile: Array, wanted: Array) -> tuple[bytes, list[int]]:
+        """The stream, and where each band ends in it."""
         coder = arithmetic.new_writer(16 * tile.size + 64)
         ends = self._run(coder, tile, wanted)
-        return arithmetic.finish(coder), np.diff(ends, prepend=0)
+        return arithmetic.finish(coder), ends
 
     def decode(self, tile: Array, stream: bytes) -> None:
         self._run(arithmetic.new_reader(stream), tile, tile)
@@ -203,7 +203,7 @@ class Residual(NamedTuple):
     def _run(self, coder: Coder, tile: Array, wanted: Array) -> list[int]:
         state = new_record(_STATE)
         state.span = self.span
-        bounds = np.broadcast_to(self.bounds, len(tile))
+        bounds = np.full(len(tile), self.bounds)
         state.sigmoid = SIGMOID
         shape = (_HISTORY, tile.shape[1] + 2 * _MARGIN, tile.shape[2] + 2 * _MARGIN)
         history = _History(np.zeros(shape, np.int32), np.zeros(shape, np.int32))

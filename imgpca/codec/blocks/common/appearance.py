@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.codec.blocks.common.planes import write_tile
 from imgpca.codec.container.fields import Reader, damaged, numbers, signed
 from imgpca.codec.container.tiling import Area, size_of
-from imgpca.codec.jit.kernel import Array, inlined, kernel, unsigned
+from imgpca.codec.jit import lanes
+from imgpca.codec.jit.kernel import Array, compiled, inlined, kernel, unsigned
 
 SPAN = (1 << 16) - 1
 NEUTRAL = 1 << 15
@@ -35,7 +35,13 @@ _ENCODED = np.where(_LIGHT <= 0.0031308, 12.92 * _LIGHT, 1.055 * _LIGHT ** (1 / 
 SRGB_CURVE = np.rint(_ENCODED * (1 << 16)).astype(np.int32)
 """No value is within 0.00001 of a tie, so every machine rounds this table alike."""
 
+_FRACTION_BITS = LIGHT_BITS - _CURVE_BITS
+_RISE_BITS = 8
+_SEGMENTS = SRGB_CURVE[:-1] << _RISE_BITS | np.diff(SRGB_CURVE)
+"""Where each piece of the curve starts, and how far it rises."""
+
 _STRIP = 1 << 16
+_RUN = 1024
 
 
 def strips(height: int, width: int) -> list[slice]:
@@ -45,53 +51,65 @@ def strips(height: int, width: int) -> list[slice]:
 
 @inlined
 def _mirrored(index: int, length: int) -> int:
-    folded = index % (2 * length)
+    folded = abs(2 * index + 1) // 2
+    if folded >= 2 * length:  # Rare, and a division is slow.
+        folded %= 2 * length
     return min(folded, 2 * length - 1 - folded)
 
 
+@compiled
+def _convolve(lines: Array, starts: Array, taps: Array, out: Array) -> None:
+    """The taps weigh runs of `lines`, which begin at the `starts`."""
+    centre = len(taps) - 1
+    for x in range(0, len(out) - lanes.WIDTH, lanes.WIDTH):
+        sums = lanes.load(lines, starts[centre] + x, np.int32) * taps[0] + (1 << (TAP_BITS - 1))
+        for i in range(1, len(taps)):
+            before = lanes.load(lines, starts[unsigned(centre - i)] + x, np.int32)
+            after = lanes.load(lines, starts[unsigned(centre + i)] + x, np.int32)
+            sums = sums + (before + after) * taps[unsigned(i)]
+        lanes.store(out, x, lanes.clamp(sums >> TAP_BITS, 0, SPAN))
+
+
 @kernel
-def _filter(plane: Array, taps: Array, top: int, sums: Array, line: Array, out: Array) -> None:
+def _filter(plane: Array, taps: Array, top: int, scratch: tuple[Array, Array], out: Array) -> None:
     """Down, then across. `taps` starts at the centre of a symmetric filter."""
     height, width = plane.shape
     reach = len(taps) - 1
-    half = 1 << (TAP_BITS - 1)
-    for y in range(len(out)):
-        row = plane[top + y]
-        result = out[y]
+    lines, starts = scratch
+    length = len(lines) // (2 * reach + 3)
+    down = lines[(2 * reach + 1) * length :][:length]
+    across = lines[(2 * reach + 2) * length :]
+    for y in range(-2 * reach, len(out)):
+        # The rows that the filter spans are kept in rotation, with their margins.
+        row = plane[_mirrored(top + y + reach, height)]
+        newest = y % (2 * reach + 1) * length
         for x in range(width):
-            sums[x] = half + taps[0] * np.int32(row[x])
+            lines[unsigned(newest + reach + x)] = row[x]
         for i in range(1, reach + 1):
-            above = plane[_mirrored(top + y - i, height)]
-            below = plane[_mirrored(top + y + i, height)]
-            tap = taps[i]
+            lines[newest + reach - i] = row[_mirrored(-i, width)]
+            lines[newest + reach + width - 1 + i] = row[_mirrored(width - 1 + i, width)]
+        for i in range(2 * reach):
+            starts[0, i] = starts[0, i + 1]
+        starts[0, 2 * reach] = newest
+        if y >= 0:
+            _convolve(lines, starts[0], taps, down)
+            _convolve(down, starts[1], taps, across[: width + lanes.WIDTH])
+            result = out[y]
             for x in range(width):
-                sums[x] += tap * (np.int32(above[x]) + np.int32(below[x]))
-        for x in range(width):
-            line[unsigned(reach + x)] = min(max(sums[x] >> TAP_BITS, 0), SPAN)
-        for i in range(1, reach + 1):
-            line[reach - i] = line[reach + _mirrored(-i, width)]
-            line[reach + width - 1 + i] = line[reach + _mirrored(width - 1 + i, width)]
-        for x in range(width):
-            sums[x] = half + taps[0] * line[unsigned(reach + x)]
-        for i in range(1, reach + 1):
-            tap = taps[i]
-            for x in range(width):
-                sums[x] += tap * (line[unsigned(reach + x - i)] + line[unsigned(reach + x + i)])
-        for x in range(width):
-            result[x] = min(max(sums[x] >> TAP_BITS, 0), SPAN)
+                result[x] = across[x]
 
 
 def filter_rows(plane: Array, sides: Array, rows: slice, out: Array) -> None:
     """Filter part of a uint16 plane. The centre tap is what makes the `sides` add up to 1."""
     taps = np.array([(1 << TAP_BITS) - 2 * sides.sum(), *sides], np.int32)
-    sums, line = (np.empty(plane.shape[1] + 2 * len(taps), np.int32) for _ in range(2))
-    _filter(plane, taps, rows.start, sums, line, out)
+    count = 2 * len(sides) + 1
+    lines = np.zeros((count + 2) * (plane.shape[1] + count + lanes.WIDTH), np.int32)
+    _filter(plane, taps, rows.start, (lines, np.array([range(count)] * 2)), out)
 
 
 class _Colour(NamedTuple):
     to_roots: tuple[tuple[float, ...], ...]
     """Tuples stay in registers, where an array would be read again for each pixel."""
-    curve: Array
     black: int
     white: int
     span: int
@@ -118,29 +136,31 @@ def _light(row: int, long: float, medium: float, short: float) -> float:
 
 
 @kernel
-def _to_levels(planes: Array, colour: _Colour, levels: Array) -> None:
-    """Both are (3, pixels). No number reaches 2⁵³, so floats are exact, and they vectorise."""
-    red, green, blue = levels[0], levels[1], levels[2]
-    for i in range(len(red)):
-        first = np.float64(planes[0, i]) - NEUTRAL
-        second = np.float64(planes[1, i]) - NEUTRAL
-        third = np.float64(planes[2, i]) - NEUTRAL
-        long = _cone(colour.to_roots[0], first, second, third)
-        medium = _cone(colour.to_roots[1], first, second, third)
-        short = _cone(colour.to_roots[2], first, second, third)
-        red[i] = _light(0, long, medium, short)
-        green[i] = _light(1, long, medium, short)
-        blue[i] = _light(2, long, medium, short)
-    fraction_bits = LIGHT_BITS - _CURVE_BITS
-    for channel in range(3):
-        row = levels[channel]
-        for i in range(len(row)):
-            light = row[i]
-            low = colour.curve[unsigned(light >> fraction_bits)]
-            high = colour.curve[unsigned((light >> fraction_bits) + 1)]
-            encoded = (low << fraction_bits) + (high - low) * (light & ((1 << fraction_bits) - 1))
-            level = colour.black + ((encoded * (colour.white - colour.black) + (1 << 27)) >> 28)
-            row[i] = min(max(level, 0), colour.span)
+def _to_levels(planes: Array, colour: _Colour, lights: Array, levels: Array) -> None:
+    """From (3, pixels) to pixel by pixel. Floats vectorise, and are exact below 2⁵³."""
+    for start in range(0, planes.shape[1], _RUN):
+        count = min(planes.shape[1] - start, _RUN)
+        for i in range(count):
+            first = np.float64(planes[0, unsigned(start + i)]) - NEUTRAL
+            second = np.float64(planes[1, unsigned(start + i)]) - NEUTRAL
+            third = np.float64(planes[2, unsigned(start + i)]) - NEUTRAL
+            long = _cone(colour.to_roots[0], first, second, third)
+            medium = _cone(colour.to_roots[1], first, second, third)
+            short = _cone(colour.to_roots[2], first, second, third)
+            lights[unsigned(3 * i)] = _light(0, long, medium, short)
+            lights[unsigned(3 * i + 1)] = _light(1, long, medium, short)
+            lights[unsigned(3 * i + 2)] = _light(2, long, medium, short)
+        out = levels[3 * start : 3 * (start + count)]
+        for i in range(len(out)):  # Looking up is kept apart, since it alone does not vectorise.
+            out[i] = _SEGMENTS[unsigned(lights[i] >> _FRACTION_BITS)]
+        for i in range(len(out)):
+            low = out[i] >> _RISE_BITS
+            rise = out[i] & ((1 << _RISE_BITS) - 1)
+            encoded = np.int32(
+                (low << _FRACTION_BITS) + rise * (lights[i] & ((1 << _FRACTION_BITS) - 1))
+            )
+            level = np.int32((encoded * np.int32(colour.white - colour.black) + (1 << 27)) >> 28)
+            out[i] = min(max(np.int32(level + colour.black), 0), colour.span)
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,15 +189,15 @@ class Appearance:
         height, _ = size_of(area)
         levels = np.empty((height, width, count), np.min_scalar_type(span))
         to_roots = tuple(map(tuple, (self.to_roots @ np.eye(count, 3)).tolist()))
-        colour = _Colour(to_roots, SRGB_CURVE, self.black, self.white, span)
+        colour = _Colour(to_roots, self.black, self.white, span)
         for rows in strips(height, width):
             source_rows = slice(area[0].start + rows.start, area[0].start + rows.stop)
             sharp = np.zeros((3, rows.stop - rows.start, width), np.uint16)
             for plane, sides, out in zip(planes, self.filters, sharp, strict=False):
                 filter_rows(plane, sides, source_rows, out)
-            found = np.empty(sharp.shape, np.int32)
-            _to_levels(sharp.reshape(3, -1), colour, found.reshape(3, -1))
-            write_tile(levels, (rows, slice(None)), found[:count])
+            found = np.empty((*sharp.shape[1:], 3), np.int32)
+            _to_levels(sharp.reshape(3, -1), colour, np.empty(3 * _RUN, np.int32), found.ravel())
+            levels[rows] = found[:, :, :count]
         return levels[:, area[1]]
 
 

@@ -32,9 +32,7 @@ class Planes(NamedTuple):
 
     def source(self, plane: int) -> smoothing.Source:
         samples = self.samples[plane]
-        return smoothing.Source(
-            samples, self.classes[plane], self.activity[plane], 0, 0, *samples.shape
-        )
+        return smoothing.Source(samples, self.classes[plane], self.activity[plane], *samples.shape)
 
     def levels(self, stored: StoredBlocks, area: Area) -> Array:
         """Before any residual: int32, shape (channels, rows, columns)."""

@@ -13,7 +13,16 @@ import numpy as np
 from imgpca.codec.blocks.common.canvas import SAMPLE_LIMIT, depth_of
 from imgpca.codec.blocks.common.dictionary import CELL, DEPTHS, ROOT, Dictionary
 from imgpca.codec.jit import lanes
-from imgpca.codec.jit.kernel import Array, compiled, inlined, kernel, unsigned
+from imgpca.codec.jit.kernel import (
+    Array,
+    Record,
+    compiled,
+    inlined,
+    kernel,
+    new_record,
+    unsigned,
+    wide,
+)
 
 REACH = 5
 TAPS = np.array(
@@ -29,7 +38,6 @@ GAIN_BITS = 10
 FULL_STRENGTH = 8
 LARGEST_STRENGTH = 15
 _CHANGE_BITS = GAIN_BITS + 3
-_BAND = 32
 
 
 def _pairs() -> Array:
@@ -52,127 +60,164 @@ class Filter(NamedTuple):
     gains: Array
 
 
+_TABLES = np.dtype(
+    [
+        ("details", np.int32, (len(_PAIRS), lanes.WIDTH)),
+        ("limits", np.int32, (SITUATIONS, lanes.WIDTH)),
+        ("gains", np.int32, (SITUATIONS, lanes.WIDTH)),
+    ]
+)
+
+
 @cache
-def filter_for(dictionary: Dictionary, is_later: bool) -> Filter:
+def filter_for(dictionary: Dictionary, is_later: bool) -> Record:
     """For the first plane or a later one. Its `details` are by pairs of taps, 16 bits each."""
     names = ("smoothing_details", "smoothing_limits", "smoothing_gains")
     details, limits, gains = (dictionary.tables[name][int(is_later)] for name in names)
     rows = dict(zip(map(tuple, TAPS.tolist()), details, strict=True))
     paired = [rows[y, x] & 0xFFFF | rows.get((y, x + 1), 0) << 16 for y, x in _PAIRS.tolist()]
-    return Filter(np.array(paired, np.int32), limits, gains)
+    tables = new_record(_TABLES)
+    tables.details, tables.limits, tables.gains = paired, limits, gains
+    return tables
 
 
-@inlined
-def _zone(coordinate: int, side: int) -> int:
-    """0, 1, 2 from a block's near edge; 6, 5, 4 from its far edge; 3 between."""
-    place = coordinate & (side - 1)
-    return min(place, 3) if 2 * place < side else max(ZONES - (side - place), 3)
+def _zones(side: int) -> Array:
+    """Across a root: 0, 1, 2 from a block's near edge; 6, 5, 4 from its far edge; 3 between."""
+    places = np.arange(ROOT) % side
+    return np.where(2 * places < side, np.minimum(places, 3), np.maximum(ZONES - side + places, 3))
 
 
-@inlined
-def _first_situation(class_number: int, activity: int, y: int) -> tuple[int, int]:
-    """The situation at a block's left edge in row `y`, and the block's side."""
-    depth = depth_of(class_number)
-    band = int(activity > 0) + int(activity >= 40) + int(activity >= 60)
-    side = ROOT >> depth
-    return ((depth * ACTIVITY_BANDS + band) * ZONES + _zone(y, side)) * ZONES, side
+_ZONE_AT = np.array([_zones(ROOT >> depth) for depth in range(DEPTHS)])
 
 
 @inlined
 def situation(class_number: int, activity: int, y: int, x: int) -> int:
-    first, side = _first_situation(class_number, activity, y)
-    return first + _zone(x, side)
-
-
-@inlined
-def _change(tables: Filter, details: lanes.Lanes, row: int, strength: int) -> int:
-    limits = lanes.load(tables.limits, (row, 0), np.int32)
-    small = lanes.clamp(details >> DETAIL_BITS, limits * -1, limits)
-    change = lanes.total(small * lanes.load(tables.gains, (row, 0), np.int32)) * strength
-    return int((change + (1 << (_CHANGE_BITS - 1))) >> _CHANGE_BITS)
+    depth = depth_of(class_number)
+    band = int(activity > 0) + int(activity >= 40) + int(activity >= 60)
+    down = _ZONE_AT[unsigned(depth), unsigned(y % ROOT)]
+    across = _ZONE_AT[unsigned(depth), unsigned(x % ROOT)]
+    return int(((depth * ACTIVITY_BANDS + band) * ZONES + down) * ZONES + across)
 
 
 class Source(NamedTuple):
-    """A plane from a root's corner on. Past the box, the filter repeats the box's edge."""
+    """A plane from a root's corner on. Past `height` and `width`, the filter repeats the edge."""
 
     samples: Array
     classes: Array
     activity: Array
-    top: int
-    left: int
-    bottom: int
-    right: int
+    height: int
+    width: int
+
+
+# The filter works on a patch at a time. Fixed shapes make the place of every tap a constant.
+_ROWS, _COLUMNS = 32, 128
+_PATCH = np.dtype(
+    [
+        ("line", np.int32, _COLUMNS + 2 * REACH + 1),
+        ("words", np.int32, (2, _ROWS + 2 * REACH, _COLUMNS + 2 * REACH)),
+        ("quarters", np.int32, (_ROWS, 4 * _COLUMNS)),  # Four of them add up to a sample's change.
+    ]
+)
 
 
 @compiled
-def _split(source: Source, top: int, left: int, line: Array, words: Array) -> bool:
-    """Copy a band as 16-bit halves, each beside the next sample's; says if the high ones matter.
+def _split(source: Source, top: int, left: int, rows: int, patch: Record) -> int:
+    """Copy a patch as 16-bit halves, each beside the next sample's; returns how many it needs.
 
     Processors multiply such pairs twice as fast as 32-bit numbers.
     """
-    first = max(source.left - left, 0)
-    last = min(source.right - left, len(line))
-    beyond = np.int32(0)
-    for y in range(words.shape[1]):
-        row = source.samples[min(max(top + y, source.top), source.bottom - 1)]
-        for x in range(first, last):
-            line[unsigned(x)] = row[unsigned(left + x)]
-        line[:first] = line[first]
-        line[last:] = line[last - 1]
-        low = words[0, y]
-        high = words[1, y]
-        for x in range(len(low)):
-            here = line[unsigned(x)]
-            after = line[unsigned(x + 1)]
-            low[x] = here & 0xFFFF | after << 16
-            high[x] = (here + 0x8000) >> 16 & 0xFFFF | (after + 0x8000) & -0x10000
-            beyond = np.int32(beyond | high[x])
-    return bool(beyond)
+    line = patch.line
+    first = max(-left, 0)
+    last = min(source.width - left, len(line))
+    for half in range(2):
+        beyond = np.int32(0)
+        for y in range(rows):
+            row = source.samples[min(max(top + y, 0), source.height - 1)]
+            for x in range(first, last):
+                sample = row[unsigned(left + x)]
+                high = np.int32(sample + 0x8000) >> 16
+                line[unsigned(x)] = high if half else sample
+                beyond = np.int32(beyond | high)
+            line[:first] = line[first]
+            line[last:] = line[last - 1]
+            for x in range(len(line) - 1):
+                patch.words[half, y, x] = line[x] & 0xFFFF | line[x + 1] << 16
+        if not beyond:
+            return 1
+    return 2
+
+
+@inlined
+def _gained(tables: Record, details: lanes.Lanes, row: int) -> lanes.Lanes:
+    limits = lanes.load(tables.limits, (row, 0), np.int32)
+    small = lanes.clamp(details >> DETAIL_BITS, limits * -1, limits)
+    return small * lanes.load(tables.gains, (row, 0), np.int32)
+
+
+@compiled
+def _filter_cell(
+    patch: Record, tables: Record, block: tuple[int, int], top: int, x: int, halves: int
+) -> None:
+    """`block` is the cell's class and activity. A row's four samples share each load."""
+    for y in range(top, top + CELL):
+        a = b = c = d = lanes.zeros(np.int32)
+        for half in range(halves - 1, -1, -1):
+            a, b, c, d = a * 0x10000, b * 0x10000, c * 0x10000, d * 0x10000
+            for pair in range(len(_PAIRS)):
+                row = patch.words[unsigned(half), unsigned(y + REACH + _PAIRS[pair, 0])]
+                column = x + REACH + _PAIRS[pair, 1]
+                weights = lanes.load(tables.details, (pair, 0), np.int32)
+                a = a + lanes.pair_products(weights, row[unsigned(column)])
+                b = b + lanes.pair_products(weights, row[unsigned(column + 1)])
+                c = c + lanes.pair_products(weights, row[unsigned(column + 2)])
+                d = d + lanes.pair_products(weights, row[unsigned(column + 3)])
+        a = _gained(tables, a, situation(*block, y, x))
+        b = _gained(tables, b, situation(*block, y, x + 1))
+        c = _gained(tables, c, situation(*block, y, x + 2))
+        d = _gained(tables, d, situation(*block, y, x + 3))
+        lanes.store(patch.quarters, (y, 4 * x), lanes.fold(lanes.fold(a, b), lanes.fold(c, d)))
+
+
+@compiled
+def _add_changes(samples: Array, quarters: Array, strength: int, out: Array) -> None:
+    for x in range(len(samples)):
+        gained = 0
+        for part in range(4):
+            gained += quarters[unsigned(4 * x + part)]
+        change = (np.int32(gained) * strength + (1 << (_CHANGE_BITS - 1))) >> _CHANGE_BITS
+        out[x] = min(max(np.int32(samples[x] + change), -SAMPLE_LIMIT), SAMPLE_LIMIT)
 
 
 @kernel
 def _smooth(
     source: Source,
-    tables: Filter,
+    tables: Record,
     strength: int,
     corner: tuple[int, int],
-    scratch: tuple[Array, Array],
+    patch: Record,
     out: Array,
 ) -> None:
-    line, words = scratch
-    top, left = corner
-    first = left - left % CELL
-    is_wide = False
-    for y in range(top, top + len(out)):
-        in_band = (y - top) % (words.shape[1] - 2 * REACH)
-        if in_band == 0:
-            is_wide = _split(source, y - REACH, first - REACH, line, words)
-        for x in range(first, left + out.shape[1], CELL):
-            a = b = c = d = lanes.zeros(np.int32)  # A cell's four samples share each load.
-            for half in range(int(is_wide), -1, -1):
-                a, b, c, d = a * 0x10000, b * 0x10000, c * 0x10000, d * 0x10000
-                for pair in range(len(_PAIRS)):
-                    row = words[unsigned(half), unsigned(in_band + REACH + _PAIRS[pair, 0])]
-                    column = x - first + REACH + _PAIRS[pair, 1]
-                    weights = lanes.load(tables.details, (pair, 0), np.int32)
-                    a = a + lanes.pair_products(weights, row[unsigned(column)])
-                    b = b + lanes.pair_products(weights, row[unsigned(column + 1)])
-                    c = c + lanes.pair_products(weights, row[unsigned(column + 2)])
-                    d = d + lanes.pair_products(weights, row[unsigned(column + 3)])
-            cell = (unsigned(y >> 2), unsigned(x >> 2))
-            row_of, side = _first_situation(source.classes[cell], source.activity[cell], y)
-            for i, details in ((0, a), (1, b), (2, c), (3, d)):
-                if unsigned(x + i - left) < unsigned(out.shape[1]):
-                    change = _change(tables, details, row_of + _zone(x + i, side), strength)
-                    sample = source.samples[unsigned(y), unsigned(x + i)] + change
-                    sample = min(max(sample, -SAMPLE_LIMIT), SAMPLE_LIMIT)
-                    out[unsigned(y - top), unsigned(x + i - left)] = sample
+    bottom = corner[0] + out.shape[0]
+    right = corner[1] + out.shape[1]
+    for top in range(corner[0] // ROOT * ROOT, bottom, _ROWS):
+        rows = min(bottom - top + -bottom % CELL, _ROWS)
+        for left in range(corner[1] // ROOT * ROOT, right, _COLUMNS):
+            halves = _split(source, top - REACH, left - REACH, rows + 2 * REACH, patch)
+            first = max(corner[1] - left, 0)
+            last = min(right - left, _COLUMNS)
+            for y in range(max(corner[0] - top, 0) // CELL * CELL, rows, CELL):
+                for x in range(first // CELL * CELL, last, CELL):
+                    cell = (unsigned((top + y) // CELL), unsigned((left + x) // CELL))
+                    block = (wide(source.classes[cell]), wide(source.activity[cell]))
+                    _filter_cell(patch, tables, block, y, x, halves)
+            for y in range(max(corner[0], top), min(bottom, top + rows)):
+                result = out[y - corner[0], left + first - corner[1] :]
+                samples = source.samples[y, left + first : left + last]
+                _add_changes(samples, patch.quarters[y - top, 4 * first :], strength, result)
 
 
 def smooth(
-    source: Source, tables: Filter, strength: int, corner: tuple[int, int], out: Array
+    source: Source, tables: Record, strength: int, corner: tuple[int, int], out: Array
 ) -> None:
     """Fill `out` with the part of the filtered plane that starts at `corner`."""
-    width = out.shape[1] + 2 * (REACH + CELL)
-    words = np.empty((2, min(len(out), _BAND) + 2 * REACH, width), np.int32)
-    _smooth(source, tables, strength, corner, (np.empty(width + 1, np.int32), words), out)
+    _smooth(source, tables, strength, corner, new_record(_PATCH), out)

@@ -4,6 +4,7 @@ import numpy as np
 
 from imgpca.codec.jit.kernel import Array
 from imgpca.image.arrays.filling import doubled
+from imgpca.image.arrays.patches import padded
 
 _CELL = 8
 _LEAST_SHARE = 0.02  # Of the picture: less is a highlight or a shadow, and no ground.
@@ -17,8 +18,8 @@ def overshoot(levels: Array, black: int, white: int) -> Array | None:
         if (levels[::_CELL, ::_CELL] == level).all(axis=2).mean() < _LEAST_SHARE:
             continue
         is_ground = np.logical_and.reduce([band == level for band in np.moveaxis(levels, 2, 0)])
-        padded = np.pad(is_ground, [(0, -side % _CELL) for side in (height, width)], "edge")
-        cells = np.asarray(padded.reshape(-1, _CELL, padded.shape[1] // _CELL, _CELL).all((1, 3)))
+        whole = padded(is_ground, _CELL)
+        cells = np.asarray(whole.reshape(-1, _CELL, whole.shape[1] // _CELL, _CELL).all((1, 3)))
         if cells.mean() >= _LEAST_SHARE:
             # It fades in, since a step where a soft shadow ends would cost bits and ring.
             depth = doubled(doubled(doubled(cells.astype(np.float32))))[:height, :width]

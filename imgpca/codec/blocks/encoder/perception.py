@@ -13,6 +13,7 @@ from imgpca.codec.blocks.common.appearance import NEUTRAL, Appearance, filter_ro
 from imgpca.codec.blocks.common.dictionary import ROOT
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.jit.kernel import Array
+from imgpca.image.arrays.patches import padded
 from imgpca.support.threads import parallel_map
 
 UNIT = 64
@@ -37,6 +38,10 @@ _PLANES = (
     Plane((-0.5, -0.5, 1), 1.3, 0.5, 2),  # Blue against yellow.
     Plane((1, -1, 0), 5.8, 0.5, 2),  # Red against green.
 )
+_AXES = np.array([np.multiply(plane.cones, plane.weight) for plane in _PLANES]) * _LIGHTNESS
+_TO_ROOTS = np.rint(np.linalg.inv(_AXES) * _MATRIX_SCALE).astype(np.int64)
+_FROM_ROOTS = np.linalg.inv(_TO_ROOTS / _MATRIX_SCALE).astype(np.float32)
+_TO_CONES = np.linalg.inv(appearance.CONES_TO_RGB / 2**appearance.MATRIX_BITS).astype(np.float32)
 _UNSEEN_VARIANCE = 60
 _COARSE_SHARE = 0.3
 _CALM_POWER = -0.4  # Below 0, the mean leans toward a root's calmest part.
@@ -66,8 +71,7 @@ def perceive(
     """
     channels = levels.shape[2]
     look = usual_appearance(channels, ends)
-    to_planes = np.linalg.inv(usual_appearance(3, ends).to_roots / _MATRIX_SCALE)
-    planes = _to_planes(levels, ends, to_planes[:channels], lift)
+    planes = _to_planes(levels, ends, _FROM_ROOTS[:channels], lift)
     steps = region_steps.masked_steps(_notches(planes[0], contrast, visible))
     for plane, kind in zip(planes, _PLANES, strict=False):
         _soften(plane, _softening(kind))
@@ -80,19 +84,15 @@ def _soften(plane: Array, sides: Array) -> None:
 
 
 def usual_appearance(channels: int, ends: tuple[int, int]) -> Appearance:
-    to_planes = np.array([np.multiply(plane.cones, plane.weight) for plane in _PLANES]) * _LIGHTNESS
-    to_roots = np.rint(np.linalg.inv(to_planes) * _MATRIX_SCALE).astype(np.int64)
     filters = [_sharpening(plane) for plane in _PLANES[:channels]]
-    return Appearance(*ends, to_roots[:, :channels], filters)
+    return Appearance(*ends, _TO_ROOTS[:, :channels], filters)
 
 
-def _to_planes(levels: Array, ends: tuple[int, int], matrix: Array, lift: Array | None) -> Array:
+def _to_planes(levels: Array, ends: tuple[int, int], weights: Array, lift: Array | None) -> Array:
     height, width, channels = levels.shape
     black, white = ends
-    to_cones = np.linalg.inv(appearance.CONES_TO_RGB / 2**appearance.MATRIX_BITS).astype(np.float32)
     bias = appearance.BIAS / 2**appearance.LIGHT_BITS
     middle = appearance.MIDDLE_ROOT / 2**appearance.ROOT_BITS
-    weights = matrix.astype(np.float32)
     planes = np.empty((channels, height, width), np.uint16)
 
     def light_of(values: Array) -> Array:
@@ -105,7 +105,7 @@ def _to_planes(levels: Array, ends: tuple[int, int], matrix: Array, lift: Array 
         strip = levels[rows].reshape(-1, channels)
         light = light_of(strip) if table is None else table.take(strip)
         # The cube root, by functions that NumPy has vector code for.
-        roots = np.exp(np.log(to_cones @ light.T if channels == 3 else light.T) / 3) - middle
+        roots = np.exp(np.log(_TO_CONES @ light.T if channels == 3 else light.T) / 3) - middle
         values = weights @ roots if channels == 3 else weights.sum() * roots
         if lift is not None:
             values[0] += UNIT * lift[rows].ravel()
@@ -138,15 +138,15 @@ def _softening(plane: Plane) -> Array:
 
 def _notches(lightness: Array, contrast: float, visible: Array | None) -> Array:
     """A coarser step where the picture is busy, which masks an error."""
-    padded = np.pad(lightness, [(0, -side % ROOT) for side in lightness.shape], "edge")
+    whole = padded(lightness, ROOT)
 
     def busyness(rows: slice) -> Array:
-        values = (padded[rows].astype(np.float32) - NEUTRAL) / np.float32(UNIT * contrast)
+        values = (whole[rows].astype(np.float32) - NEUTRAL) / np.float32(UNIT * contrast)
         coarse = _local_variance(_pooled(values, 2)).repeat(2, axis=0).repeat(2, axis=1)
         variance = _local_variance(values) + _COARSE_SHARE * coarse + _UNSEEN_VARIANCE
         return np.log2(_pooled(variance**_CALM_POWER, ROOT // 2)) / _CALM_POWER
 
-    bands = [np.s_[top : top + _BAND] for top in range(0, len(padded), _BAND)]
+    bands = [np.s_[top : top + _BAND] for top in range(0, len(whole), _BAND)]
     octaves = _MASKING_POWER * np.vstack(parallel_map(busyness, bands))
     is_shown = np.ones(octaves.shape, bool)
     if visible is not None and visible.any():
@@ -160,18 +160,16 @@ def _notches(lightness: Array, contrast: float, visible: Array | None) -> Array:
 def _pooled(values: Array, side: int) -> Array:
     """The mean of each square; `side` is a power of 2."""
     for _ in range(side.bit_length() - 1):
-        pairs = values[::2] + values[1::2]
-        values = (pairs[:, ::2] + pairs[:, 1::2]) / 4
+        pairs = values[..., ::2, :] + values[..., 1::2, :]
+        values = (pairs[..., ::2] + pairs[..., 1::2]) / 4
     return values
 
 
 def _local_variance(values: Array) -> Array:
     """Around each 2×2 square."""
-
-    def near(part: Array) -> Array:
-        padded = np.pad(_pooled(part, 2), 1, "edge")
-        rows = _NEIGHBOUR_WEIGHT * (padded[:-2] + padded[2:]) + padded[1:-1]
-        sums = _NEIGHBOUR_WEIGHT * (rows[:, :-2] + rows[:, 2:]) + rows[:, 1:-1]
-        return sums / (1 + 2 * _NEIGHBOUR_WEIGHT) ** 2
-
-    return np.maximum(near(values * values) - near(values) ** 2, 0)
+    sums = _pooled(np.array([values, values * values]), 2)
+    for _ in range(2):  # Each pass goes down the columns, then turns the result.
+        rimmed = np.concatenate([sums[:, :1], sums, sums[:, -1:]], axis=1)
+        sums = (_NEIGHBOUR_WEIGHT * (rimmed[:, :-2] + rimmed[:, 2:]) + sums).swapaxes(1, 2)
+    mean, mean_square = sums / (1 + 2 * _NEIGHBOUR_WEIGHT) ** 2
+    return np.maximum(mean_square - mean**2, 0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from imgpca.codec.blocks.common.dictionary import Dictionary, load_dictionary, load_tables
 from imgpca.codec.blocks.encoder import ranking
+from imgpca.codec.entropy.arithmetic import PROBABILITY_BITS
 from imgpca.codec.jit.kernel import Array
 
 
@@ -20,6 +21,10 @@ class EncoderTables:
     @cached_property
     def bases(self) -> tuple[ranking.Bases, ...]:
         return tuple(ranking.lay_out(classes) for classes in self.dictionary.classes)
+
+    @cached_property
+    def bits_of_logit(self) -> Array:
+        return PROBABILITY_BITS - np.log2(self.dictionary.tables["sigmoid"].astype(np.int32))
 
 
 @cache

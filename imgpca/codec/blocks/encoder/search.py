@@ -26,7 +26,7 @@ from imgpca.codec.blocks.encoder import ranking
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.trellis import TRELLIS, read_path, search_indices
-from imgpca.codec.entropy.arithmetic import COUNT, PROBABILITY_BITS, Coder, new_writer
+from imgpca.codec.entropy.arithmetic import COUNT, Coder, new_writer
 from imgpca.codec.entropy.logistic import LOGIT_LIMIT
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel, new_record
 
@@ -80,7 +80,7 @@ def new_workspace(tables: EncoderTables, canvas: Record, effort: Effort) -> Tile
     search.recounts = effort.recounts
     search["trellis"]["smallest_last"] = effort.smallest_last
     search["trellis"]["bit_price"] = effort.bit_price
-    search.bits_of_logit = PROBABILITY_BITS - np.log2(model.sigmoid)
+    search.bits_of_logit = tables.bits_of_logit
     classes = tables.dictionary.classes
     counter = new_writer(0, COUNT)
     return TileWorkspace(search, model, canvas, classes, tables.bases, tables.rates, counter)

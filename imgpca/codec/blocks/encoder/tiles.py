@@ -13,7 +13,6 @@ from imgpca.codec.blocks.common.seams import mend_seams
 from imgpca.codec.blocks.common.smoothing import (
     FULL_STRENGTH,
     LARGEST_STRENGTH,
-    Filter,
     Source,
     filter_for,
     smooth,
@@ -28,6 +27,7 @@ from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, si
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array, Record
 from imgpca.codec.residual.layer import ANY
+from imgpca.image.arrays.patches import padded
 from imgpca.support.threads import parallel_map
 
 _TILE_SIDE = 640  # Smaller tiles share out better among cores; larger ones compress better.
@@ -73,6 +73,7 @@ def encode(
     projection: Projection,
     effort: Effort,
     *,
+    tiling: Tiling | None = None,
     held: Array | None = None,
     region_steps: RegionSteps | None = None,
     is_measured: bool = True,
@@ -81,7 +82,7 @@ def encode(
 
     Unless it `is_measured`, the result has no `decoded` levels, and takes far less memory.
     """
-    tiling = choose_tiling(*levels.shape)
+    tiling = tiling or choose_tiling(*levels.shape)
     mixing = projection.mixing
     regions = region_steps or uniform_steps(tiling)
     planes = new_planes(mixing.plane_count, tiling.height, tiling.width)
@@ -99,9 +100,9 @@ def encode(
         for plane, target in enumerate(targets):
             classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
             if held is not None and plane < len(held):
-                classes = _pad(held[plane][coarsen(area, CELL)], ROOT // CELL)
+                classes = padded(held[plane][coarsen(area, CELL)], ROOT // CELL)
             encode_plane(
-                coder, workspace, mixing.place_of(plane), _pad(target, ROOT), classes, steps
+                coder, workspace, mixing.place_of(plane), padded(target, ROOT), classes, steps
             )
             planes.keep(canvas, plane, area)
             smoother = filter_for(tables.dictionary, mixing.place_of(plane) > 0)
@@ -137,9 +138,9 @@ def add_residual(
             errors[is_missing] = 0
             wanted[is_missing] = ANY
         was_needed = bool((errors.max(axis=(1, 2)) > bounds).any())
-        stream, sizes = stored.residual(bounds).encode(tile, wanted)
+        stream, ends = stored.residual(bounds).encode(tile, wanted)
         write_tile(decoded, area, tile)
-        return stream, sizes, was_needed
+        return stream, np.diff(ends, prepend=0), was_needed
 
     streams, sizes, needed = zip(
         *parallel_map(correct_tile, stored.tiling.areas, "Correcting"), strict=True
@@ -154,15 +155,10 @@ def _read_tile(levels: Array, area: Area) -> Array:
     return levels[area].transpose(2, 0, 1).astype(np.int32, order="C")
 
 
-def _pad(plane: Array, unit: int) -> Array:
-    missing = [(0, -side % unit) for side in plane.shape]
-    return np.ascontiguousarray(np.pad(plane, missing, "edge") if np.any(missing) else plane)
-
-
-def _probe_smoothing(smoother: Filter, canvas: Record, target: Array) -> Array:
+def _probe_smoothing(smoother: Record, canvas: Record, target: Array) -> Array:
     """Sums, over a few strips, for fitting the filter's strength to this plane by least squares."""
     height, width = target.shape
-    source = Source(canvas.samples, canvas.classes, canvas.activity, 0, 0, height, width)
+    source = Source(canvas.samples, canvas.classes, canvas.activity, height, width)
     sums = np.zeros(3)
     for top in range(min(height // 2, _PROBE_SPACING // 2) // ROOT * ROOT, height, _PROBE_SPACING):
         strip = np.s_[top : min(top + ROOT, height), 0:width]

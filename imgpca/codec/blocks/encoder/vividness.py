@@ -19,12 +19,14 @@ def vivid_edge_share(levels: Array, black: int, white: int) -> float:
         return 0
     rows = np.arange(height)[:: height * width // _SAMPLES | 1]
     here, above = (
-        np.moveaxis(levels[each], 2, 0).astype(np.float32, order="C")
+        levels[each].transpose(2, 0, 1).astype(np.float32, order="C")
         for each in (rows, rows - (rows > 0))
     )
     unit = white - black
     is_vivid = (here.max(axis=0) > black + _BRIGHT * unit) & (
         here.min(axis=0) < black + _DIM * unit
     )
+    if not is_vivid.any():
+        return 0
     change = np.maximum(np.abs(here - above), np.abs(np.diff(here, axis=2, prepend=here[:, :, :1])))
     return float(np.mean(is_vivid & (change.max(axis=0) > _HARD * unit)))

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 
+from imgpca.codec.blocks.common.dictionary import ROOT
 from imgpca.codec.blocks.common.region_steps import RegionSteps
 from imgpca.codec.blocks.encoder.effort import EFFORTS, Effort
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
-from imgpca.codec.blocks.encoder.tiles import EncodingAtStep, add_residual, encode
+from imgpca.codec.blocks.encoder.tiles import EncodingAtStep, add_residual, choose_tiling, encode
 from imgpca.codec.container.sections import Tag
+from imgpca.codec.container.tiling import halved
 from imgpca.codec.jit.kernel import Array
 from imgpca.image.arrays.patches import mosaic
 
@@ -60,7 +62,9 @@ class AnalysedImage:
         return replace(encoding, sections=self.sections)
 
     def within(self, projection: Projection, bounds: Array | int) -> EncodingAtStep:
-        lossy = encode(self.tables, self.levels, self.span, projection, self.effort)
+        # The residual mends a seam, so even a small image is worth sharing between two cores.
+        tiling = halved(choose_tiling(*self.levels.shape), self.levels.shape[2], ROOT)
+        lossy = encode(self.tables, self.levels, self.span, projection, self.effort, tiling=tiling)
         return add_residual(lossy, self.levels, bounds, self.valid)
 
     def whole_bytes(self, encoding: EncodingAtStep) -> float:
