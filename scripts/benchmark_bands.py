@@ -1,6 +1,6 @@
 """Scientific arrays beside SPERR, SZ3, JPEG-LS, LERC, JPEG XL and zstd, from real files.
 
-python scripts/benchmark_bands.py FOLDER [--more]
+python scripts/benchmark_bands.py FOLDER [--more | --scaling]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
-from measuring import bd_rate, percent, print_table, seconds
+from measuring import bd_rate, in_turns, percent, print_table, seconds
 from numpy.typing import NDArray
 
 import imgpca
@@ -187,12 +187,36 @@ def against_each_band_alone() -> None:
     print_table(["vs each band alone", *(f"max_error {bound}" for bound in BOUNDS)], rows)
 
 
+def ten_times_the_bands() -> None:
+    """Made-up cubes of three materials and noise."""
+    from skimage import data
+
+    def cube(side: int, bands: int) -> Cube:
+        spectra = 3 + 2 * np.sin(np.outer([10, 22, 46], np.linspace(0, 1, bands)))
+        clean = data.astronaut()[:side, 150 : 150 + side] @ spectra + 200
+        return np.random.default_rng(0).normal(clean, 4).astype(np.uint16)
+
+    def cell(side: int, bound: int | None) -> str:
+        works = {
+            str(bands): partial(imgpca.encode, cube(side, bands), max_error=bound)
+            for bands in (200, 2000)
+        }
+        few, many = in_turns(works, rounds=2).values()
+        return f"{many / few:.1f}× ({many:.1f} s)"
+
+    rows = ([f"{side}×{side}", *(cell(side, b) for b in (None, 8, 0))] for side in (32, 64, 128))
+    print_table(["2,000 bands against 200", "No target", "max_error 8", "Lossless"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"it holds {', '.join(DATA_SETS)}")
     parser.add_argument("--more", action="store_true", help="equal PSNR and made-up stacks instead")
+    parser.add_argument("--scaling", action="store_true", help="time against bands instead")
     options = parser.parse_args()
-    if not options.more:
+    if options.scaling:
+        ten_times_the_bands()
+    elif not options.more:
         headings = ["Data", "Bound", "The smallest peer", ".pca", ".pca, effort 1"]
         print_table(headings, at_equal_bound(options.folder))
     else:

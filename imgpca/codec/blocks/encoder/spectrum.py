@@ -68,7 +68,8 @@ class Spectrum:
             # Bits go to detail, not to broad areas of colour, so fit how neighbours differ.
             sample -= levels[np.maximum(ys - 1, 0), np.maximum(xs - 1, 0)]
             sample = np.vstack([sample, np.zeros((_FEW_CHANNELS, self._channels))])
-        self._pca = fit_leading(sample, min(*sample.shape, MOST_COMPONENTS))
+        rank = max(min(len(sample) - 1, self._channels), 1)  # Centring takes one row's worth.
+        self._pca = fit_leading(sample, min(rank, MOST_COMPONENTS))
         self.finest_step = max(span * math.sqrt(self._channels) / 2**18, 0.2)
         self.coarsest_step = max(4.0 * span * math.sqrt(self._channels), 1.0)
 
