@@ -28,11 +28,12 @@ class Found(NamedTuple):
     """Within the area. A caption on the photo, or the page around its corners, is not."""
 
 
-def _colours(samples: NDArray[Any]) -> NDArray[np.int64]:
+def _colours(samples: NDArray[Any]) -> NDArray[Any]:
     """One integer for each pixel."""
-    colours = samples[..., 0].astype(np.int64)
+    colours = samples[..., 0].astype(f"u{4 * samples.itemsize}")
     for channel in range(1, samples.shape[-1]):
-        colours = colours << 16 | samples[..., channel]
+        colours <<= 8 * samples.itemsize
+        colours |= samples[..., channel]
     return colours
 
 
@@ -129,9 +130,14 @@ def _photo_mask(area: Area, colours: NDArray[Any], is_ground: Mask, cells: Mask)
     ring = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in area)
     around = colours[ring]
     outside = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
-    values, counts = np.unique(own[is_ground[area] | _is_calm(own)], return_counts=True)
+    is_calm = _is_calm(own)
+    values, counts = np.unique(own[is_ground[area] | is_calm], return_counts=True)
     for colour in values[np.argsort(-counts)[:8]]:
-        labels, _ = ndimage.label(own == colour)
+        is_colour = own == colour
+        is_outside = np.mean(outside == colour) > 0.1
+        if not is_outside and np.count_nonzero(is_colour & is_calm) < _LEAST_CAPTION**2 // 2:
+            continue
+        labels, _ = ndimage.label(is_colour)
         sizes = np.bincount(labels.ravel())
         for number, box in enumerate(ndimage.find_objects(labels), 1):
             if sizes[number] < 4:
@@ -141,8 +147,10 @@ def _photo_mask(area: Area, colours: NDArray[Any], is_ground: Mask, cells: Mask)
             touches = any(s.start == 0 or s.stop == n for s, n in zip(box, own.shape, strict=True))
             if min(shape.shape) >= _LEAST_CAPTION and min(side.mean() for side in sides) > 0.8:
                 is_page[box] |= ndimage.binary_fill_holes(shape)
-            elif touches and np.mean(outside == colour) > 0.1 and not _is_ragged(shape):
+            elif touches and is_outside and not _is_ragged(shape):
                 is_page[box] |= shape
+    if not is_page.any():
+        return ~is_page
     # What is left is photo if it is joined to a photo's cells. Letters beside it are not.
     labels, _ = ndimage.label(~is_page)
     top, left = (side.start % _CELL for side in area)
