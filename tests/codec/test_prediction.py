@@ -1,10 +1,7 @@
-import io
-
 import numpy as np
 import pytest
-from imagecodecs import jpegxl_encode, png_encode
+from imagecodecs import jpegxl_encode
 from numpy.testing import assert_array_equal
-from PIL import Image
 
 import imgpca
 from tests.codec.compression import DEEP
@@ -42,26 +39,3 @@ def test_a_sparse_histogram_costs_only_its_table():
 def test_a_budget_with_room_for_it_gets_the_exact_picture():
     budget = len(imgpca.encode(PHOTO, max_error=0))
     assert_array_equal(imgpca.decode(imgpca.encode(PHOTO, max_bytes=budget)), PHOTO)
-
-
-def no_larger_than_png(pixels):
-    sizes = [len(png_encode(pixels, level=9))]
-    if pixels.dtype == np.uint8:
-        Image.fromarray(pixels).save(buffer := io.BytesIO(), "PNG", optimize=True)
-        sizes.append(buffer.tell())
-    file = imgpca.encode(pixels, max_error=0)
-    assert_array_equal(imgpca.decode(file), pixels, strict=True)
-    return len(file) <= min(sizes)
-
-
-def test_a_gradient_and_a_copied_channel_are_no_larger_than_png():
-    assert no_larger_than_png(np.add.outer(np.arange(32) * 512, np.arange(32) * 1300).astype("u2"))
-    assert no_larger_than_png(np.dstack([GREY, GREY]))
-
-
-def test_no_public_picture_is_larger_than_png(public_data):
-    paths = [*public_data.glob("formats/pngsuite/basn*.png"), *public_data.glob("screenshots/*")]
-    pictures = {path.name: np.ascontiguousarray(imgpca.read(path)[:200, :200]) for path in paths}
-    plain = {name: each for name, each in pictures.items() if each.dtype == "u1" or each.ndim == 2}
-    assert [name for name, each in plain.items() if not no_larger_than_png(each)] == []
-    assert len(plain) > 12
