@@ -47,6 +47,8 @@ class AnalysedImage:
         step: float,
         held: Array | None = None,
         region_steps: RegionSteps | None = None,
+        *,
+        is_measured: bool = True,
     ) -> EncodingAtStep:
         projection = self.spectrum.project(basis, self.spectrum.usable(step))
         image = (self.tables, self.levels, self.span)
@@ -57,7 +59,7 @@ class AnalysedImage:
             self.effort,
             held=held,
             region_steps=steps,
-            is_measured=not self.is_for_eye,
+            is_measured=is_measured and not self.is_for_eye,
         )
         return replace(encoding, sections=self.sections)
 

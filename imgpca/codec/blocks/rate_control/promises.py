@@ -74,7 +74,7 @@ def _encode(request: EncodeRequest, tables: EncoderTables) -> CodedSections:
         step = image.spectrum.usable(step)
         if target.quality is None and request.picture.lossy_source:
             return shrink_source(request, image, step, request.picture.lossy_source)
-        return image.at_step(best_basis(image, step), step).coded
+        return image.at_step(best_basis(image, step), step, is_measured=False).coded
 
 
 def _reach_psnr(request: EncodeRequest, image: AnalysedImage, psnr: float) -> EncodingAtStep:
