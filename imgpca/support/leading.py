@@ -9,6 +9,7 @@ from scipy.linalg import eigh, eigh_tridiagonal, get_lapack_funcs
 from imgpca.support.threads import single_threaded_blas
 
 _MANY = 200
+_LARGEST_ORDER = 4096  # Divide and conquer holds two more matrices of the same size.
 _LAPACK_BLOCK = 32
 
 
@@ -18,7 +19,7 @@ def leading_eigh(
     """As `eigh` gives them: the eigenvalues rising, and the vectors as columns."""
     single_threaded_blas.include_new_libraries()
     order = len(matrix)
-    if count < _MANY or matrix.dtype != np.float32:
+    if count < _MANY or order > _LARGEST_ORDER or matrix.dtype != np.float32:
         wanted = (order - count, order - 1)
         values, vectors = eigh(
             matrix.T, subset_by_index=wanted, overwrite_a=may_overwrite, check_finite=False
