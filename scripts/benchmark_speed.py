@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from imagecodecs import jpegxl_encode
 from measuring import in_turns, print_table, run_command, seconds
 from numpy.typing import NDArray
 
@@ -174,6 +175,20 @@ def tiny_images(pixels: Pixels) -> None:
     print(f"\n32×32 images: {own / peer:.2f}× AVIF ({1000 * own / len(crops):.1f} ms each)")
 
 
+def exact_photos(paths: list[Path]) -> None:
+    times = []
+    for pixels in map(imgpca.read, paths):
+        works = {
+            "encode": partial(imgpca.encode, pixels, max_error=0),
+            "decode": partial(imgpca.decode, imgpca.encode(pixels, max_error=0)),
+            "peer": partial(jpegxl_encode, pixels, lossless=True, effort=7, numthreads=2),
+        }
+        times.append(list(in_turns(works, rounds=3).values()))
+    *own, peer = np.mean(times, axis=0)
+    cells = (f"{taken / peer:.2f}× ({1000 * taken:.0f} ms)" for taken in own)
+    print("\nLossless, against JPEG XL's encode: {} to encode, {} to decode".format(*cells))
+
+
 def scaling(pixels: Pixels, folder: Path) -> Iterator[list[str]]:
     """Five megapixels of the photo, and ten copies of them: the same content at both sizes."""
     part = pixels[:2000, :2500]
@@ -249,6 +264,7 @@ def main() -> None:
     paths = sorted(options.photos.iterdir())[:: options.every]
     in_one_process(paths)
     tiny_images(imgpca.read(paths[0]))
+    exact_photos(paths)
     if options.large:
         pixels = imgpca.read(options.large)
         on_two_cores(pixels)
