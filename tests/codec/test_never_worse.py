@@ -1,6 +1,5 @@
 """What must hold for any picture, tried on a seeded crop of every public one."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import imgpca
+from imgpca.image.pillow import saved
 from tests.samples import GREY, PHOTO, psnr
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
@@ -35,11 +35,6 @@ def crops_in(folder):
     assert seen
 
 
-def saved_size(pixels, form, **options):
-    Image.fromarray(pixels).save(buffer := io.BytesIO(), form, **options)
-    return buffer.tell()
-
-
 def exact_size(pixels):
     file = imgpca.encode(pixels, max_error=0)
     assert_array_equal(imgpca.decode(file), pixels, strict=True)
@@ -48,7 +43,8 @@ def exact_size(pixels):
 
 def no_larger_than_png(pixels):
     sizes = [len(png_encode(pixels, level=9))]
-    sizes += [saved_size(pixels, "PNG", optimize=True)] if pixels.dtype == np.uint8 else []
+    if pixels.dtype == np.uint8:
+        sizes.append(len(saved(Image.fromarray(pixels), "PNG", optimize=True)))
     return exact_size(pixels) <= min(sizes)
 
 
@@ -56,7 +52,7 @@ def repeats_cost_little_more_than_in_webp(pixels):
     if pixels.dtype != np.uint8:
         return True
     tiled = np.tile(pixels[:37, :43], (4, 5, 1)[: pixels.ndim])
-    webp = saved_size(tiled, "WEBP", lossless=True, quality=100, exact=True)
+    webp = len(saved(Image.fromarray(tiled), "WEBP", lossless=True, quality=100, exact=True))
     return exact_size(tiled) <= 1.5 * webp
 
 
@@ -104,3 +100,11 @@ def test_every_public_picture(public_data, folder):
 def test_a_gradient_and_a_copied_channel_are_no_larger_than_png():
     assert no_larger_than_png(np.add.outer(np.arange(32) * 512, np.arange(32) * 1300).astype("u2"))
     assert no_larger_than_png(np.dstack([GREY, GREY]))
+
+
+def test_no_public_picture_is_larger_than_png(public_data):
+    paths = [*public_data.glob("formats/pngsuite/basn*.png"), *public_data.glob("screenshots/*")]
+    pictures = {path.name: np.ascontiguousarray(imgpca.read(path)[:200, :200]) for path in paths}
+    plain = {name: each for name, each in pictures.items() if each.dtype == "u1" or each.ndim == 2}
+    assert [name for name, each in plain.items() if not no_larger_than_png(each)] == []
+    assert len(plain) > 12
