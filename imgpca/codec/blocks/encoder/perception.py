@@ -69,9 +69,8 @@ def perceive(
 
     `lift` is added to each pixel's lightness, in 255ths.
     """
-    channels = levels.shape[2]
-    look = usual_appearance(channels, ends)
-    planes = _to_planes(levels, ends, _FROM_ROOTS[:channels], lift)
+    look = usual_appearance(levels.shape[2], ends)
+    planes = _to_planes(levels, ends, lift)
     steps = region_steps.masked_steps(_notches(planes[0], contrast, visible))
     for plane, kind in zip(planes, _PLANES, strict=False):
         _soften(plane, _softening(kind))
@@ -88,11 +87,12 @@ def usual_appearance(channels: int, ends: tuple[int, int]) -> Appearance:
     return Appearance(*ends, _TO_ROOTS[:, :channels], filters)
 
 
-def _to_planes(levels: Array, ends: tuple[int, int], weights: Array, lift: Array | None) -> Array:
+def _to_planes(levels: Array, ends: tuple[int, int], lift: Array | None) -> Array:
     height, width, channels = levels.shape
     black, white = ends
     bias = appearance.BIAS / 2**appearance.LIGHT_BITS
     middle = appearance.MIDDLE_ROOT / 2**appearance.ROOT_BITS
+    weights = _FROM_ROOTS[:channels]
     planes = np.empty((channels, height, width), np.uint16)
 
     def light_of(values: Array) -> Array:
