@@ -1,14 +1,14 @@
 """Image compression by principal component analysis. Only the names in `__all__` are public."""
 
 from imgpca.api.analysis import compare, decompose, decompose_bands
-from imgpca.api.batch import compress_many
 from imgpca.api.compressing import Report, compress, encode
 from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
-from imgpca.api.pool import FileResult
 from imgpca.api.restoring import decode, decompress
 from imgpca.api.sources import read
-from imgpca.api.verifying import verify
+from imgpca.archiving.compression import compress_many
+from imgpca.archiving.pool import FileResult
+from imgpca.archiving.verifying import verify
 from imgpca.bands import BandDecomposition
 from imgpca.errors import (
     DamagedFileError,

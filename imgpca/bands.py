@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from imgpca.errors import SampleError
 from imgpca.image.picture import Picture
+from imgpca.linalg.products import strips
 from imgpca.pca import PCA, Matrix, fit_pca_batches
 from imgpca.support.checks import check_count
-from imgpca.support.products import strips
-from imgpca.support.threads import parallel_map, single_threaded_blas
 
 _STRIP = 1 << 23  # In samples.
 _SMALL_STRIP = 1 << 17  # It fits in a core's own cache.
@@ -44,12 +43,8 @@ class BandDecomposition:
     @cached_property
     def scores(self) -> Matrix:
         scores = np.empty((*self._picture.samples.shape[:2], len(self.pca.components)))
-
-        def fill(area: Area) -> None:
+        for area in _areas(self._picture, _SMALL_STRIP):
             scores[area] = scores_in(self, area)
-
-        with single_threaded_blas:
-            parallel_map(fill, _areas(self._picture, _SMALL_STRIP))
         return scores
 
     def reconstruct(self, k: int) -> NDArray[Any]:

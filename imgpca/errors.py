@@ -1,13 +1,29 @@
-"""The package's exceptions and warnings."""
+"""The package's exceptions and warnings, and how their messages name a file or an option."""
 
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
+
+
+class Note(NamedTuple):
+    """What is said of a file, apart from which file that is."""
+
+    cause: str
+    path: object = None
+
+    def __str__(self) -> str:
+        return self.cause if self.path is None else f"{self.path}: {self.cause}"
 
 
 class ImgpcaError(Exception):
-    """Base of every error about a file or a promise."""
+    """Base of every error about a file or a promise. It has a `cause`, and perhaps a `path`."""
+
+    def __init__(self, cause: object = "", path: object = None) -> None:
+        self.cause = str(cause)
+        self.path = path
+        super().__init__(str(Note(self.cause, path)))
 
 
 class UnreadableFileError(ImgpcaError):
@@ -46,48 +62,60 @@ class ImgpcaWarning(UserWarning):
     """Something was lost or changed, and the work went on."""
 
 
-_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
-_subject: ContextVar[str | None] = ContextVar("subject", default=None)
+class Spelling:
+    uses_flags = False
+    """The command line sets this. It is the process's, since messages are made on any thread."""
 
 
-def prefixed(name: str, message: str) -> str:
-    return message if message.startswith(f"{name}: ") else f"{name}: {message}"
+def option(keyword: str, value: object = None) -> str:
+    """An option as its user types it: `max_bytes=900` in Python, or `--max-bytes 900`."""
+    if not Spelling.uses_flags:
+        return keyword if value is None else f"{keyword}={value!r}"
+    flag = "-k" if keyword == "k" else f"--{keyword.replace('_', '-')}"
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
+_collected: ContextVar[list[Note] | None] = ContextVar("collected", default=None)
+_subject: ContextVar[object] = ContextVar("subject", default=None)
 
 
 @contextmanager
-def warning_about(name: str) -> Iterator[None]:
-    token = _subject.set(name)
+def about(path: object) -> Iterator[None]:
+    """The errors and warnings from within are about this file, unless they name another."""
+    token = _subject.set(_subject.get() if path is None else path)
     try:
         yield
+    except ImgpcaError as error:
+        if error.path is None:
+            ImgpcaError.__init__(error, error.cause, path)
+        raise
     finally:
         _subject.reset(token)
 
 
-def warn(message: str) -> None:
-    collected = _collected.get()
-    subject = _subject.get()
-    message = prefixed(subject, message) if subject else message
-    if collected is None:
-        warnings.warn(message, ImgpcaWarning, stacklevel=3)
+def warn(cause: str, path: object = None) -> None:
+    note = Note(cause, path or _subject.get())
+    if (collected := _collected.get()) is None:
+        warnings.warn(str(note), ImgpcaWarning, stacklevel=3)
     else:
-        collected.append(message)
+        collected.append(note)
 
 
 @contextmanager
-def noting_warnings() -> Iterator[list[str]]:
+def noting_warnings() -> Iterator[list[Note]]:
     """As `collect_warnings`, and they are still given when the work has succeeded."""
-    with collect_warnings() as messages:
-        yield messages
-    for message in messages:
-        warn(message)
+    with collect_warnings() as notes:
+        yield notes
+    for note in notes:
+        warn(*note)
 
 
 @contextmanager
-def collect_warnings() -> Iterator[list[str]]:
-    """Gather this thread's `warn` messages; `warnings.catch_warnings` is not thread-safe."""
-    messages: list[str] = []
-    token = _collected.set(messages)
+def collect_warnings() -> Iterator[list[Note]]:
+    """Gather what this thread would `warn` of; `warnings.catch_warnings` is not thread-safe."""
+    notes: list[Note] = []
+    token = _collected.set(notes)
     try:
-        yield messages
+        yield notes
     finally:
         _collected.reset(token)

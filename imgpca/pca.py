@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from imgpca.errors import warn
-from imgpca.support.basis_file import write_basis
+from imgpca.linalg.basis_file import write_basis
+from imgpca.linalg.dataframes import as_matrix, checked_matrix, column_names
+from imgpca.linalg.moments import moments_of
+from imgpca.linalg.products import strips, sum_of_products
 from imgpca.support.checks import check_count, check_number
-from imgpca.support.dataframes import as_matrix, checked_matrix, column_names
-from imgpca.support.moments import moments_of
-from imgpca.support.products import strips, sum_of_products
+from imgpca.support.threads import single_threaded_blas
 
 Matrix = NDArray[np.floating]
 
@@ -271,9 +272,13 @@ def principal_axes(
     count = order if count is None else min(count, order)
     if covariance.dtype == np.float32 or 4 * count < order > 1000:
         # Unlike NumPy, SciPy is faster in single precision and can stop at the leading few.
-        from imgpca.support.leading import leading_eigh
+        from scipy.linalg import eigh
 
-        variances, vectors = leading_eigh(covariance, count, may_overwrite)
+        single_threaded_blas.include_new_libraries()
+        leading = (order - count, order - 1)
+        variances, vectors = eigh(
+            covariance.T, subset_by_index=leading, overwrite_a=may_overwrite, check_finite=False
+        )
     else:
         variances, vectors = np.linalg.eigh(covariance)
     # Rounding can leave the eigenvalues of a rank-deficient covariance just below zero.

@@ -13,7 +13,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 from matplotlib.figure import Figure
-from measuring import Curve, bd_rate, percent, print_table
+from measuring import JPEG_2000, Curve, bd_rate, percent, print_table
 from numpy.typing import NDArray
 from perceptual import BY_EYE, PLAIN, psnr, ssimulacra2
 from PIL import Image
@@ -48,7 +48,7 @@ def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
         avif = replace(peers.avif(6), settings=(20, 35, 50, 65, 80, 90, 97))
         codecs = [peers.blocks(tune="eye"), peers.JPEG, peers.WEBP, avif, JPEG_XL]
     else:
-        codecs = [peers.blocks(), peers.JPEG, peers.WEBP, peers.JPEG_2000, peers.AVIF, JPEG_XL]
+        codecs = [peers.blocks(), peers.JPEG, peers.WEBP, JPEG_2000, peers.AVIF, JPEG_XL]
         codecs.append(contest.top_k_codec(pixels))
     if slow:
         codecs += [replace(peers.blocks(e), name=f".pca, effort {e}") for e in (1, 3)]

@@ -16,7 +16,7 @@ from unittest import mock
 
 import numpy as np
 from imagecodecs import jpegxl_encode
-from measuring import in_turns, print_table, run_command, seconds
+from measuring import JPEG_2000, in_turns, print_table, run_command, seconds
 from numpy.typing import NDArray
 
 import imgpca
@@ -41,7 +41,7 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     encode = partial(imgpca.encode, pixels)
     setting = matching(avif, pixels, psnr)
     plain_file = encode(quality=quality, tune="psnr")
-    jpeg_2000 = peers.JPEG_2000.encode(pixels, psnr)
+    jpeg_2000 = JPEG_2000.encode(pixels, psnr)
     # Off the quality's own point, so that the search cannot start on its answer.
     wanted_psnr = imgpca.compare(pixels, imgpca.decode(plain_file)).psnr + 0.3
     budget = int(len(file) * 1.05)
@@ -59,7 +59,7 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     decoders = {
         "decode": partial(imgpca.decode, file),
         "decode, tune=psnr": partial(imgpca.decode, plain_file),
-        "JPEG 2000 decode": partial(peers.JPEG_2000.decode, jpeg_2000),
+        "JPEG 2000 decode": partial(JPEG_2000.decode, jpeg_2000),
     }
     times |= in_turns(decoders, rounds=10)
     if slow:

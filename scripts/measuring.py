@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
+from imgpca.figures import peers
+
 Curve = Sequence[tuple[float, float]]
 """Pairs of quality and bytes."""
 
@@ -76,3 +78,14 @@ def run_command(*arguments: object, **environment: str) -> tuple[float, float]:
         [sys.executable, "-S", "-c", launcher, *command], env=os.environ | environment
     )
     return time.perf_counter() - start, int(kibibytes) * 1024 / 1e6
+
+
+JPEG_2000 = peers.pillow_codec(
+    "JPEG 2000",
+    "JPEG2000",
+    (28, 31, 34, 37, 40, 44),
+    irreversible=True,
+    mct=1,
+    no_jp2=True,
+    quality_mode="dB",
+)

@@ -1,6 +1,6 @@
 """Train the block method's tables from a folder of photos. Never train on benchmark images.
 
-    python scripts/train_dictionary.py PHOTOS -o FOLDER
+    python -m scripts.train_dictionary PHOTOS -o FOLDER
 
 A released dictionary never changes: a new one ships beside it, under the next number.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imgpca.codec.blocks.training.recipe import Schedule, train
+from scripts.training.recipe import Schedule, train
 
 
 def main() -> None:

@@ -11,6 +11,16 @@ from imgpca.cli import main
 from tests.samples import PHOTO
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "cluster", "public_data"} & {
+            *item.fixturenames,
+            *(mark.name for mark in item.iter_markers()),
+        }:
+            item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def blas_leaves_the_other_workers_their_cores():
     os.environ["OPENBLAS_NUM_THREADS"] = "1"

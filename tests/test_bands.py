@@ -17,7 +17,6 @@ PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -3
 @pytest.fixture(autouse=True)
 def many_strips(monkeypatch):
     monkeypatch.setattr("imgpca.bands._STRIP", 10_000)
-    monkeypatch.setattr("imgpca.support.moments._CACHED", 3000)
 
 
 @pytest.mark.parametrize("standardize", [False, True])

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from PIL import Image
 
 import imgpca
 from imgpca.cli import main
@@ -28,15 +27,33 @@ def examples(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
-def without_figures(text):
+def assert_shows(printed, shown):
     """The encoder's choices, and so its last digits, may differ between machines."""
-    return sorted(
-        " ".join(line.split()) for line in re.sub(r"\d[\d.,]*( [kM]?B)?", "0", text).splitlines()
-    )
+    number = r"\d+(?:,\d{3})*(?:\.\d+)?"
+    lines = [[" ".join(line.split()) for line in text.splitlines()] for text in (printed, shown)]
+    for line, wanted in zip(*lines, strict=True):
+        assert re.sub(number, "0", line) == re.sub(number, "0", wanted)
+        for found, stated in zip(
+            re.finditer(number, line), re.findall(number, wanted), strict=True
+        ):
+            rests_on_one_pixel = line[: found.start()].lower().endswith("largest error ")
+            share = (
+                0.2 if rests_on_one_pixel else 0.004 if " dB" in line[found.end() :][:3] else 0.02
+            )
+            last_digit = 1.01 * 10.0 ** -len(stated.partition(".")[2]) if "." in stated else 0
+            value, expected = (float(each.replace(",", "")) for each in (found[0], stated))
+            assert value == pytest.approx(expected, rel=share, abs=last_digit), line
+
+
+def test_a_wrong_figure_in_an_example_is_caught():
+    assert_shows("a.png: 23,796 bytes, 35.74 dB", "a.png: 23,900 bytes, 35.70 dB")
+    for wrong in ("a.png: 25,000 bytes, 35.74 dB", "a.png: 23,796 bytes, 36.10 dB"):
+        with pytest.raises(AssertionError):
+            assert_shows("a.png: 23,796 bytes, 35.74 dB", wrong)
 
 
 def run_command(line):
-    if line.endswith("pytest"):
+    if "/pytest" in line:
         assert line in (ROOT / ".ci/run").read_text()
         return None
     if re.fullmatch(r"imgpca [^|<>]*", line):  # A new process would take longer than its work.
@@ -48,12 +65,12 @@ def run_command(line):
     return subprocess.check_output(command, env=os.environ | {"PATH": path}, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page):
     for folder in ("images", "scripts"):
         shutil.copytree(ROOT / folder, folder)
     os.symlink(ROOT / "tests", "tests")
-    Image.open("images/hubble.png").reduce(4).save("images/hubble.png")  # No figure rests on it.
     names, runner = {}, doctest.DocTestRunner(verbose=False)
     for language, text in examples(page):
         assert language in ("sh", "console", "pycon", "mermaid")
@@ -62,7 +79,7 @@ def test_examples_run(page):
                 run_command(line)
         elif language == "console":
             for line, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
-                assert without_figures(run_command(line)) == without_figures(shown)
+                assert_shows(run_command(line), shown)
         elif language == "pycon":
             session = doctest.DocTestParser().get_doctest(text, names, page.name, None, 0)
             assert runner.run(session, clear_globs=False).failed == 0
@@ -81,6 +98,7 @@ def test_the_usarrests_script(public_data):
     assert Path("usarrests.png").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_and_shows_its_figures_with_no_set_up():
     import nbclient
     import nbformat

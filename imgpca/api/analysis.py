@@ -58,8 +58,8 @@ def decompose(
     >>> decomposition.reconstruct(22).shape
     (512, 512)
     """
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
-    return decompose_picture(load(image, intake, gray=gray), max_k, patch)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    return decompose_picture(load(image, intake), max_k, patch)
 
 
 def decompose_bands(
@@ -101,7 +101,7 @@ def decompose_bands(
     >>> bands.scores.shape, bands.pca.components.shape
     ((512, 512, 2), (2, 3))
     """
-    intake = Intake(Limits(max_pixels), channel_axis=channel_axis, nodata=nodata, fills_gaps=False)
+    intake = Intake(Limits(max_pixels), channel_axis, nodata, fills_gaps=False)
     if not isinstance(image, np.ma.MaskedArray):
         with naming(image):
             return fit_bands(load(image, intake), k, standardize)
@@ -151,7 +151,7 @@ def compare(
     """
     if data_range is not None:
         check_number(data_range, "data_range")
-    intake = Intake(Limits(max_pixels), channel_axis=channel_axis, nodata=nodata)
+    intake = Intake(Limits(max_pixels), channel_axis, nodata)
     return compare_pictures(load(reference, intake), load(test, intake), data_range)
 
 

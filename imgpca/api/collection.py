@@ -11,21 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.api.folders import find_files, is_image, is_pca
-from imgpca.api.sources import ImageLike, load, naming, path_of
+from imgpca.api.sources import ImageLike, find_pictures, load, naming, path_of
 from imgpca.errors import (
     ImgpcaError,
     LimitError,
+    Note,
     SampleError,
     UnreadableFileError,
     collect_warnings,
+    option,
     warn,
 )
 from imgpca.image.intake import Intake
 from imgpca.image.limits import MAX_SAMPLES, Limits
 from imgpca.image.resizing import resized
+from imgpca.linalg.dataframes import check_finite
 from imgpca.support.checks import check_count
-from imgpca.support.dataframes import check_finite
 from imgpca.support.threads import parallel_map
 
 Images: TypeAlias = ImageLike | Iterable[ImageLike]
@@ -52,9 +53,7 @@ class Preparation:
         is_array = not isinstance(image, str | os.PathLike | Image.Image)
         axis = 2 if is_array and np.ndim(image) == 3 else None  # type: ignore[arg-type]
         with naming(image):
-            picture = load(
-                image, Intake(Limits(self.max_pixels), channel_axis=axis), gray=self.gray
-            )
+            picture = load(image, Intake(Limits(self.max_pixels), axis, gray=self.gray))
             if picture.gaps:
                 raise SampleError("it has missing samples, and PCA needs every value")
             if picture.alpha is not None and picture.alpha.min() != picture.alpha.max():
@@ -72,7 +71,7 @@ class Collection:
     paths: list[Path | None]
     """Of each image that came from a file."""
     failures: dict[Path, ImgpcaError] = field(default_factory=dict)
-    warnings: dict[Path | None, list[str]] = field(default_factory=dict)
+    warnings: list[Note] = field(default_factory=list)
 
 
 def find_images(images: Images, *, recursive: bool) -> list[ImageLike]:
@@ -83,8 +82,7 @@ def find_images(images: Images, *, recursive: bool) -> list[ImageLike]:
         if (path := path_of(image)) is None:
             found.append(image)  # type: ignore[arg-type]
         else:
-            entries = find_files([path], recursive=recursive)
-            found += [e.path for e in entries if e.is_named or is_image(e.path) or is_pca(e.path)]
+            found += [entry.path for entry in find_pictures([path], recursive=recursive)]
     return found
 
 
@@ -118,8 +116,7 @@ def read_collection(
                 raise
             collection.failures[path] = error
             return None
-        if messages:
-            collection.warnings[path] = messages
+        collection.warnings += messages
         return samples
 
     found: list[NDArray[Any]] = []
@@ -136,7 +133,9 @@ def read_collection(
         if watch:
             watch(start + len(some), len(sources))
     if not found:
-        cause = next(iter(collection.failures.values()), "-r (recursive=True) looks in subfolders")
+        cause = next(
+            iter(collection.failures.values()), f"{option('recursive', True)} looks in subfolders"
+        )
         raise UnreadableFileError(f"no images could be read; {cause}")
     collection.array = _stacked(found)
     return collection
@@ -145,9 +144,8 @@ def read_collection(
 def _kind_of(samples: NDArray[Any]) -> _Kind:
     """Its size, and its type. Grey goes with colour, since a folder of photos often has both."""
     height, width, channels = np.atleast_3d(samples).shape
-    return f"{width}×{height}", f"{samples.dtype}" + f" in {channels} bands" * (
-        channels not in (1, 3)
-    )
+    bands = "" if channels in (1, 3) else f" in {channels} bands"
+    return f"{width}×{height}", f"{samples.dtype}{bands}"
 
 
 def _check_alike(kinds: list[_Kind], paths: list[Path | None]) -> None:
@@ -159,17 +157,18 @@ def _check_alike(kinds: list[_Kind], paths: list[Path | None]) -> None:
         name = paths[index] or f"image {index}"
         if odd[0] != usual[0]:
             raise SampleError(
-                f"{name}: it is {odd[0]}, but the others are {usual[0]};"
-                " --size WxH (size=(H, W) in Python) resizes them all"
+                f"it is {odd[0]}, but the others are {usual[0]};"
+                f" the option {option('size')} resizes them all",
+                name,
             )
-        raise SampleError(f"{name}: it is {odd[1]}, but the others are {usual[1]}; convert it")
+        raise SampleError(f"it is {odd[1]}, but the others are {usual[1]}; convert it", name)
 
 
 def _check_room(count: int, found: list[NDArray[Any]]) -> None:
     if found and count * found[0].size > MAX_SAMPLES:
         raise LimitError(
             f"{count:,} images of {found[0].size:,} samples are over the limit of"
-            f" {MAX_SAMPLES:,} in all; shrink them with --size WxH (size=(H, W) in Python)"
+            f" {MAX_SAMPLES:,} in all; shrink them with {option('size')}"
         )
 
 

@@ -1,23 +1,21 @@
 """Compressing one image, in memory or as a file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from imgpca.api.describe import Info, describe
-from imgpca.api.sources import ImageLike, PathLike, Source, load, naming, path_of
+from imgpca.api.sources import ImageLike, PathLike, Source, naming, path_of, take_in, warn_of
 from imgpca.codec.container.tiling import whole_area
-from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import noting_warnings, warn
+from imgpca.errors import noting_warnings, option, warn
 from imgpca.image.formats import BY_NAME
 from imgpca.image.intake import Intake
-from imgpca.image.limits import Limits
-from imgpca.image.metadata.reframing import reframed
-from imgpca.image.picture import Picture
-from imgpca.image.resizing import shrunk
+from imgpca.image.picture import Loss, Picture
+from imgpca.image.resizing import shrunk, with_reframed_metadata
 from imgpca.metrics import Metrics, measure
 from imgpca.support import wording
 from imgpca.support.output import check_output, write_file
@@ -67,7 +65,7 @@ class Report:
         figures = (
             f"{self.bytes:,} bytes, {self.ratio:.1f} to 1, {wording.decibels(self.metrics.psnr)}"
         )
-        warned = f", {len(self.warnings)} warnings" * bool(self.warnings)
+        warned = f", {len(self.warnings)} warnings" if self.warnings else ""
         return f"<Report of {self.output}: {self.method}, {figures}{warned}>"
 
 
@@ -76,27 +74,36 @@ class Settings:
     """Everything about a compression but its image and its output."""
 
     target: Target
-    gray: bool = False
+    intake: Intake
     strip: bool = False
-    max_pixels: int | None = None
-    channel_axis: int | None = None
-    nodata: float | None = None
     size: int | None = None
 
-    def __post_init__(self) -> None:
-        Excerpt(size=self.size)
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Settings":
+        """From the keywords of `encode`, which several functions and a command share."""
+        if keywords.get("lossless"):
+            if keywords.get("max_error"):
+                both = f"{option('lossless', True)} and {option('max_error')}"
+                raise ValueError(f"give one target at a time, not {both}")
+            keywords = {**keywords, "max_error": 0}
+        target = Target(**{name: keywords[name] for name in vars(Target()) if name in keywords})
+        reading = map(keywords.get, ("channel_axis", "nodata", "gray"))
+        limits = target.limits(keywords.get("max_pixels"))
+        intake = Intake(limits, *reading, is_stored=True, is_exact=target.is_bounded)  # type: ignore[arg-type]
+        return cls(
+            target, intake, bool(keywords.get("strip")), Excerpt(size=keywords.get("size")).size
+        )
 
-    @property
-    def limits(self) -> Limits:
-        return self.target.limits(self.max_pixels)
-
-    def load(self, source: Source) -> Picture:
-        intake = Intake(self.limits, True, self.target.is_bounded, self.channel_axis, self.nodata)
-        picture = load(source, intake, gray=self.gray, with_origin=True)
+    def prepared(self, picture: Picture) -> Picture:
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
         if self.size:
             picture = shrunk_for_storing(picture, self.size)
+        warn_of(picture.losses)
+        return picture
+
+    def load(self, source: Source) -> Picture:
+        picture = self.prepared(take_in(source, self.intake, with_origin=True))
         path = path_of(source)
         origin = picture.metadata.origin
         form = BY_NAME.get(origin.format) if origin else None
@@ -110,13 +117,13 @@ def shrunk_for_storing(picture: Picture, side: int) -> Picture:
     if max(height, width) <= side:
         return picture
     if picture.palette:
-        warn("not kept at another size: its palette and indices, only their colours")
-        picture = replace(picture, metadata=picture.metadata.with_nodata_tag(None))
-    small = shrunk(picture, side)
-    metadata = reframed(
-        small.metadata, (height, width), whole_area(height, width), small.samples.shape[:2]
+        loss = Loss("not kept at another size: its palette and indices, only their colours")
+        metadata = picture.metadata.with_nodata_tag(None)
+        picture = replace(picture, metadata=metadata, losses=(*picture.losses, loss))
+    small = with_reframed_metadata(
+        shrunk(picture, side), (height, width), whole_area(height, width)
     )
-    return replace(small, metadata=replace(metadata, shrunk_from=(height, width)))
+    return small.with_metadata(shrunk_from=(height, width))
 
 
 def encode(
@@ -197,14 +204,9 @@ def encode(
     >>> len(data) <= 5000
     True
     """
-    target = Target(
-        k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
-    )
+    settings = Settings.of(locals())
     with naming(image):
-        return encode_picture(
-            Settings(target, gray, strip, max_pixels, channel_axis, nodata, size).load(image),
-            target,
-        )
+        return encode_picture(settings.load(image), settings.target).data
 
 
 def compress(
@@ -255,9 +257,7 @@ def compress(
     >>> report.method, report.metrics.psnr >= 35
     ('blocks', True)
     """
-    target = Target(
-        k, variance, quality, psnr, max_bytes, max_error, effort, tune, patch, relative_error
-    )
+    settings = Settings.of(locals())
     source = path_of(image)
     if output is not None:
         path = Path(output)
@@ -267,23 +267,21 @@ def compress(
         raise ValueError("name an output for an image in memory, or call encode() for its bytes")
     check_output(path, [source], force=output is not None if force is None else force)
     with noting_warnings() as messages:
-        data, report = encode_and_measure(
-            image, Settings(target, gray, strip, max_pixels, channel_axis, nodata, size)
-        )
+        data, report = encode_and_measure(image, settings)
         write_file(path, data, like=source)
         if source is not None:
             warn_if_larger(image, report)
-    return replace(report, output=path, warnings=tuple(messages))
+    return replace(report, output=path, warnings=tuple(map(str, messages)))
 
 
 def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Report]:
     with naming(source):
         picture = settings.load(source)
-        data = encode_picture(picture, settings.target)
+        file = encode_picture(picture, settings.target)
     origin = picture.metadata.origin
     raw_bytes = picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
-    decoded = decode_picture(data, settings.limits)
-    return data, report_on(picture, decoded, describe(data), origin.size if origin else raw_bytes)
+    input_bytes = origin.size if origin else raw_bytes
+    return file.data, report_on(picture, file.decoded, describe(file.data), input_bytes)
 
 
 def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int) -> Report:
@@ -308,14 +306,11 @@ def warn_if_larger(source: Source, report: Report) -> None:
     if report.ratio < 1:
         with naming(source):
             warn(
-                f"the .pca file is larger than its input: {_sizes(report)};"
-                " --skip-if-larger --copy-rest keeps such a file exactly, as a copy"
+                f"the .pca file is larger than its input: {sizes_of(report)};"
+                f" in a folder, {option('skip_if_larger', True)} and {option('copy_rest', True)}"
+                " keep such a file exactly, as a copy"
             )
 
 
-def skipped_as_larger(source: object, report: Report) -> str:
-    return f"{source}: not written, as it would be larger: {_sizes(report)}"
-
-
-def _sizes(report: Report) -> str:
+def sizes_of(report: Report) -> str:
     return f"{report.bytes:,} bytes against {report.input_bytes:,}"

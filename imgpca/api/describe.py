@@ -8,8 +8,10 @@ from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
-from imgpca.codec.container.sections import MAGIC, Tag, unpack
-from imgpca.codec.methods import MIXED, TOP_K, method_of
+from imgpca.codec.container.sections import MAGIC, Tag
+from imgpca.codec.file.framing import unpack
+from imgpca.codec.methods import method_of
+from imgpca.codec.target import Promise
 from imgpca.errors import UnreadableFileError
 
 _CARRIED = {
@@ -132,20 +134,20 @@ def describe(data: bytes) -> Info:
     sections = unpack(data)
     header = read_header(sections[Tag.HEADER])
     height, width, bands = header.shape
-    method = method_of(header.method)
+    method = method_of("mixed" if Tag.PHOTOS in sections else header.method)
     axes = read_axes(sections, header)
     origin = read_origin(sections)
     has_axis = header.has_channel_axis or header.has_alpha
     return Info(
         version=sections.version,
-        method=MIXED if Tag.PHOTOS in sections else method.name,
+        method=method.name,
         width=width,
         height=height,
         bands=bands,
         shape=axes.shape if axes else (height, width, bands + header.has_alpha)[: 2 + has_axis],
         dtype=header.dtype.name,
         has_alpha=header.has_alpha,
-        k=header.components if method is TOP_K else None,
+        k=header.components if method.defines is Promise.TOP_K else None,
         components=header.components,
         variance_kept=header.variance_kept,
         max_error=Reader(sections[Tag.BOUND]).real("<d") if Tag.BOUND in sections else None,

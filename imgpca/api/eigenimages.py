@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from imgpca.api.collection import Collection, Images, Preparation, read_collection
 from imgpca.api.sources import ImageLike, PathLike, naming, path_of
 from imgpca.codec.container.header import SAMPLE_TYPES
-from imgpca.errors import LimitError, SampleError, warn
+from imgpca.errors import LimitError, SampleError, option, warn
 from imgpca.image.picture import from_array
+from imgpca.linalg.basis_file import Basis, damaged, read_basis, write_basis
+from imgpca.linalg.moments import MAX_COLUMNS
+from imgpca.linalg.products import strips
 from imgpca.pca import PCA, Matrix, count_for, fit_leading, saved_fields
-from imgpca.support.basis_file import Basis, damaged, read_basis, write_basis
 from imgpca.support.checks import check_count
-from imgpca.support.moments import MAX_COLUMNS
-from imgpca.support.products import strips
 
 _LARGEST_IN_DOUBLE = 7000  # The side of a matrix that takes 400 MB.
 
@@ -181,11 +181,10 @@ def decompose_images(
 
 
 def _warn_of(collection: Collection) -> None:
-    for messages in collection.warnings.values():
-        for message in messages:
-            warn(message)
+    for note in collection.warnings:
+        warn(*note)
     for _, error in sorted(collection.failures.items()):
-        warn(f"{error}; it is left out")
+        warn(f"{error.cause}; it is left out", error.path)
 
 
 def fit_images(images: NDArray[Any], k: int | None, preparation: Preparation) -> ImageBasis:
@@ -194,7 +193,7 @@ def fit_images(images: NDArray[Any], k: int | None, preparation: Preparation) ->
     if side > MAX_COLUMNS:
         raise LimitError(
             f"the images or their samples must number at most {MAX_COLUMNS:,}, but they are"
-            f" {matrix.shape[0]:,} and {matrix.shape[1]:,}; shrink them with --size or --gray"
+            f" {matrix.shape[0]:,} and {matrix.shape[1]:,}; shrink them with {option('size')}"
         )
     # Single precision halves the memory, and still has five more digits than 8-bit images do.
     is_single = side > _LARGEST_IN_DOUBLE and images.itemsize == 1

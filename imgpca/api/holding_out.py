@@ -10,8 +10,8 @@ from imgpca import metrics
 from imgpca.api.collection import Preparation
 from imgpca.api.eigenimages import ImageBasis, fit_images, rebuilt, scores_of
 from imgpca.errors import SampleError
+from imgpca.linalg.products import strips
 from imgpca.pca import Matrix
-from imgpca.support.products import strips
 
 _ONE_IN = 10
 _MOST_HELD_OUT = 100

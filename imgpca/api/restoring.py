@@ -9,16 +9,18 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.describe import read_pca
-from imgpca.api.sources import PathLike, Piped, naming, open_source
+from imgpca.api.sources import PathLike, Piped, naming, open_source, warn_of
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
-from imgpca.codec.container.sections import Sections, Tag, unpack
+from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.excerpts import Box, Excerpt, decode_excerpt
+from imgpca.codec.file.framing import unpack
 from imgpca.codec.salvage import surviving_sections
 from imgpca.errors import UnreadableFileError, warn
 from imgpca.image.formats import BY_NAME, BY_SUFFIX, HEAD_SIZE, format_of
 from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
+from imgpca.image.resizing import with_reframed_metadata
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.support.checks import check_number
 from imgpca.support.output import check_output, write_file
@@ -53,10 +55,12 @@ class Restoring:
     def image_bytes(self, data: bytes, suffix: str) -> tuple[bytes, bool]:
         """And whether it had to be salvaged."""
         decoded = decode_excerpt(data, Limits(self.max_pixels), self.excerpt)
+        picture = decoded.picture
         if self.strip:
-            stripped = replace(decoded.picture, metadata=decoded.picture.metadata.stripped())
-            decoded = decoded._replace(picture=stripped)
-        return encode_image(decoded.with_own_metadata(), suffix, self.quality), decoded.is_salvaged
+            picture = replace(picture, metadata=picture.metadata.stripped())
+        picture = with_reframed_metadata(picture, decoded.whole, decoded.area)
+        warn_of(picture.losses)
+        return encode_image(picture, suffix, self.quality), decoded.is_salvaged
 
     def path_and_suffix(self, file: Path, data: bytes) -> tuple[Path, str]:
         """The default output, and the suffix of its format, which its name may lack.

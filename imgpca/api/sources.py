@@ -2,8 +2,8 @@
 
 import io
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -18,19 +18,18 @@ from imgpca.codec.decoder import decode_picture
 from imgpca.codec.excerpts import Box, Excerpt, decode_excerpt
 from imgpca.errors import (
     ImgpcaError,
-    OutputError,
     UnreadableFileError,
-    prefixed,
+    about,
     warn,
-    warning_about,
 )
-from imgpca.image.formats import HEAD_SIZE, format_of
+from imgpca.image.formats import BY_SUFFIX, HEAD_SIZE, format_of
 from imgpca.image.intake import Intake, settle
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.carried import Origin
-from imgpca.image.picture import Picture, check_array, from_array, with_missing
+from imgpca.image.picture import Loss, Picture, check_array, from_array, with_missing
 from imgpca.image.pillow import from_callers_image, metadata_of, with_callers_exif
 from imgpca.image.reading import read_image_file
+from imgpca.support.walking import Entry, is_visible_file, walk
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageLike: TypeAlias = PathLike | Image.Image | ArrayLike
@@ -88,12 +87,12 @@ def read(
     (512, 512, 3)
     """
     excerpt = Excerpt(region, size, salvage)
-    intake = Intake(Limits(max_pixels))
+    intake = Intake(Limits(max_pixels), gray=gray)
     if (path := path_of(source)) and _is_named_pca(path, salvage):
         with naming(path), open_source(path) as file:
             picture = decode_excerpt(file.read(), intake.limits, excerpt).picture
-        return np.require(with_options(picture, intake, gray=gray).array(), requirements=["C", "W"])
-    picture = load(source, intake, gray=gray)
+        return np.require((picture.to_gray() if gray else picture).array(), requirements=["C", "W"])
+    picture = load(source, intake)
     with naming(source):
         return excerpt.of(picture).array().copy(order="C")
 
@@ -104,11 +103,23 @@ def _is_named_pca(path: Path, may_be_damaged: bool) -> bool:
     return head.startswith(MAGIC) or is_in_doubt
 
 
-def load(
-    source: Source, purpose: Limits | Intake, *, gray: bool = False, with_origin: bool = False
-) -> Picture:
-    """With bare `Limits`, only the pixels matter. `with_origin` is for a picture to be encoded."""
+def load(source: Source, purpose: Limits | Intake, *, with_origin: bool = False) -> Picture:
+    """As `take_in`, with a warning for each loss. With bare `Limits`, only the pixels matter."""
     intake = purpose if isinstance(purpose, Intake) else Intake(purpose)
+    picture = take_in(source, intake, with_origin=with_origin)
+    with naming(source):
+        warn_of(picture.losses)
+    return picture
+
+
+def warn_of(losses: Iterable[Loss]) -> None:
+    for loss in losses:
+        warn(loss.cause)
+
+
+def take_in(source: Source, purpose: Intake, *, with_origin: bool = False) -> Picture:
+    """`with_origin` is for a picture that is to be encoded."""
+    intake = replace(purpose)
     if isinstance(source, Image.Image):
         picture = _load_pillow(source, intake)
     elif isinstance(source, str | os.PathLike | Piped):
@@ -116,11 +127,11 @@ def load(
             picture = (_load_with_origin if with_origin else _load_file)(file, intake)
     else:
         picture = _load_array(source, intake)
-    return with_options(picture, intake, gray=gray)
+    return with_options(picture, intake)
 
 
-def with_options(picture: Picture, intake: Intake, *, gray: bool) -> Picture:
-    """Apply `channel_axis`, `nodata` and `gray`."""
+def with_options(picture: Picture, intake: Intake) -> Picture:
+    """Apply `channel_axis`, `nodata` and `gray`, and attach all that has been lost."""
     had_palette = picture.palette is not None
     if intake.channel_axis is not None and picture.alpha is not None:
         picture = from_array(picture.bands(), picture.metadata, has_alpha=False)
@@ -134,12 +145,12 @@ def with_options(picture: Picture, intake: Intake, *, gray: bool) -> Picture:
         picture = with_missing(picture, intake.nodata, fills_gaps=intake.fills_gaps or has_another)
     if had_palette and not picture.palette:
         intake.drops("palette and indices, only their colours")
-    if gray and picture.samples.shape[2] > 1:
+    if intake.gray and picture.samples.shape[2] > 1:
         in_colour = picture.metadata
         picture = picture.to_gray()
         if intake.is_stored and (lost := in_colour.names_without(picture.metadata)):
-            warn(f"not kept in grey: {lost}")
-    return picture
+            intake.loses(f"not kept in grey: {lost}")
+    return replace(picture, losses=tuple(dict.fromkeys(intake.losses)))
 
 
 def _load_array(source: Any, intake: Intake) -> Picture:
@@ -193,17 +204,41 @@ def _load_pillow(image: Image.Image, intake: Intake) -> Picture:
         picture = _load_file(io.BytesIO(file.read()), intake)
         as_read = replace(picture.metadata, exif=metadata_of(image).exif or picture.metadata.exif)
         edited = with_callers_exif(as_read, image, intake)
-        return picture if edited is as_read else replace(picture, metadata=settle(edited)[1])
+        return (
+            picture if edited is as_read else replace(picture, metadata=settle(edited, intake)[1])
+        )
     if (
         image.tell() == 0
         and image.format != "MPO"
         and (frames := getattr(image, "n_frames", 1)) > 1
     ):
-        warn(f"only the present one of its {frames} frames is read")
+        intake.loses(f"only the present one of its {frames} frames is read")
     try:
         return from_callers_image(image, intake)
     except OSError as error:
         raise UnreadableFileError(f"the PIL image cannot be decoded: {error}") from error
+
+
+def find_pictures(
+    inputs: Iterable[PathLike], *, recursive: bool, avoid: Callable[[Path], bool] = lambda _: False
+) -> Iterator[Entry]:
+    """The files that are named, and the images and `.pca` files in the folders that are."""
+    for entry, _ in walk(
+        inputs, lambda each: recursive and not (each.is_hidden or avoid(each.path))
+    ):
+        if entry.is_named or (
+            is_visible_file(entry) and (is_image(entry.path) or is_pca(entry.path))
+        ):
+            yield entry
+
+
+def is_image(path: Path) -> bool:
+    """By content, or by name: a broken photo is a failure to report, not a file to pass over."""
+    return path.suffix.lower() in BY_SUFFIX or format_of(head_of(path)) is not None
+
+
+def is_pca(path: Path) -> bool:
+    return path.suffix.lower() == ".pca" or head_of(path).startswith(MAGIC)
 
 
 def head_of(path: Path) -> bytes:
@@ -237,18 +272,6 @@ def path_of(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | os.PathLike) else None
 
 
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Start the errors and warnings from within with the file's name, if there is one."""
-    name = "standard input" if isinstance(source, Piped) else path_of(source)
-    if name is None:
-        yield
-        return
-
-    try:
-        with warning_about(str(name)):
-            yield
-    except ImgpcaError as error:
-        if not isinstance(error, OutputError):  # Those name the output.
-            error.args = (prefixed(str(name), str(error)),)
-        raise
+def naming(source: object) -> AbstractContextManager[None]:
+    """The errors and warnings from within are about this source, if it is a file."""
+    return about("standard input" if isinstance(source, Piped) else path_of(source))

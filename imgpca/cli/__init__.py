@@ -24,6 +24,7 @@ from imgpca.cli import (
     warming,
 )
 from imgpca.cli.printing import NoticeHandler, say
+from imgpca.errors import Spelling
 from imgpca.support.output import discard_unfinished
 from imgpca.support.threads import thread_count
 from imgpca.support.version import __version__
@@ -46,6 +47,7 @@ class _Commands(click.Group):
         handler = NoticeHandler()
         logging.getLogger().addHandler(handler)
         logging.getLogger("imgpca").setLevel(logging.INFO)
+        Spelling.uses_flags = True
         try:
             with warnings.catch_warnings(action="always", category=UserWarning):
                 warnings.showwarning = lambda message, *_, **__: say("warning", message)
@@ -62,6 +64,7 @@ class _Commands(click.Group):
             discard_unfinished()
             os._exit(_INTERRUPTED)  # An ordinary exit would wait for the threads' current work.
         finally:
+            Spelling.uses_flags = False
             logging.getLogger().removeHandler(handler)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -10,7 +10,7 @@ from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.lessons.calls import explain_source
-from imgpca.image.limits import pca_limits
+from imgpca.image.intake import Intake
 
 
 @click.command(short_help="Draw the steps of an image's PCA, or a .pca file's insides.")
@@ -25,17 +25,15 @@ from imgpca.image.limits import pca_limits
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-explained.png]")
 @options.gray
 @options.force
-@options.common
+@options.reading
 def explain(
     image: str,
     k: int | None,
     patch: int | None,
     output: str | None,
-    gray: bool,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """For an image, draw each step of its PCA. For a .pca file, draw what the codec did.
 
@@ -47,14 +45,12 @@ def explain(
     from imgpca.figures.drawing import figure_bytes
 
     output, suffix = options.figure_output(image, output, "explained")
-    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
     with printer.attempt(image):
         options.check_destination(output, image, force=force)
-        figure = explain_source(options.source_of(image), k, patch, gray, max_pixels)
+        figure = explain_source(options.source_of(image), k, patch, intake)
         options.deliver(output, figure_bytes(figure, suffix))
         printer.record(image, output)
         printer.line(f"{image} → {output}")
-    printer.finish()
 
 
 @click.command(short_help="Animate an image sharpening as k grows.")
@@ -64,17 +60,15 @@ def explain(
 @options.output("FILE", "A .gif, .webp or .png.  [default: NAME-animated.gif]")
 @options.gray
 @options.force
-@options.common
+@options.reading
 def animate(
     image: str,
     ks: list[int] | None,
     patch: int | None,
     output: str | None,
-    gray: bool,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """Write IMAGE sharpening as k grows, with k and PSNR on each frame.
 
@@ -85,12 +79,10 @@ def animate(
     output = output or (PIPE if image == PIPE else f"{Path(image).stem}-animated.gif")
     suffix = ".gif" if output == PIPE else Path(output).suffix
     options.checked(check_suffix, suffix)
-    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        picture = load(source, pca_limits(max_pixels, patch), gray=gray)
+        picture = load(source, intake)
         data, used = animation(picture, ks, patch, suffix)
         options.deliver(output, data)
         printer.record(image, output, ks=used)
         printer.line(f"{image} → {output}: {len(used)} frames")
-    printer.finish()

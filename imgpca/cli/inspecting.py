@@ -7,13 +7,13 @@ import click
 
 from imgpca.api.analysis import compare_pictures
 from imgpca.api.describe import Info, describe, read_pca
-from imgpca.api.folders import find_files, is_pca, pair_files
-from imgpca.api.sources import load, naming
+from imgpca.api.sources import find_pictures, is_pca, load, naming
+from imgpca.archiving.pairing import pair_files
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.decoder import decode_in_full
-from imgpca.codec.methods import describe_components
+from imgpca.codec.methods import method_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
@@ -28,18 +28,14 @@ from imgpca.support.checks import check_number
 @options.nodata
 @options.gray
 @options.recursive
-@options.common
+@options.reading
 def compare(
     reference: str,
     test: str,
     data_range: float | None,
-    channel_axis: int | None,
-    nodata: float | None,
-    gray: bool,
     recursive: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """Measure TEST against REFERENCE. Either may be a .pca file.
 
@@ -54,8 +50,6 @@ def compare(
         options.checked(check_number, data_range, "data_range")
     if reference == test == PIPE:
         raise click.UsageError("only one of the images can come from standard input")
-    printer = Printer(as_json=as_json, quiet=quiet)
-    intake = Intake(Limits(max_pixels), channel_axis=channel_axis, nodata=nodata)
     pairs: list[tuple[object, object]] = [(reference, test)]
     if are_folders := os.path.isdir(reference) and os.path.isdir(test):
         pairs = list(pair_files(Path(reference), Path(test), recursive=recursive))
@@ -68,7 +62,7 @@ def compare(
             continue
         with printer.attempt(second):
             sources = (options.source_of(str(name)) for name in (first, second))
-            one, other = (load(source, intake, gray=gray) for source in sources)
+            one, other = (load(source, intake) for source in sources)
             metrics = compare_pictures(one, other, data_range)
             printer.record(second, None, reference=str(first), **metrics.to_json())
             if are_folders:
@@ -76,7 +70,6 @@ def compare(
                 printer.line(f"{second} against {first}: {figures}")
             else:
                 printer.table(f"{second} against {first}", metric_rows(metrics))
-    printer.finish()
 
 
 @click.command(short_help="Describe .pca files.")
@@ -85,12 +78,7 @@ def compare(
 @options.recursive
 @options.common
 def info(
-    inputs: tuple[str, ...],
-    check: bool,
-    recursive: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    inputs: tuple[str, ...], check: bool, recursive: bool, max_pixels: int | None, printer: Printer
 ) -> None:
     """Describe .pca files from their headers, and verify their checksums.
 
@@ -98,8 +86,7 @@ def info(
     Example:
       imgpca info photo.png.pca --check
     """
-    printer = Printer(as_json=as_json, quiet=quiet)
-    entries = find_files(inputs, recursive=recursive)
+    entries = find_pictures(inputs, recursive=recursive)
     names = [str(entry.path) for entry in entries if entry.is_named or is_pca(entry.path)]
     if not names:
         printer.fail(f"{inputs[0]}: it is a folder with no .pca files; -r looks in its subfolders")
@@ -115,7 +102,6 @@ def info(
             described.append(facts)
     if recursive or len(names) > 1:
         printer.line(_totals(described, printer.counts["failed"]))
-    printer.finish()
 
 
 def _totals(described: list[Info], failed: int) -> str:
@@ -137,7 +123,7 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ("Method", f"{facts.method}{tuned_for(facts.tune)}, format version {facts.version}"),
         (
             "Components",
-            describe_components(facts.method, facts.components, facts.variance_kept),
+            method_of(facts.method).module.describe(facts.components, facts.variance_kept),
         ),
         (
             "Carries",

@@ -8,9 +8,9 @@ from imgpca.api.sources import load, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
+from imgpca.codec.target import Target
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
-from imgpca.image.limits import pca_limits
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, rebuild_picture
@@ -27,20 +27,16 @@ from imgpca.support import wording
 @options.nodata
 @options.gray
 @options.force
-@options.common
+@options.reading
 def reconstruct(
     image: str,
     k: int | None,
     variance: float | None,
     patch: int | None,
     output: str | None,
-    channel_axis: int | None,
-    nodata: float | None,
-    gray: bool,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """Rebuild IMAGE from its first k components, save it, and measure the error.
 
@@ -48,17 +44,15 @@ def reconstruct(
     Example:
       imgpca reconstruct images/camera.png -k 50 -o camera-50.png
     """
-    if not options.target_of(k=k, variance=variance).is_top_k:
+    if not options.checked(Target, k=k, variance=variance).is_top_k:
         raise click.UsageError("give -k or --variance, as in -k 50")
     output = output or (PIPE if image == PIPE else None)
     if output not in (None, PIPE):
         options.checked(check_suffix, Path(str(output)).suffix)
-    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
     with printer.attempt(image), naming(source := options.source_of(image)):
         if output:
             options.check_destination(output, image, force=force)
-        picture = load(source, intake, gray=gray)
+        picture = load(source, intake)
         decomposition, k = decompose_for(picture, k, variance, patch)
         rebuilt = rebuild_picture(decomposition, k)
         kept = decomposition.variance_kept(k)
@@ -72,7 +66,6 @@ def reconstruct(
         printer.record(image, output, k=used, variance_kept=kept, **metrics.to_json())
         rows = [("k", str(used)), ("Variance kept", wording.share(kept)), *metric_rows(metrics)]
         printer.table(f"{image} → {output}", rows)
-    printer.finish()
 
 
 @click.command(short_help="Draw an image beside its reconstructions.")
@@ -86,7 +79,7 @@ def reconstruct(
 @options.nodata
 @options.gray
 @options.force
-@options.common
+@options.reading
 def grid(
     image: str,
     ks: list[int] | None,
@@ -94,13 +87,9 @@ def grid(
     output: str | None,
     errors: bool,
     crops: bool,
-    channel_axis: int | None,
-    nodata: float | None,
-    gray: bool,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """Draw IMAGE beside its reconstruction at each k, with quality and real file size.
 
@@ -114,12 +103,10 @@ def grid(
     from imgpca.figures.drawing import figure_bytes
 
     output, suffix = options.figure_output(image, output, "grid")
-    printer = Printer(as_json=as_json, quiet=quiet, pipes_output=output == PIPE)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
         study = study_of(
-            load(source, intake, gray=gray, with_origin=True),
+            load(source, intake, with_origin=True),
             check_ks(ks or DEFAULT_KS, patch),
             patch,
         )
@@ -141,7 +128,6 @@ def grid(
         printer.table(
             f"{image} → {output}", rows, ("k", "PSNR", "SSIM", "Variance kept", ".pca file")
         )
-    printer.finish()
 
 
 @click.command(short_help="Make a web gallery with a live k slider.")
@@ -155,21 +141,17 @@ def grid(
 @options.gray
 @options.recursive
 @options.force
-@options.common
+@options.reading
 def gallery(
     inputs: tuple[str, ...],
     ks: list[int] | None,
     patch: int | None,
     output: str | None,
     codecs: bool,
-    channel_axis: int | None,
-    nodata: float | None,
-    gray: bool,
     recursive: bool,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """Write a static site that shows each image at every k. It opens from disk, offline.
 
@@ -182,14 +164,10 @@ def gallery(
 
     if output == PIPE:
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")
-    printer = Printer(as_json=as_json, quiet=quiet)
     folder = Path(output or "gallery")
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
     with printer.attempt(inputs[0]):
         site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
-        outcomes = site.build(
-            Options(check_ks(ks or DEFAULT_KS, patch), patch, gray, codecs, intake)
-        )
+        outcomes = site.build(Options(check_ks(ks or DEFAULT_KS, patch), patch, codecs, intake))
         for outcome in printer.progress(outcomes, len(site.outcomes), "Making pages"):
             source = outcome.source if isinstance(outcome.source, Path) else PIPE
             if outcome.error:
@@ -201,4 +179,3 @@ def gallery(
         printer.line(
             f"Made {printer.counts['ok']} of {len(site.outcomes)} pages. Open {site.index}"
         )
-    printer.finish()

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable
 from decimal import Decimal
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ import click
 
 from imgpca.api.sources import Piped
 from imgpca.cli import streams
-from imgpca.codec.target import Target
+from imgpca.cli.printing import Printer
 from imgpca.figures.study import check_ks
 from imgpca.image.arrays.patches import LARGEST_PATCH
+from imgpca.image.intake import Intake
+from imgpca.image.limits import Limits, pca_limits
 from imgpca.support.checks import parse_number
 from imgpca.support.output import check_output, write_file
 
@@ -99,12 +102,34 @@ _max_pixels = click.option(
 )
 
 
-def reporting(command: Any) -> Any:
-    return _json(_quiet(command))
+def reporting(command: Callable[..., None]) -> Any:
+    """The command gets a `printer`, which also gives it its exit status."""
+
+    @wraps(command)
+    def run(*, as_json: bool, quiet: bool, **given: Any) -> None:
+        inputs = given.get("inputs") or [given.get("image")]
+        is_piped = "output" in given and (given["output"] or inputs[0]) == PIPE
+        printer = Printer(as_json=as_json, quiet=quiet, pipes_output=is_piped)
+        command(printer=printer, **given)
+        printer.finish()
+
+    return _json(_quiet(run))
 
 
-def common(command: Any) -> Any:
+def common(command: Callable[..., None]) -> Any:
     return _max_pixels(reporting(command))
+
+
+def reading(command: Callable[..., None]) -> Any:
+    """As `common`, and the options on how to read an image become an `intake`."""
+
+    @wraps(command)
+    def run(*, max_pixels: int | None, gray: bool = False, **given: Any) -> None:
+        limits = pca_limits(max_pixels, given["patch"]) if "patch" in given else Limits(max_pixels)
+        axis, missing = given.pop("channel_axis", None), given.pop("nodata", None)
+        command(intake=Intake(limits, axis, missing, gray), **given)
+
+    return common(run)
 
 
 def checked(check: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
@@ -113,11 +138,6 @@ def checked(check: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         return check(*arguments, **keywords)
     except ValueError as error:
         raise click.UsageError(str(error)) from error
-
-
-def target_of(**values: Any) -> Target:
-    target: Target = checked(Target, **values)
-    return target
 
 
 def source_of(name: str) -> Path | Piped:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import click
 
 from imgpca.cli import streams
-from imgpca.errors import ImgpcaError, OutputError, collect_warnings
+from imgpca.errors import ImgpcaError, Note, OutputError, collect_warnings
 from imgpca.metrics import Metrics
 from imgpca.support import wording
 
@@ -52,13 +52,13 @@ class Printer:
         if as_json and pipes_output:
             raise click.UsageError("--json and the image cannot both go to standard output")
         Printer.is_quiet = quiet
-        self._as_json = as_json
+        self.as_json = as_json
         self._is_silent = as_json or quiet
         self._to_stderr = pipes_output
         self._results: list[dict[str, Any]] = []
         self.counts = Counter[str]()
         self.has_failed = self._is_cut_off = False
-        self._pending: list[str] = []
+        self._pending: list[Note] = []
         self._bar: Any = None
 
     def record(
@@ -70,7 +70,8 @@ class Printer:
         warnings: Sequence[str] = (),
         **figures: Any,
     ) -> None:
-        warnings = [*self._pending, *warnings] * (status != "failed")  # One error says it all.
+        # For a failure, the one error says it all.
+        warnings = [] if status == "failed" else [*map(str, self._pending), *warnings]
         self._pending.clear()
         for message in warnings:
             say("warning", message)
@@ -78,7 +79,7 @@ class Printer:
         self.counts["warned"] += bool(warnings)
         if status in ("failed", "salvaged"):
             self.fail(error)
-        if self._as_json:
+        if self.as_json:
             names = {"input": source, "output": output, "status": status, "error": error}
             texts = {key: None if value is None else str(value) for key, value in names.items()}
             self._results.append(texts | {"warnings": warnings} | figures)
@@ -166,7 +167,8 @@ class Printer:
             yield
 
     def finish(self) -> None:
-        if self._as_json:
+        if self.as_json:
             self._print(json.dumps({"results": self._results}, indent=1, allow_nan=False) + "\n")
+            self.as_json = False  # A server's is printed before it starts, and not again.
         if self.has_failed:
             raise click.exceptions.Exit(1)

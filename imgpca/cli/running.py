@@ -1,24 +1,38 @@
 """Plans and runs a batch from the command line's inputs, and records its results."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from imgpca.api import batch
 from imgpca.api.compressing import SUFFIX, Report
-from imgpca.api.folders import Entry
-from imgpca.api.pool import FileResult, Observer
 from imgpca.api.sources import Piped
-from imgpca.api.tasks import BatchOperation, FileTask
+from imgpca.archiving.planning import Plan
+from imgpca.archiving.pool import FileResult, FileWork, Observer, Step, run_in_order
+from imgpca.archiving.tasks import BatchOperation, FileTask
 from imgpca.cli import options, streams
 from imgpca.cli.options import PIPE
 from imgpca.cli.printing import Printer
+from imgpca.support.walking import Entry
 
 unsaid_warnings: dict[Path, tuple[str, ...]] = {}
 """Of the files that are finished, and whose results wait for an earlier file's."""
+
+
+class Batch(NamedTuple):
+    steps: Iterable[Step]
+    total: int
+    named: set[Path]
+    """The files that were given by name."""
+    output: str | None = None
+    """If that is one file, and no folder."""
+
+    @property
+    def is_one_file(self) -> bool:
+        return self.total == len(self.named) == 1
 
 
 def plan(
@@ -28,7 +42,7 @@ def plan(
     *,
     recursive: bool,
     copy_rest: bool,
-) -> batch.Plan:
+) -> Batch:
     """Piped in, an image is piped out by default."""
     name = inputs[0]
     output = output or (PIPE if PIPE in inputs else None)
@@ -40,10 +54,11 @@ def plan(
         or has_folder
         or (options.names_folder(name) and Path(output).suffix.lower() not in (SUFFIX, ".png"))
     ):
-        folder = Path(output) if output else None
-        return options.checked(
-            batch.plan, operation, inputs, folder, recursive=recursive, copy_rest=copy_rest
+        steps = options.checked(
+            Plan, operation, inputs, output, recursive=recursive, copy_rest=copy_rest
         )
+        named = {Path(each) for each in inputs if not os.path.isdir(each)}
+        return Batch(steps, sum(1 for _ in steps.files()), named)
     if copy_rest:
         raise click.UsageError("--copy-rest needs an output folder; end its name with /")
     if output == PIPE:
@@ -52,33 +67,24 @@ def plan(
     task = FileTask(
         Entry(Path(name), Path(Path(name).name), is_named=True),
         Path(output),
+        earlier=(Path(output),) if output != PIPE and os.path.lexists(output) else (),
         is_named_output=output != PIPE,
         piped=source if isinstance(source, Piped) else None,
         send=streams.send if output == PIPE else None,
     )
-    return batch.Plan([task])
-
-
-def printer_for(planned: batch.Plan, as_json: bool, quiet: bool) -> Printer:
-    return Printer(as_json=as_json, quiet=quiet, pipes_output=any(t.send for t in planned.tasks))
-
-
-def is_one_file(planned: batch.Plan) -> bool:
-    return len(planned.tasks) == 1 and planned.tasks[0].entry.is_named
+    return Batch([FileWork(Path(name), partial(operation, task))], 1, {Path(name)}, output)
 
 
 def run(
-    printer: Printer, operation: BatchOperation, planned: batch.Plan, jobs: int | None, label: str
+    printer: Printer, operation: BatchOperation, batch: Batch, jobs: int | None, label: str
 ) -> Iterator[FileResult]:
     """Record every result, and yield those that were converted."""
-    if not planned.tasks and not planned.folders:
+    if not batch.total and not any(batch.steps):
         printer.fail("the folder holds no files; -r looks in its subfolders")
-    start = partial(batch.run, operation, planned, jobs=jobs)
-    results = recorded(printer, start, len(planned.tasks), label)
-    for result, task in zip(results, planned.tasks, strict=True):
+    for result in recorded(printer, batch.steps, batch.total, jobs, label):
         if result.status == "ok":
             yield result
-        elif result.status == "exists" and task.entry.is_named and not operation.update:
+        elif result.status == "exists" and result.input in batch.named and not operation.update:
             printer.fail(result.error)  # In a folder it is work already done; by name, a refusal.
         elif result.status == "copied":
             printer.line(f"{result.input} → {result.output}: copied")
@@ -87,39 +93,32 @@ def run(
 
 
 def recorded(
-    printer: Printer, start: Callable[..., Iterator[FileResult]], count: int, label: str
+    printer: Printer, steps: Iterable[Step], total: int, jobs: int | None, label: str
 ) -> Iterator[FileResult]:
-    """Run `start`, which takes an `observer`, and record each of its results."""
-
     def hold_warnings(result: FileResult) -> None:
         unsaid_warnings[result.input] = result.warnings
 
-    observer = Observer(printer.watch if count == 1 else None, hold_warnings)
-    for result in printer.progress(start(observer=observer), count, label):
+    observer = Observer(printer.watch if total == 1 else None, hold_warnings)
+    for result in printer.progress(run_in_order(steps, jobs=jobs, observer=observer), total, label):
         outcome = (result.input, result.output, result.status, result.error, result.warnings)
         printer.record(*outcome, **_figures(result.report))
         unsaid_warnings.pop(result.input, None)
         yield result
 
 
-def summary(printer: Printer) -> str:
+def summary(printer: Printer, *sizes: str) -> str:
+    counts = printer.counts
     words = {"ok": "done", "exists": "already existing", "skipped": "skipped", "failed": "failed"}
-    if printer.counts["salvaged"]:
+    if counts["salvaged"]:
         words["salvaged"] = "salvaged"
-    return ", ".join(f"{printer.counts[status]} {word}" for status, word in words.items())
-
-
-def copies_and_warnings(printer: Printer) -> str:
-    copied = printer.counts["copied"]
-    return f"; {copied} copied" * bool(copied) + f"; {printer.counts['warned']} with warnings"
+    parts = [", ".join(f"{counts[status]} {word}" for status, word in words.items()), *sizes]
+    if counts["copied"]:
+        parts.append(f"{counts['copied']} copied")
+    return "; ".join([*parts, f"{counts['warned']} with warnings"])
 
 
 def _figures(report: Report | None) -> dict[str, Any]:
     if report is None:
         return {}
-    plain = {
-        key: value
-        for key, value in vars(report).items()
-        if key not in ("output", "metrics", "warnings")
-    }
-    return plain | report.metrics.to_json()
+    nested = ("output", "metrics", "warnings")
+    return {k: v for k, v in vars(report).items() if k not in nested} | report.metrics.to_json()

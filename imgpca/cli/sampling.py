@@ -17,12 +17,13 @@ from imgpca.bands import BandDecomposition, fit_bands, scores_in
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
+from imgpca.codec.target import Target
 from imgpca.figures.study import DEFAULT_KS
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.pca import PCA, count_for
 from imgpca.support import wording
-from imgpca.support.output import check_output, make_folder, replacing, write_file
+from imgpca.support.output import check_output, make_folder, write_file, writing
 
 _USUAL_BANDS_K = 10
 _BAND_FILES = ("components.tif", "loadings.csv", "variance.csv", "bands.png")
@@ -47,19 +48,16 @@ def _check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path], fo
 @options.nodata
 @options.output("FOLDER", "Where the results go.  [default: NAME-bands]")
 @options.force
-@options.common
+@options.reading
 def bands(
     image: str,
     k: int | None,
     variance: float | None,
     standardize: bool,
-    channel_axis: int | None,
-    nodata: float | None,
     output: str | None,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    intake: Intake,
+    printer: Printer,
 ) -> None:
     """Take each pixel of IMAGE as a sample, and its bands as the variables.
 
@@ -70,14 +68,12 @@ def bands(
     Example:
       imgpca bands cube.tif --variance 0.999 -o cube-pca/
     """
-    options.target_of(k=k, variance=variance)
+    options.checked(Target, k=k, variance=variance)
     folder = Path(output or ("bands" if image == PIPE else f"{Path(image).stem}-bands"))
-    intake = Intake(Limits(max_pixels), channel_axis=channel_axis, nodata=nodata, fills_gaps=False)
-    printer = Printer(as_json=as_json, quiet=quiet)
     with printer.attempt(image), naming(source := options.source_of(image)):
         _check_folder(folder, _BAND_FILES, [Path(image)], force)
         with printer.stage("Fitting"):
-            whole = fit_bands(load(source, intake), None, standardize)
+            whole = fit_bands(load(source, replace(intake, fills_gaps=False)), None, standardize)
         pca = whole.pca
         if variance is not None:
             k = pca.k_for_variance(variance)
@@ -103,7 +99,6 @@ def bands(
             )
         ]
         printer.table(f"{image} → {folder}", rows, ("Component", "Variance", "Running total"))
-    printer.finish()
 
 
 def _write_bands(folder: Path, kept: BandDecomposition, whole: PCA, name: str) -> None:
@@ -114,7 +109,7 @@ def _write_bands(folder: Path, kept: BandDecomposition, whole: PCA, name: str) -
     picture = kept._picture
     components = kept.pca.components
     make_folder(folder)
-    with replacing(folder / "components.tif") as file:
+    with writing(folder / "components.tif") as file:
         height, width, _ = picture.samples.shape
         shape = (height, width, len(components))
         write_float_tiff(file, shape, partial(scores_in, kept), picture.metadata)
@@ -156,8 +151,7 @@ def eigenimages(
     recursive: bool,
     force: bool,
     max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    printer: Printer,
 ) -> None:
     """Take each whole image as a sample, and rebuild images from a few eigenimages.
 
@@ -170,7 +164,6 @@ def eigenimages(
       imgpca eigenimages faces/ -r --gray --size 64x80 -k 5,20,80
     """
     folder = Path(output or "eigenimages")
-    printer = Printer(as_json=as_json, quiet=quiet)
     with printer.attempt(inputs[0]):
         _check_folder(folder, _IMAGE_FILES, map(Path, inputs), force)
         preparation = Preparation(gray, size, max_pixels)
@@ -185,7 +178,6 @@ def eigenimages(
         with printer.stage("Drawing"):
             _write_eigenimages(folder, trial, results, names)
         _report(printer, inputs[0], folder, collection, results)
-    printer.finish()
 
 
 def _read(
@@ -234,7 +226,7 @@ def _report(
         result._asdict() | {"psnr": result.psnr if math.isfinite(result.psnr) else None}
         for result in results
     ]
-    warnings = [message for messages in collection.warnings.values() for message in messages]
+    warnings = list(map(str, collection.warnings))
     printer.record(
         source, folder, warnings=warnings, images=len(collection.paths), reconstructions=figures
     )

@@ -1,17 +1,19 @@
 """The commands that write and restore `.pca` files."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
 from imgpca.api.compressing import Report, Settings
-from imgpca.api.operations import Compression, Decompression
 from imgpca.api.restoring import FORMAT_NAMES, ORIGINAL, Restoring
+from imgpca.archiving.compression import Compression
+from imgpca.archiving.decompression import Decompression
 from imgpca.cli import options, running
-from imgpca.cli.options import PATH
+from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.excerpts import Box, Excerpt
-from imgpca.codec.methods import describe_components
+from imgpca.codec.methods import method_of
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
 from imgpca.image.writing import check_suffix
 from imgpca.support import wording
@@ -63,22 +65,14 @@ from imgpca.support import wording
 def compress(
     inputs: tuple[str, ...],
     output: str | None,
-    lossless: bool,
     skip_if_larger: bool,
     update: bool,
     copy_rest: bool,
-    strip: bool,
     jobs: int | None,
-    channel_axis: int | None,
-    nodata: float | None,
-    gray: bool,
-    size: int | None,
     recursive: bool,
     force: bool,
-    max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
-    **target: Any,
+    printer: Printer,
+    **keywords: Any,
 ) -> None:
     """Compress images to .pca files, and measure what they decode to.
 
@@ -91,17 +85,10 @@ def compress(
       imgpca compress photos/ -r -o small/ --psnr 40
       imgpca compress cube.tif --max-error 8
     """
-    if lossless:
-        if target["max_error"] is not None:
-            raise click.UsageError("give one target at a time, not --lossless and --max-error")
-        target["max_error"] = 0
-    settings = Settings(
-        options.target_of(**target), gray, strip, max_pixels, channel_axis, nodata, size
-    )
+    settings = options.checked(Settings.of, keywords)
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
-    printer = running.printer_for(planned, as_json, quiet)
-    is_one = running.is_one_file(planned)
+    is_one = planned.is_one_file
     before = after = 0
     for result in running.run(printer, operation, planned, jobs, "Compressing"):
         if report := result.report:
@@ -109,9 +96,7 @@ def compress(
             after = after + report.bytes
             _show(printer, f"{result.input} → {result.output}", report, in_full=is_one)
     if not is_one:
-        sizes = f"{before:,} bytes before, {after:,} after"
-        printer.line(f"{running.summary(printer)}; {sizes}{running.copies_and_warnings(printer)}")
-    printer.finish()
+        printer.line(running.summary(printer, f"{before:,} bytes before, {after:,} after"))
 
 
 def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> None:
@@ -125,7 +110,7 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
         ("Bands", str(report.bands)),
         (
             "Components",
-            describe_components(report.method, report.components, report.variance_kept),
+            method_of(report.method).module.describe(report.components, report.variance_kept),
         ),
     ]
     return printer.table(title, rows + metric_rows(report.metrics))
@@ -166,8 +151,7 @@ def decompress(
     recursive: bool,
     force: bool,
     max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    printer: Printer,
 ) -> None:
     """Restore .pca files as PNG, or as TIFF where PNG cannot hold the samples.
 
@@ -181,14 +165,11 @@ def decompress(
     restoring = options.checked(Restoring, form, quality, strip, max_pixels, excerpt)
     operation = Decompression(restoring, force=force)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
-    for task in planned.tasks:
-        if task.is_named_output and task.output:
-            named = options.checked(check_suffix, task.output.suffix)
-            if form not in (None, ORIGINAL) and check_suffix(f".{form}") is not named:
-                raise click.UsageError(f"--format {form} does not suit the name {task.output}")
-    printer = running.printer_for(planned, as_json, quiet)
+    if planned.output and planned.output != PIPE:
+        named = options.checked(check_suffix, Path(planned.output).suffix)
+        if form not in (None, ORIGINAL) and check_suffix(f".{form}") is not named:
+            raise click.UsageError(f"--format {form} does not suit the name {planned.output}")
     for result in running.run(printer, operation, planned, jobs, "Decompressing"):
         printer.line(f"{result.input} → {result.output}")
-    if not running.is_one_file(planned):
-        printer.line(running.summary(printer) + running.copies_and_warnings(printer))
-    printer.finish()
+    if not planned.is_one_file:
+        printer.line(running.summary(printer))

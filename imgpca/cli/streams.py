@@ -29,7 +29,7 @@ def accept_any_text() -> None:
 def send(data: bytes | str) -> None:
     """Raises `OutputError`, caused by a `BrokenPipeError` if the reader has gone."""
     if sys.stdout is None:
-        raise OutputError("standard output: cannot be written: it is closed")
+        raise OutputError("cannot be written: it is closed", "standard output")
     try:
         if isinstance(data, str):
             sys.stdout.write(data)
@@ -38,7 +38,7 @@ def send(data: bytes | str) -> None:
         sys.stdout.flush()
     except OSError as error:
         abandon_stdout()
-        raise OutputError(f"standard output: cannot be written: {error.strerror}") from error
+        raise OutputError(f"cannot be written: {error.strerror}", "standard output") from error
 
 
 def abandon_stdout() -> None:

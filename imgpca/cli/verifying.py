@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from imgpca.api.compressing import Report
-from imgpca.api.pool import FileResult, run_in_order
-from imgpca.api.verifying import plan_checks
+from imgpca.archiving.pool import FileResult
+from imgpca.archiving.verifying import plan_checks
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
@@ -35,8 +35,7 @@ def verify(
     allow_losses: bool,
     jobs: int | None,
     max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    printer: Printer,
 ) -> None:
     """Check that ARCHIVE holds every one of its originals, so that they may be deleted.
 
@@ -49,16 +48,13 @@ def verify(
       imgpca verify small/ --originals photos/
       imgpca verify small/
     """
-    printer = Printer(as_json=as_json, quiet=quiet)
     top = None if originals is None else Path(originals)
-    checks = plan_checks(Path(archive), top, allow_losses, Limits(max_pixels))
-    start = partial(run_in_order, checks, jobs=jobs)
-    results = list(running.recorded(printer, start, len(checks), "Verifying"))
+    checks = partial(plan_checks, Path(archive), top, allow_losses, Limits(max_pixels))
+    results = list(running.recorded(printer, checks(), sum(1 for _ in checks()), jobs, "Verifying"))
     reports = {result.input: result.report for result in results if result.report}
     _show_most_changed(printer, reports)
     _show_totals(printer, results)
     printer.line(_verdict(printer, archive, originals))
-    printer.finish()
 
 
 def _show_most_changed(printer: Printer, reports: dict[Path, Report]) -> None:

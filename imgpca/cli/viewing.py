@@ -32,8 +32,7 @@ def view(
     recursive: bool,
     force: bool,
     max_pixels: int | None,
-    as_json: bool,
-    quiet: bool,
+    printer: Printer,
 ) -> None:
     """Open an album of .pca files and ordinary images. With none, it is a viewer to drop files on.
 
@@ -56,7 +55,6 @@ def view(
         and Path(output).suffix.lower() not in ("", ".html", ".htm")
     ):
         raise click.UsageError(f"{output}: an album is a .html file, or a folder that ends in /")
-    printer = Printer(as_json=as_json, quiet=quiet)
     source = inputs[0] if inputs else None
     server = None
     with printer.attempt(source):
@@ -77,12 +75,13 @@ def view(
         else:
             server = AlbumServer(album, port)
             printer.record(source, server.address, pictures=count)
-    printer.finish()
     if server:
+        is_plain = not printer.as_json
+        printer.finish()
         with server, suppress(KeyboardInterrupt):  # That is how it is meant to end.
-            if not as_json:
+            if is_plain:
                 streams.send(server.address + "\n")
-            if not quiet:
+            if not printer.is_quiet:
                 say("note", "the album is open until you press Ctrl-C")
             if not no_open:  # A browser in the terminal would not return.
                 threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()

@@ -9,7 +9,7 @@ from imgpca.errors import OutputError
 
 @click.command(short_help="Compile the codec now, so that no later run waits for it.")
 @options.reporting
-def warm(as_json: bool, quiet: bool) -> None:
+def warm(printer: Printer) -> None:
     """Compile every method into numba's cache, on all cores, and print where that is.
 
     \b
@@ -19,11 +19,9 @@ def warm(as_json: bool, quiet: bool) -> None:
     """
     from imgpca.codec import warming
 
-    printer = Printer(as_json=as_json, quiet=quiet)
     with printer.attempt(None):
         if not (folder := warming.cache_folder()):
             raise OutputError("no folder for the cache is writable; set NUMBA_CACHE_DIR to one")
         list(printer.progress(warming.warm(), len(warming.JOBS), "Compiling"))
         printer.record(None, folder)
         printer.line(f"The compiled codec is in {folder}")
-    printer.finish()

@@ -6,23 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.codec.container.alpha import holds_alpha, read_alpha
+from imgpca.codec.container.alpha import has_empty_alpha, read_alpha
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader, damaged
 from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.palette import read_palette
-from imgpca.codec.container.parts import read_part, read_photos
-from imgpca.codec.container.preview import read_preview
-from imgpca.codec.container.sections import Sections, Tag, unpack
+from imgpca.codec.container.photos import read_photos
+from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area, inside, overlap, size_of, whole_area
+from imgpca.codec.file.framing import read_part, read_preview, unpack
 from imgpca.codec.methods import method_of
 from imgpca.codec.request import Damage, DecodeRequest
 from imgpca.codec.samples.gaps import read_nodata, with_gaps
 from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.samples.remainder import add_remainder
-from imgpca.image.arrays.gaps import step_off
+from imgpca.image.arrays.gaps import avoid_nodata
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Palette, Picture
 
@@ -80,9 +80,9 @@ def _decode_samples(sections: Sections, header: Header, area: Area, damage: Dama
     grid = read_any_grid(sections, header)
     nodata = read_nodata(sections, header.dtype)
     axes = read_axes(sections, header)
-    is_inside = (
-        header.has_alpha and holds_alpha(sections, header) and header.dtype in (np.uint8, np.uint16)
-    )
+    method = method_of(header.method)
+    is_inside = header.has_alpha and method.layout.holds_alpha and has_empty_alpha(sections)
+    is_inside = is_inside and header.dtype in (np.uint8, np.uint16)
     alpha = None
     if is_inside:
         alpha = np.empty(size_of(area), header.dtype)
@@ -94,17 +94,16 @@ def _decode_samples(sections: Sections, header: Header, area: Area, damage: Dama
     samples = np.empty((*size_of(area), channels), header.dtype)
 
     def keep(piece: Area, levels: NDArray[Any]) -> None:
-        samples[inside(piece, area)] = step_off(grid.samples(levels[:, :, :channels]), nodata)
+        samples[inside(piece, area)] = avoid_nodata(grid.samples(levels[:, :, :channels]), nodata)
         if is_inside and alpha is not None:
             alpha[inside(piece, area)] = levels[:, :, -1]
 
-    request = DecodeRequest(sections, header, grid.span, area, keep, damage)
-    method_of(header.method).module.decode(request)
+    method.module.decode(DecodeRequest(sections, header, grid.span, area, keep, damage))
     picture = Picture(
         add_remainder(samples, sections, header, area),
-        alpha,
-        header.has_channel_axis,
-        header.is_rgb,
+        alpha=alpha,
+        has_channel_axis=header.has_channel_axis,
+        is_rgb=header.is_rgb,
         nodata=nodata,
         axes=axes and axes.with_size(*size_of(area)),
     )
@@ -132,5 +131,9 @@ def _decode_indexed(sections: Sections, header: Header, area: Area, damage: Dama
     bands = palette.expand()
     alpha = bands[:, :, -1] if header.has_alpha else None
     return Picture(
-        bands[:, :, :channels], alpha, header.has_channel_axis, header.is_rgb, palette=palette
+        bands[:, :, :channels],
+        alpha=alpha,
+        has_channel_axis=header.has_channel_axis,
+        is_rgb=header.is_rgb,
+        palette=palette,
     )

@@ -8,14 +8,13 @@ import numpy as np
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
-from imgpca.codec.container.preview import read_preview
-from imgpca.codec.container.sections import Sections, Tag, unpack
+from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area, whole_area
 from imgpca.codec.decoder import decode_area
+from imgpca.codec.file.framing import read_preview, unpack
 from imgpca.codec.salvage import salvage
 from imgpca.errors import ImgpcaError, UnreadableFileError, UnsupportedFileError
 from imgpca.image.limits import Limits
-from imgpca.image.metadata.reframing import reframed
 from imgpca.image.picture import Picture
 from imgpca.image.resizing import cropped, fitted_size, resized, shrunk
 from imgpca.support.checks import check_count
@@ -65,13 +64,6 @@ class Decoded(NamedTuple):
     area: Area
     whole: tuple[int, int]
     is_salvaged: bool
-
-    def with_own_metadata(self) -> Picture:
-        """Warns of what cannot follow a crop or a shrink."""
-        size = self.picture.samples.shape[:2]
-        return replace(
-            self.picture, metadata=reframed(self.picture.metadata, self.whole, self.area, size)
-        )
 
 
 def decode_excerpt(data: bytes, limits: Limits, excerpt: Excerpt) -> Decoded:

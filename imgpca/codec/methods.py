@@ -1,19 +1,27 @@
-"""The one table of coding methods. Each is a module with the four functions of `MethodModule`."""
+"""The one table of coding methods: what is tried, and in which order. `choosing.py` judges them."""
 
 from typing import NamedTuple, Protocol
 
 from imgpca.codec import rows, top_k
 from imgpca.codec.blocks import method as blocks
 from imgpca.codec.container.envelope import CodedSections
+from imgpca.codec.container.sections import Layout
+from imgpca.codec.mixed import method as mixed
 from imgpca.codec.patterns import method as patterns
 from imgpca.codec.prediction import method as prediction
 from imgpca.codec.request import DecodeRequest, EncodeRequest
+from imgpca.codec.target import Promise
 from imgpca.errors import UnsupportedFileError
+
+EXACT_BACKGROUND_ALLOWANCE = 1.1
+EXACT_DRAWING_ALLOWANCE = 1.5
 
 
 class MethodModule(Protocol):
+    LAYOUT: Layout
+
     def suits(self, request: EncodeRequest) -> bool:
-        """Whether it is worth trying."""
+        """Whether it is worth trying on this picture."""
 
     def encode(self, request: EncodeRequest, ceiling: float) -> CodedSections | None:
         """It may give up once it is plain that the file would be larger than `ceiling`."""
@@ -30,31 +38,35 @@ class Method(NamedTuple):
     number: int
     """In a file's header, so it never changes."""
     module: MethodModule
+    tried_for: Promise = ~Promise.TOP_K
+    is_exact: bool = False
+    """It gives back the very levels that it was given, so its files need not be measured."""
+    defines: Promise | None = None
+    """No measure tells whether a file has a certain k or quality, so one method defines each."""
+    allowance: float = 1
+    """At a quality, it wins with up to so many times the bytes, for what it keeps exact."""
+    least_share: float = 0
+    """Of the size that a sample suggests. With that, a hopeless file is never made."""
+
+    @property
+    def layout(self) -> Layout:
+        return self.module.LAYOUT
 
 
-TOP_K = Method("top-k", 0, top_k)
-MIXED = "mixed"
-"""The name for a page with photos on it, which holds several methods."""
-PATTERNS = Method("patterns", 2, patterns)
-# In the order in which they are tried.
-METHODS = (
-    TOP_K,
-    PATTERNS,
-    Method("prediction", 3, prediction),
-    Method("blocks", 1, blocks),
-    Method("rows", 4, rows),
-)
+METHODS = [
+    Method("top-k", 0, top_k, tried_for=Promise.TOP_K, defines=Promise.TOP_K),
+    # A mixed file's header names the method of its page.
+    Method("mixed", 2, mixed, defines=Promise.QUALITY, allowance=EXACT_BACKGROUND_ALLOWANCE),
+    Method("patterns", 2, patterns, is_exact=True, allowance=EXACT_DRAWING_ALLOWANCE),
+    Method("prediction", 3, prediction, tried_for=Promise.BOUND, is_exact=True, least_share=0.6),
+    Method("blocks", 1, blocks, defines=Promise.QUALITY, least_share=0.38),
+    Method("rows", 4, rows, tried_for=Promise.BOUND, is_exact=True, least_share=0.7),
+]
 
 
 def method_of(key: int | str) -> Method:
-    """By its number or its name."""
-    for method in METHODS:
+    """By its name, or the last that has this number."""
+    for method in reversed(METHODS):
         if key in (method.number, method.name):
             return method
     raise UnsupportedFileError(f"the file needs method {key}; upgrade imgpca")
-
-
-def describe_components(name: str, components: int, variance_kept: float) -> str:
-    if name == MIXED:
-        return "none for the page, which is exact; each photo on it has its own"
-    return method_of(name).module.describe(components, variance_kept)

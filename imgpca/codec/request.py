@@ -1,7 +1,7 @@
 """What a method is given to encode, and to decode."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,7 +15,8 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
 from imgpca.codec.container.tiling import Area
 from imgpca.codec.target import Target
-from imgpca.image.arrays.gaps import step_off
+from imgpca.image.arrays.gaps import avoid_nodata
+from imgpca.image.arrays.patches import sample_patches
 from imgpca.image.picture import Picture
 
 
@@ -27,6 +28,8 @@ class EncodeRequest:
     bounds: NDArray[np.int64]
     """For each band: by how many levels a decoded sample may be off."""
     envelope: Envelope
+    encode_part: Callable[[Picture, Target], bytes]
+    """The best coding of another picture, to go inside this one's file."""
     is_indexed: bool = False
     """The samples are indices into a table, so they have no useful order."""
     notes: tuple[str, ...] = ()
@@ -44,11 +47,6 @@ class EncodeRequest:
     def is_exact(self) -> bool:
         """Whether every level must be kept."""
         return self.target.is_bounded and not self.bounds.any()
-
-    @property
-    def is_for_prediction(self) -> bool:
-        """With more bands, PCA across them may find more than that method does."""
-        return self.is_exact and self.picture.samples.shape[2] <= 4
 
     @cached_property
     def levels(self) -> NDArray[Any]:
@@ -77,12 +75,18 @@ class EncodeRequest:
         return len(self.envelope.seal(0, coded))
 
     def samples_of(self, levels: NDArray[Any]) -> NDArray[Any]:
-        return step_off(self.grid.samples(levels), self.picture.nodata)
+        return avoid_nodata(self.grid.samples(levels), self.picture.nodata)
 
-    def psnr(self, levels: NDArray[Any]) -> float:
-        return metrics.psnr(
-            self.picture.samples, self.samples_of(levels), self.peak, self.picture.valid
+    def sampled(self, samples: int) -> "EncodeRequest | None":
+        """For a quick trial on about so many samples. None if the picture has not many more."""
+        picture = self.picture
+        if (some := sample_patches(picture.samples, samples)) is picture.samples:
+            return None
+        gaps = picture.gaps and picture.gaps._replace(
+            labels=sample_patches(picture.gaps.labels, samples)
         )
+        small = Picture(some, is_rgb=picture.is_rgb, gaps=gaps)
+        return replace(self, picture=small, target=replace(self.target, effort=1))
 
 
 @dataclass

@@ -10,19 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.codec.container.alpha import holds_alpha
+from imgpca.codec.container.alpha import has_empty_alpha
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import damaged
 from imgpca.codec.container.packing import inflate
-from imgpca.codec.container.sections import Tag
+from imgpca.codec.container.sections import Layout, Tag
 from imgpca.codec.request import DecodeRequest, EncodeRequest
 from imgpca.image.formats import png
 from imgpca.image.pillow import saved
 
+LAYOUT = Layout({Tag.ROWS: 3}, holds_alpha=True)
 _LAST_FILTER = 4
 _LONGEST_SIDE = 1_000_000  # libpng's limit.
-_SAMPLES = 1 << 16
-_LEAST_SHARE = 0.85  # Of a sample's estimate.
 
 
 def suits(request: EncodeRequest) -> bool:
@@ -41,24 +40,17 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     if picture.alpha is not None:
         pixels = np.dstack([pixels, picture.alpha])
         sections[Tag.ALPHA] = b""
-    if (count := max(_SAMPLES // pixels[0].size, 8)) < len(pixels) // 4:
-        tops = np.linspace(0, len(pixels) - count, 4).astype(int)
-        sample = np.vstack([pixels[top : top + count // 4] for top in tops])
-        if _LEAST_SHARE * len(_deflated(sample, 6)) * len(pixels) / len(sample) > ceiling:
-            return None
-    rows = _deflated(pixels, 9)
-    return CodedSections(
-        sections | {Tag.ROWS: bytes([pixels.itemsize]) + rows}, levels=request.levels
-    )
+    rows = _deflated(pixels)
+    return CodedSections(sections | {Tag.ROWS: bytes([pixels.itemsize]) + rows})
 
 
-def _deflated(pixels: NDArray[Any], level: int) -> bytes:
+def _deflated(pixels: NDArray[Any]) -> bytes:
     """By the better of two encoders, which choose their filters differently."""
     import imagecodecs
 
     pixels = np.ascontiguousarray(pixels if pixels.shape[2] > 1 else pixels[:, :, 0])
-    files = [imagecodecs.png_encode(pixels, level=level, out=2 * pixels.nbytes + 1024)]
-    if pixels.itemsize == 1 and level == 9:
+    files = [imagecodecs.png_encode(pixels, level=9, out=2 * pixels.nbytes + 1024)]
+    if pixels.itemsize == 1:
         files.append(saved(Image.fromarray(pixels), "PNG", optimize=True))
     return png.stream_in(bytes(min(files, key=len)))[2:-4]  # Without zlib's header and checksum.
 
@@ -67,7 +59,7 @@ def decode(request: DecodeRequest) -> None:
     import imagecodecs
 
     height, width, coded = request.header.shape
-    channels = coded + holds_alpha(request.sections, request.header)
+    channels = coded + has_empty_alpha(request.sections)
     section = request.sections[Tag.ROWS]
     if section[:1] not in (b"\1", b"\2") or channels > 4 or max(height, width) > _LONGEST_SIDE:
         raise damaged("the rows do not fit the image")

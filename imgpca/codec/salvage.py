@@ -10,16 +10,16 @@ from imgpca.codec.container.fields import Reader, damaged
 from imgpca.codec.container.grid import read_grid
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
-from imgpca.codec.container.preview import read_preview
-from imgpca.codec.container.remains import Remains, remains_of, with_bit_mended
-from imgpca.codec.container.sections import Sections, Tag, unpack
-from imgpca.codec.container.tile_checks import tiling_of
+from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area, inside, overlap, size_of
 from imgpca.codec.decoder import decode_area
+from imgpca.codec.file.framing import read_preview, unpack
+from imgpca.codec.file.remains import Remains, remains_of, with_bit_mended
+from imgpca.codec.file.tile_checks import tiling_of
 from imgpca.codec.request import Damage
-from imgpca.errors import UnreadableFileError, warn
+from imgpca.errors import DamagedFileError, UnreadableFileError, warn
 from imgpca.image.arrays.filling import fill_smoothly
-from imgpca.image.arrays.gaps import step_off
+from imgpca.image.arrays.gaps import avoid_nodata
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.image.resizing import cropped, fitted_size, resized
@@ -51,8 +51,7 @@ def salvage(
         limits.check(*header.shape)
         picture, notes = _what_is_left(remains, header, limits, area_in(header))
     except UnreadableFileError as error:
-        cause = str(error).removeprefix(str(damaged("")))
-        raise damaged(f"nothing can be salvaged, since {cause}") from error
+        raise DamagedFileError(f"{error.cause}; nothing can be salvaged") from error
     warn(f"salvaged: {'; '.join(notes)}")
     return picture, header
 
@@ -203,7 +202,7 @@ def _filled(
             else fill_smoothly(alpha[:, :, None], known[:, :, None])[:, :, 0]
         )
         alpha = np.where(known, alpha, around)  # type: ignore[arg-type]
-    return replace(picture.with_samples(step_off(samples, picture.nodata)), alpha=alpha)
+    return replace(picture.with_samples(avoid_nodata(samples, picture.nodata)), alpha=alpha)
 
 
 def _merged(areas: list[Area]) -> list[Area]:

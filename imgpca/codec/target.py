@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Any
 
 import numpy as np
 
+from imgpca.errors import option
 from imgpca.image.arrays.patches import check_patch
 from imgpca.image.limits import Limits, pca_limits
 from imgpca.support.checks import check_count, check_number
@@ -12,6 +15,27 @@ from imgpca.support.checks import check_count, check_number
 DEFAULT_QUALITY = 75
 DEFAULT_EFFORT = 2
 TUNINGS = ("eye", "psnr")
+
+
+class Promise(Flag):
+    """The kinds of target."""
+
+    TOP_K = auto()
+    QUALITY = auto()
+    PSNR = auto()
+    SIZE = auto()
+    BOUND = auto()
+
+
+_PROMISES = {
+    "k": Promise.TOP_K,
+    "variance": Promise.TOP_K,
+    "quality": Promise.QUALITY,
+    "psnr": Promise.PSNR,
+    "max_bytes": Promise.SIZE,
+    "max_error": Promise.BOUND,
+    "relative_error": Promise.BOUND,
+}
 
 
 @dataclass(frozen=True)
@@ -28,13 +52,9 @@ class Target:
     relative_error: float | None = None
 
     def __post_init__(self) -> None:
-        given = {
-            name: v
-            for name, v in vars(self).items()
-            if v is not None and name not in ("effort", "tune", "patch")
-        }
+        given = self._given
         if len(given) > 1:
-            listed = " and ".join(f"{name}={value}" for name, value in given.items())
+            listed = " and ".join(option(name, value) for name, value in given.items())
             raise ValueError(f"give one target at a time, not {listed}")
         for name, value in given.items():
             if name == "max_error" and np.ndim(value) == 1:
@@ -42,34 +62,45 @@ class Target:
             else:
                 (check_count if name in ("k", "max_bytes") else check_number)(value, name)
         if check_count(self.effort, "effort") > 3:
-            raise ValueError(f"effort must be 1, 2 or 3, got {self.effort}")
+            raise ValueError(f"{option('effort')} must be 1, 2 or 3, got {self.effort}")
         check_patch(self.patch)
         if self.patch and not self.is_top_k:
             raise ValueError(
-                "patch goes with k or variance; the other targets choose their own blocks"
+                f"{option('patch')} goes with {option('k')} or {option('variance')};"
+                " the other targets choose their own blocks"
             )
         if self.tune not in (None, *TUNINGS):
             raise ValueError(f"tune must be 'eye' or 'psnr', got {self.tune!r}")
         if self.tune == "eye" and not self.may_tune:
             raise ValueError(
-                f"tune='eye' goes with quality or max_bytes; {next(iter(given))} means plain error"
+                f"{option('tune', 'eye')} goes with {option('quality')} or {option('max_bytes')};"
+                f" {option(*given)} means plain error"
             )
 
     def limits(self, max_pixels: int | None) -> Limits:
         return pca_limits(max_pixels, self.patch) if self.is_top_k else Limits(max_pixels)
 
     @property
+    def _given(self) -> dict[str, Any]:
+        return {name: value for name in _PROMISES if (value := getattr(self, name)) is not None}
+
+    @property
+    def promise(self) -> Promise:
+        return _PROMISES[next(iter(self._given), "quality")]
+
+    @property
+    def is_top_k(self) -> bool:
+        return self.promise is Promise.TOP_K
+
+    @property
     def is_bounded(self) -> bool:
-        return self.max_error is not None or self.relative_error is not None
+        return self.promise is Promise.BOUND
 
     @property
     def may_tune(self) -> bool:
-        return not self.is_top_k and self.psnr is None and not self.is_bounded
+        """Whether the encoder is free to decide where the error goes."""
+        return self.promise in Promise.QUALITY | Promise.SIZE
 
     @property
     def quality_or_default(self) -> float:
         return self.quality or DEFAULT_QUALITY
-
-    @property
-    def is_top_k(self) -> bool:
-        return self.k is not None or self.variance is not None

@@ -15,15 +15,16 @@ from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
 from imgpca.codec.container.grid import AnyGrid
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
-from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.sections import Layout, Sections, Tag
 from imgpca.codec.container.tiling import coarsen, inside, overlap, size_of
 from imgpca.codec.request import DecodeRequest, EncodeRequest
 from imgpca.errors import DamagedFileError
 from imgpca.image.arrays.patches import LARGEST_PATCH, from_matrix, matrix_shape
+from imgpca.linalg.products import strips
 from imgpca.reconstruction import Decomposition, Factors, decompose_for
 from imgpca.support import wording
-from imgpca.support.products import strips
 
+LAYOUT = Layout({Tag.FACTORS: 1, Tag.PATCH: 2}, may_be_part=False)
 _ADDED_ERROR = 0.046  # Of the error that dropping components causes: 0.2 dB.
 _LEAST_NOISE = 0.004  # In levels squared: so little that rounding removes it.
 _EXACT_LIMIT = 1 << 52  # Integers below this add up exactly in float64, in any order.
@@ -51,7 +52,7 @@ class _Terms(NamedTuple):
 
 
 def suits(request: EncodeRequest) -> bool:
-    return request.target.is_top_k and not request.is_indexed
+    return True
 
 
 def describe(components: int, variance_kept: float) -> str:

@@ -42,5 +42,5 @@ def run_job(name: str) -> str:
     samples = (np.indices(noise.shape).sum(axis=0) + noise).astype(np.uint8)
     if name == "screenshots":
         samples = np.tile(samples[:6, :6] // 8 * 80, (8, 8, 1))
-    decode_picture(encode_picture(Picture(samples, None, True, True), JOBS[name]), Limits())
+    decode_picture(encode_picture(Picture(samples, is_rgb=True), JOBS[name]).data, Limits())
     return name

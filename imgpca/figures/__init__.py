@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from imgpca.api.sources import ImageLike, load, naming, path_of
-from imgpca.api.sources import PathLike as PathLike
-from imgpca.errors import warn as warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits
@@ -62,8 +60,8 @@ def grid(
 
     ks = check_ks(ks, patch)
     path = path_of(image)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     with naming(image):
-        picture = load(image, intake, gray=gray, with_origin=True)
+        picture = load(image, intake, with_origin=True)
         study = study_of(picture, ks, patch)
     return draw_grid(study, path.name if path else "", errors=errors, crops=crops)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.api import compressing, restoring
+from imgpca.image.pillow import saved
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,8 @@ def pillow_codec(
     name: str, form: str, settings: Sequence[float], note: str = "", **options: Any
 ) -> Codec:
     def encode(pixels: NDArray[np.uint8], setting: Any) -> bytes:
-        buffer = io.BytesIO()
         quality = {"quality_layers": [setting]} if form == "JPEG2000" else {"quality": setting}
-        Image.fromarray(pixels).save(buffer, form, **quality, **options)
-        return buffer.getvalue()
+        return saved(Image.fromarray(pixels), form, **quality, **options)
 
     def decode(data: bytes) -> NDArray[Any]:
         return np.asarray(Image.open(io.BytesIO(data)))
@@ -59,12 +58,3 @@ JPEG = pillow_codec(
 )
 WEBP = pillow_codec("WebP", "WEBP", (3, 15, 35, 60, 80, 90, 97), "at its most thorough", method=6)
 AVIF = avif(6, note="with full colour detail, tuned for PSNR", **FOR_PSNR)
-JPEG_2000 = pillow_codec(
-    "JPEG 2000",
-    "JPEG2000",
-    (28, 31, 34, 37, 40, 44),
-    irreversible=True,
-    mct=1,
-    no_jp2=True,
-    quality_mode="dB",
-)

@@ -15,6 +15,7 @@ from imgpca.codec.encoder import encode_top_k
 from imgpca.image.display import View, cover_of, flatten, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
+from imgpca.image.resizing import fitted_size
 from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
 from imgpca.support.checks import check_count
 
@@ -145,9 +146,7 @@ def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:
 
 
 def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:
-    height, width = image.shape[:2]
-    scale = min(side / max(height, width), 1)
-    return resize(image, max(round(height * scale), 1), max(round(width * scale), 1))
+    return resize(image, *fitted_size(image.shape[0], image.shape[1], side))
 
 
 def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:

@@ -60,7 +60,7 @@ def to_srgb(image: Image.Image, profile: bytes, intake: Intake) -> NDArray[np.ui
                 ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
             )
         except ImageCms.PyCMSError:
-            warn("its ICC profile does not suit CMYK, and is ignored")
+            intake.loses("its ICC profile does not suit CMYK, and is ignored")
     return np.asarray(image.convert("RGB"))
 
 

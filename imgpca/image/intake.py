@@ -1,16 +1,16 @@
 """The rule for readers: what a file holds is carried, named in a warning, or refused."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.errors import UnsupportedFileError, warn
+from imgpca.errors import UnsupportedFileError
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif
 from imgpca.image.metadata.carried import Metadata
-from imgpca.image.picture import Palette, Picture, from_array
+from imgpca.image.picture import Loss, Palette, Picture, from_array
 
 
 @dataclass(frozen=True)
@@ -18,26 +18,33 @@ class Intake:
     """Why a file is read. A reader reports here all that it sees and does not keep."""
 
     limits: Limits
+    channel_axis: int | None = None
+    nodata: float | None = None
+    gray: bool = False
+    _: KW_ONLY
     is_stored: bool = False
     """The picture will stand in for its file, so metadata matters too."""
     is_exact: bool = False
     """Something is promised of every sample."""
-    channel_axis: int | None = None
-    nodata: float | None = None
     fills_gaps: bool = True
     """Otherwise a large array's missing samples stay in place, for the caller to find."""
+    losses: list[Loss] = field(default_factory=list, init=False)
+    """Each copy starts with none."""
+
+    def loses(self, how: str) -> None:
+        self.losses.append(Loss(how))
 
     def drops(self, what: str) -> None:
         """For metadata, and for images that only go with the picture."""
         if self.is_stored:
-            warn(f"not kept: its {what}")
+            self.loses(f"not kept: its {what}")
 
     def loses_pixels(self, how: str) -> None:
         if self.is_exact:
             raise UnsupportedFileError(
                 f"it cannot be stored losslessly or within a bound, because {how}"
             )
-        warn(how)
+        self.loses(how)
 
     def reads_one_of(self, count: int, things: str = "frames") -> None:
         if count > 1:
@@ -52,7 +59,9 @@ def upright(array: NDArray[Any], orientation: int, axes: tuple[int, ...] = (0, 1
     return array.swapaxes(*axes) if orientation in (5, 6, 7, 8) else array
 
 
-def settle(metadata: Metadata, orientation: int | None = None) -> tuple[int, Metadata]:
+def settle(
+    metadata: Metadata, intake: Intake, orientation: int | None = None
+) -> tuple[int, Metadata]:
     """The orientation, unless the format has its own, and the metadata of the upright picture."""
     stated = None
     tags = metadata.exif.removeprefix(exif.PREFIX)
@@ -62,7 +71,7 @@ def settle(metadata: Metadata, orientation: int | None = None) -> tuple[int, Met
             stated, tags = exif.take_orientation(tags)
             dpi = dpi or exif.dpi_in(tags)
     except ValueError:
-        warn("its EXIF is damaged, and is ignored")
+        intake.loses("its EXIF is damaged, and is ignored")
         tags = b""
     in_xmp, xmp = exif.take_xmp_orientation(metadata.xmp)
     orientation = orientation or stated or in_xmp or 1
@@ -74,10 +83,13 @@ def settle(metadata: Metadata, orientation: int | None = None) -> tuple[int, Met
 
 
 def upright_picture(
-    pixels: NDArray[Any] | Palette, metadata: Metadata, orientation: int | None = None
+    pixels: NDArray[Any] | Palette,
+    metadata: Metadata,
+    intake: Intake,
+    orientation: int | None = None,
 ) -> Picture:
     """For grey or RGB pixels, perhaps with alpha."""
-    orientation, metadata = settle(metadata, orientation)
+    orientation, metadata = settle(metadata, intake, orientation)
     palette = None
     if isinstance(pixels, Palette):
         palette = pixels._replace(indices=upright(pixels.indices, orientation))

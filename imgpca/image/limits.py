@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from imgpca.errors import LimitError
+from imgpca.errors import LimitError, option
 from imgpca.support.checks import check_count
 
 MAX_PIXELS = 178_956_970  # Where Pillow refuses.
@@ -23,7 +23,7 @@ class Limits:
     def check(self, height: int, width: int, channels: int) -> None:
         pixels = self.max_pixels or MAX_PIXELS
         samples = max(MAX_SAMPLES, MAX_SAMPLES * pixels // MAX_PIXELS)
-        way_round = "raise it with --max-pixels (max_pixels= in Python)"
+        way_round = f"raise it with {option('max_pixels')}"
         if height * width > pixels:
             raise LimitError(
                 f"{width}×{height} is over the limit of {pixels:,} pixels; {way_round}"

@@ -1,6 +1,6 @@
 """The one image type that the rest of the package works on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from imgpca.image.arrays.axes import Axes, axes_of
 from imgpca.image.arrays.filling import fill_smoothly
-from imgpca.image.arrays.gaps import Gaps, gaps_at, nodata_as, step_off
+from imgpca.image.arrays.gaps import Gaps, avoid_nodata, gaps_at, nodata_as
 from imgpca.image.metadata.carried import NO_METADATA, Metadata
-from imgpca.support.dataframes import check_finite
+from imgpca.linalg.dataframes import check_finite
 
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
 
@@ -28,6 +28,12 @@ class Palette(NamedTuple):
         return self.colours[self.indices].reshape(*self.indices.shape[:2], -1)
 
 
+class Loss(NamedTuple):
+    """Something that a source holds, and its picture does not."""
+
+    cause: str
+
+
 class LossySource(NamedTuple):
     format: str
     file_bytes: int
@@ -39,9 +45,10 @@ class LossySource(NamedTuple):
 class Picture:
     samples: NDArray[Any]
     """Shape (height, width, channels), without alpha. Never written to."""
-    alpha: NDArray[Any] | None
-    has_channel_axis: bool
-    is_rgb: bool
+    _: KW_ONLY
+    alpha: NDArray[Any] | None = None
+    has_channel_axis: bool = True
+    is_rgb: bool = False
     metadata: Metadata = NO_METADATA
     palette: Palette | None = None
     """Another form of exactly these samples."""
@@ -54,6 +61,7 @@ class Picture:
     """Of the array that it came from, unless those are simply rows, columns and channels."""
     reserved: Any = None
     """Another value that no valid sample may be decoded as, under a bound."""
+    losses: tuple[Loss, ...] = ()
 
     def bands(self) -> NDArray[Any]:
         """Shape (height, width, channels), with missing values in place and alpha last."""
@@ -123,7 +131,7 @@ class Picture:
         if self.samples.dtype.kind != "f":
             np.rint(values, out=values)
         np.clip(values, *self.type_range, out=values)
-        return step_off(values.astype(self.samples.dtype, copy=False), self.nodata)
+        return avoid_nodata(values.astype(self.samples.dtype, copy=False), self.nodata)
 
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)
@@ -147,7 +155,7 @@ class Picture:
             gray = np.floor(gray + 0.5)
         samples = gray.astype(self.samples.dtype)[:, :, None]
         gaps = self.gaps and self.gaps._replace(labels=self.gaps.labels.max(axis=2, keepdims=True))
-        grey = replace(self.with_samples(step_off(samples, self.nodata)), gaps=gaps, axes=None)
+        grey = replace(self.with_samples(avoid_nodata(samples, self.nodata)), gaps=gaps, axes=None)
         return replace(
             grey, has_channel_axis=False, is_rgb=False, metadata=self.metadata.for_gray()
         )
@@ -182,10 +190,10 @@ def from_array(
     own_axes = None if axes.is_usual else axes
     picture = Picture(
         samples,
-        alpha,
-        array.ndim != 2 or bool(own_axes),
-        is_rgb,
-        metadata or NO_METADATA,
+        alpha=alpha,
+        has_channel_axis=array.ndim != 2 or bool(own_axes),
+        is_rgb=is_rgb,
+        metadata=metadata or NO_METADATA,
         axes=own_axes,
     )
     return with_missing(picture, masked=masked, fills_gaps=fills_gaps or masked is not None)

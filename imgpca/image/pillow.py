@@ -98,9 +98,9 @@ def from_pillow(image: Image.Image, intake: Intake, metadata: Metadata | None = 
     metadata = metadata or metadata_of(image)
     if image.mode in ("CMYK", "LAB"):
         return upright_picture(
-            to_srgb(image, metadata.profile, intake), replace(metadata, profile=b"")
+            to_srgb(image, metadata.profile, intake), replace(metadata, profile=b""), intake
         )
-    return upright_picture(_pixels_of(image, intake), metadata)
+    return upright_picture(_pixels_of(image, intake), metadata, intake)
 
 
 def from_callers_image(image: Image.Image, intake: Intake, **overrides: Any) -> Picture:

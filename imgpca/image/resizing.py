@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.image.arrays.filling import fill_smoothly
-from imgpca.image.arrays.gaps import step_off
-from imgpca.image.picture import Picture
+from imgpca.image.arrays.gaps import avoid_nodata
+from imgpca.image.metadata.reframing import reframed
+from imgpca.image.picture import Loss, Picture
 
 
 def fitted_size(height: int, width: int, side: int) -> tuple[int, int]:
@@ -30,6 +31,15 @@ def cropped(picture: Picture, area: tuple[slice, slice]) -> Picture:
         axes=picture.axes and picture.axes.with_size(*samples.shape[:2]),
         lossy_source=None,
     )
+
+
+def with_reframed_metadata(
+    picture: Picture, whole: tuple[int, int], area: tuple[slice, slice]
+) -> Picture:
+    """For a picture that shows that `area` of the `whole`, which its metadata still describes."""
+    metadata, lost = reframed(picture.metadata, whole, area, picture.samples.shape[:2])
+    losses = [Loss(f"not kept in a crop or at another size: {lost}")] if lost else []
+    return replace(picture, metadata=metadata, losses=(*picture.losses, *losses))
 
 
 def shrunk(picture: Picture, side: int | None) -> Picture:
@@ -61,7 +71,7 @@ def resized(picture: Picture, height: int, width: int) -> Picture:
     if alpha is not None:
         samples[alpha == 0] = 0
     axes = picture.axes and picture.axes.with_size(height, width)
-    changed = picture.with_samples(step_off(samples, picture.nodata))
+    changed = picture.with_samples(avoid_nodata(samples, picture.nodata))
     return replace(changed, alpha=alpha, gaps=gaps, axes=axes, lossy_source=None)
 
 

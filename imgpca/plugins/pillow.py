@@ -1,22 +1,20 @@
 """Lets Pillow open and save `.pca` files."""
 
-from dataclasses import replace
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageFile
 
+from imgpca.api.compressing import Settings
 from imgpca.api.sources import with_options
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
-from imgpca.codec.container.preview import read_preview
-from imgpca.codec.container.sections import MAGIC, Tag, unpack
+from imgpca.codec.container.sections import MAGIC, Tag
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt, decode_excerpt
-from imgpca.codec.target import Target
+from imgpca.codec.file.framing import read_preview, unpack
 from imgpca.errors import ImgpcaError
 from imgpca.image.conversion import to_8_bits
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.exif import PREFIX
 from imgpca.image.pillow import from_callers_image
@@ -137,29 +135,21 @@ class _PcaDecoder(ImageFile.PyDecoder):
 
 def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
     options = image.encoderinfo
-    target = _target_of(options)
-    limits = target.limits(options.get("max_pixels"))
-    limits.check(image.height, image.width, 1)
-    intake = Intake(limits, True, target.is_bounded, nodata=options.get("nodata"))
+    settings = Settings.of(_as_keywords(options))
+    settings.intake.limits.check(image.height, image.width, 1)
     overrides = {name: options[name] for name in (*_INFO, "comment") if name in options}
-    picture = from_callers_image(image, intake, **overrides)
-    picture = with_options(picture, intake, gray=options.get("gray", False))
-    if options.get("strip"):
-        picture = replace(picture, metadata=picture.metadata.stripped())
-    file.write(encode_picture(picture, target))
+    picture = with_options(from_callers_image(image, settings.intake, **overrides), settings.intake)
+    file.write(encode_picture(settings.prepared(picture), settings.target).data)
 
 
-def _target_of(options: dict[str, Any]) -> Target:
+def _as_keywords(options: dict[str, Any]) -> dict[str, Any]:
     """`lossless` and `exact` mean what they do for WebP."""
-    given = {name: options[name] for name in vars(Target()) if name in options}
+    given = options.copy()
     if options.get("lossless"):
         given.pop("quality", None)  # Beside `lossless`, WebP takes it for the effort.
-        if given.get("max_error"):
-            raise ValueError("give one target at a time, not lossless and max_error")
-        given["max_error"] = 0
     if options.get("exact"):  # Tuning for the eye would not keep the colours under alpha 0.
         given.setdefault("tune", "psnr")
-    return Target(**given)
+    return given
 
 
 def _save_all(image: Image.Image, file: IO[bytes], name: str | bytes) -> None:

@@ -143,13 +143,12 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
         is_fill = bits_of(chunk) == bits_of(fill)
         if target.max_error == 0:
             missing = axes.to_bands(_padding(is_fill))
-            return encode_picture(
-                with_missing(picture, self.nodata, also=missing), target, with_preview=False
-            )
-        # The fill value often means missing, so no sample may drift from it or onto it.
-        nodata = fill.item() if self.nodata is None else self.nodata
-        picture = with_missing(picture, nodata, also=axes.to_bands(is_fill | (chunk == fill)))
-        return encode_picture(replace(picture, reserved=fill), target, with_preview=False)
+            picture = with_missing(picture, self.nodata, also=missing)
+        else:  # The fill value often means missing, so no sample may drift from it or onto it.
+            nodata = fill.item() if self.nodata is None else self.nodata
+            picture = with_missing(picture, nodata, also=axes.to_bands(is_fill | (chunk == fill)))
+            picture = replace(picture, reserved=fill)
+        return encode_picture(picture, target, with_preview=False).data
 
 
 def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from numbers import Integral, Real
 
+from imgpca.errors import option
+
 _Range = tuple[str, Callable[[float], bool]]
 _POSITIVE: _Range = ("a finite number above 0", lambda number: 0 < number < math.inf)
 _FROM_ZERO: _Range = ("a finite number from 0 up", lambda number: 0 <= number < math.inf)
@@ -19,19 +21,19 @@ _RANGES: dict[str, _Range] = {
 
 def check_count(value: object, name: str, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be a whole number, got {value!r}")
+        raise TypeError(f"{option(name)} must be a whole number, got {value!r}")
     if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}, got {value}")
+        raise ValueError(f"{option(name)} must be at least {least}, got {value}")
     return int(value)
 
 
 def check_number(value: object, name: str) -> float:
     """`name` is the keyword that `value` was given for."""
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, got {value!r}")
+        raise TypeError(f"{option(name)} must be a number, got {value!r}")
     allowed, is_allowed = _RANGES[name]
     if not is_allowed(float(value)):
-        raise ValueError(f"{name} must be {allowed}, got {value}")
+        raise ValueError(f"{option(name)} must be {allowed}, got {value}")
     return float(value)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from imgpca.errors import OutputError, OutputExistsError
+from imgpca.errors import OutputError, OutputExistsError, option
 from imgpca.support.output import make_folder, write_file
 
 
@@ -30,7 +30,7 @@ class SiteFolder:
         if is_site(folder, kind):
             if not force:
                 raise OutputExistsError(
-                    f"{folder}: already holds {self._a_site}; --force replaces it"
+                    f"already holds {self._a_site}; {option('force', True)} replaces it", folder
                 )
             self._earlier = self._listed()
         self._check_free(top_files)
@@ -42,12 +42,12 @@ class SiteFolder:
             # A site can come from anyone, so its list is not trusted to point inside it.
             return {name for name in names if (top / name).resolve().is_relative_to(top)}
         except (OSError, ValueError, TypeError) as error:
-            raise OutputError(f"{self._manifest}: cannot be read; choose another folder") from error
+            raise OutputError("cannot be read; choose another folder", self._manifest) from error
 
     def _check_free(self, names: Set[str]) -> None:
         for name in sorted(names - self._earlier):
             if os.path.lexists(path := self._folder / name):
-                raise OutputError(f"{path}: is not from {self._a_site}, so it is never replaced")
+                raise OutputError(f"is not from {self._a_site}, so it is never replaced", path)
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
@@ -61,7 +61,7 @@ class SiteFolder:
         except OSError as error:
             if isinstance(error, OutputError):
                 raise
-            raise OutputError(f"{self._folder}: cannot be written: {error.strerror}") from error
+            raise OutputError(f"cannot be written: {error.strerror}", self._folder) from error
         finally:
             if is_new:
                 with suppress(OSError):

@@ -58,7 +58,7 @@ def test_a_folder_with_an_unreadable_file_and_a_colour_one(folder):
 
 def test_another_size_is_named_and_size_mends_it(folder):
     Image.fromarray(PHOTO).save("faces/00.png")
-    with pytest.raises(imgpca.SampleError, match=r"00\.png: it is 128×96.*25×25.*--size"):
+    with pytest.raises(imgpca.SampleError, match=r"00\.png: it is 128×96.*25×25.*option size"):
         imgpca.decompose_images(folder)
     basis = imgpca.decompose_images(folder, k=2, size=(10, 12), gray=True)
     for each in (basis, imgpca.load_pca(basis.save("a.npz"))):

@@ -1,5 +1,6 @@
 import errno
 import os
+import pickle
 import stat
 from pathlib import Path
 
@@ -101,3 +102,20 @@ def test_refuses_wrong_targets(target, error, words):
     with pytest.raises(error, match=words):
         imgpca.compress(PHOTO, "a.pca", **target)
     assert os.listdir() == []
+
+
+def test_an_error_has_its_path_and_its_cause_apart(photo):
+    with pytest.raises(imgpca.LimitError) as refusal:
+        imgpca.read(photo, max_pixels=9)
+    for error in (refusal.value, pickle.loads(pickle.dumps(refusal.value))):
+        assert (error.path, error.cause[:6]) == (photo, "128×96")
+        assert str(error) == f"photo.png: {error.cause}"
+
+
+def test_the_library_names_the_keyword_and_the_command_line_the_flag(cli, photo):
+    assert cli("compress", photo, "--max-pixels", 9, status=1).stderr.endswith(
+        "with --max-pixels\n"
+    )
+    assert "--max-bytes must be" in cli("compress", photo, "--max-bytes", 0, status=2).stderr
+    with pytest.raises(imgpca.LimitError, match=r"with max_pixels$"):
+        imgpca.encode(photo, max_pixels=9)

@@ -5,7 +5,8 @@ from PIL import Image
 from skimage import img_as_float
 
 import imgpca
-from imgpca.codec.container.sections import Tag, pack, unpack
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.file.framing import pack, unpack
 from tests.samples import GREY, PHOTO, largest_error
 
 

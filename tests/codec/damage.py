@@ -19,9 +19,10 @@ import imgpca
 from imgpca.api.restoring import natural_suffix
 from imgpca.codec.container.fields import numbers
 from imgpca.codec.container.packing import deflate, inflate
-from imgpca.codec.container.sections import MAGIC, Tag, pack, unpack
+from imgpca.codec.container.sections import MAGIC, Tag
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.excerpts import Excerpt, decode_excerpt
+from imgpca.codec.file.framing import pack, unpack
 from imgpca.image.limits import Limits
 from imgpca.image.writing import encode_image
 
@@ -120,7 +121,7 @@ def salvage_outcome_of(file):
         return "refused"
     assert decoded.picture.samples.shape[:2] == decoded.whole
     with suppress(imgpca.ImgpcaError):
-        encode_image(decoded.with_own_metadata(), _SUFFIXES[len(file) % len(_SUFFIXES)])
+        encode_image(decoded.picture, _SUFFIXES[len(file) % len(_SUFFIXES)])
     return "salvaged"
 
 

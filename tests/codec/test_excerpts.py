@@ -14,8 +14,9 @@ from PIL import Image
 import imgpca
 from imgpca.codec import encoder
 from imgpca.codec.blocks import decoder
-from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.container.sections import Tag
 from imgpca.codec.decoder import decode_picture
+from imgpca.codec.file.framing import unpack
 from imgpca.image.limits import Limits
 from tests.codec.damage import GOLDEN
 from tests.samples import ASTRONAUT, GREY, PHOTO, psnr

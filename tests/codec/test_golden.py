@@ -11,7 +11,8 @@ import imgpca
 from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks
 from imgpca.codec.blocks.decoder import decode_tile
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.file.framing import unpack
 from tests.codec.damage import GOLDEN
 from tests.samples import ROOT, python
 

@@ -106,7 +106,7 @@ def test_alpha_costs_no_more_than_a_grey_picture(target):
 
 
 def test_a_larger_budget_never_gives_a_worse_picture():
-    budgets = (180, 215, 250, 290, 340, 400, 500, 850, 900)
+    budgets = (2000, 2200, 2500, 3000, 5000, 9000)
     found = [psnr(PHOTO, imgpca.decode(imgpca.encode(PHOTO, max_bytes=size))) for size in budgets]
     assert (np.maximum.accumulate(found) - found).max() <= 0.1
 

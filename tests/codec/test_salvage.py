@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import imgpca
-from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.file.framing import unpack
 from tests.codec.damage import GOLDEN, salvage_outcome_of, spoilt_file
 from tests.samples import ASTRONAUT, PHOTO, TEXT, psnr
 
@@ -49,7 +50,7 @@ def named_in(message, shape):
 
 def test_a_sound_file_needs_no_salvage_and_a_damaged_one_is_told_of_it(file):
     assert_array_equal(imgpca.decode(file, salvage=True), imgpca.decode(file))
-    with pytest.raises(imgpca.DamagedFileError, match="--salvage"):
+    with pytest.raises(imgpca.DamagedFileError, match="salvage=True"):
         imgpca.decode(file[:-1])
 
 
@@ -123,6 +124,7 @@ def test_the_command_never_calls_it_plain_success(cli, file):
 
 
 @pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
+@pytest.mark.slow
 def test_any_damage_is_salvaged_or_refused():
     outcomes = [salvage_outcome_of(spoilt_file(seed)) for seed in range(300)]
     assert min(outcomes.count("refused"), outcomes.count("salvaged")) > 40

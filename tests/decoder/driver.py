@@ -18,8 +18,8 @@ from typing import NamedTuple
 import numpy as np
 
 import imgpca
-from imgpca.codec.container.sections import unpack
 from imgpca.codec.decoder import decode_area
+from imgpca.codec.file.framing import unpack
 from imgpca.image.limits import Limits
 from tests.codec.damage import damaged_file
 from tests.samples import ROOT

@@ -6,7 +6,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import imgpca
-from imgpca.codec.container.sections import Tag, unpack
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.file.framing import unpack
 from tests.codec.damage import GOLDEN
 from tests.codec.test_mixed import PAGE
 from tests.decoder.driver import FOLDER, PREVIEW, SANITIZED, CDecoder, by_python, outcome_of
@@ -36,6 +37,7 @@ def fresh_files():
     yield imgpca.encode(photo[:501, :699], k=20, patch=17)
 
 
+@pytest.mark.slow
 def test_pcadec_as_make_builds_it(tmp_path):
     """One test, since building takes longer than all the checks."""
     program = tmp_path / "pcadec"
@@ -64,6 +66,7 @@ def test_pcadec_as_make_builds_it(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
+@pytest.mark.slow
 def test_bad_files_under_the_sanitizers(tmp_path):
     with CDecoder(tmp_path, SANITIZED) as decoder:
         for name, refusal in json.loads((GOLDEN / "invalid.json").read_text()).items():

@@ -34,7 +34,7 @@ def sparse_npy(*shape):
 @pytest.mark.parametrize(
     ("make", "size", "target", "words"),
     [
-        (png_that_claims, (14_000, 14_000), {}, "178,956,970 pixels; raise it with --max-pixels"),
+        (png_that_claims, (14_000, 14_000), {}, "178,956,970 pixels; raise it with max_pixels"),
         (png_that_claims, (9000, 9000), {"k": 5}, "8,192 pixels on the shorter side; shrink"),
         (sparse_tiff, (11, 10_000, 10_000), {}, "1,000,000,000 samples; raise it"),
         (sparse_npy, (14_000, 14_000), {}, "178,956,970 pixels"),

@@ -13,8 +13,6 @@ from imgpca.codec.container.tiling import Area
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
 
-_METHODS_WITH_ALPHA = (2, 4)  # Patterns and rows.
-
 
 def attach_alpha(picture: Picture) -> dict[int, bytes]:
     sections: dict[int, bytes] = {}
@@ -26,9 +24,9 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
     return sections
 
 
-def holds_alpha(sections: Sections, header: Header) -> bool:
-    """Whether the method has coded alpha itself, as a last channel."""
-    return header.method in _METHODS_WITH_ALPHA and sections.get(Tag.ALPHA) == b""
+def has_empty_alpha(sections: Sections) -> bool:
+    """To a method whose layout `holds_alpha`, this says that alpha is its last channel."""
+    return sections.get(Tag.ALPHA) == b""
 
 
 def read_alpha(sections: Sections, header: Header, area: Area) -> NDArray[Any]:

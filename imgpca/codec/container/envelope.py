@@ -3,28 +3,28 @@
 import struct
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from imgpca.codec.container.alpha import attach_alpha
 from imgpca.codec.container.axes import attach_axes
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.metadata import attach_metadata
 from imgpca.codec.container.palette import palette_bytes
-from imgpca.codec.container.sections import Tag, pack
-from imgpca.codec.container.tile_checks import with_checks
+from imgpca.codec.container.sections import Tag
 from imgpca.image.picture import Picture
 
-AlphaCoder = Callable[[Picture], dict[int, bytes]]
+
+class Assembler(NamedTuple):
+    """The steps that need the table of methods, which the encoder lends to the code below it."""
+
+    pack: Callable[[dict[int, bytes]], bytes]
+    encode_alpha: Callable[[Picture], dict[int, bytes]] = attach_alpha
 
 
 class CodedSections(NamedTuple):
     sections: dict[int, bytes]
     components: int = 0
     variance_kept: float = 1.0
-    notes: tuple[str, ...] = ()
-    """Warnings, to be given if this is the file that is written."""
-    levels: Any = None
-    """What it decodes to. Only a target with a bound needs this."""
 
 
 class Envelope:
@@ -34,16 +34,16 @@ class Envelope:
         self,
         picture: Picture,
         sections: dict[int, bytes],
+        assembler: Assembler,
         max_error: float | None = None,
-        alpha: AlphaCoder = attach_alpha,
     ) -> None:
         self._picture = picture
-        self._alpha = alpha
-        self._shared = sections | attach_metadata(picture.metadata) | attach_axes(picture)
+        self._assembler = assembler
+        self.shared = sections | attach_metadata(picture.metadata) | attach_axes(picture)
         if picture.palette:
-            self._shared[Tag.PALETTE] = palette_bytes(picture.palette.colours)
+            self.shared[Tag.PALETTE] = palette_bytes(picture.palette.colours)
         if max_error is not None:
-            self._shared[Tag.BOUND] = struct.pack("<d", max_error)
+            self.shared[Tag.BOUND] = struct.pack("<d", max_error)
 
     def seal(self, method: int, coded: CodedSections) -> bytes:
         picture = self._picture
@@ -53,9 +53,9 @@ class Envelope:
         shape = (height, width, channels)
         header = Header(method, dtype, shape, *flags, coded.components, coded.variance_kept)
         alpha = {} if picture.palette or Tag.ALPHA in coded.sections else self._alpha_sections
-        sections = {Tag.HEADER: header.to_bytes(), **self._shared, **alpha, **coded.sections}
-        return pack(with_checks(sections))
+        sections = {Tag.HEADER: header.to_bytes(), **self.shared, **alpha, **coded.sections}
+        return self._assembler.pack(sections)
 
     @cached_property
     def _alpha_sections(self) -> dict[int, bytes]:
-        return self._alpha(self._picture)
+        return self._assembler.encode_alpha(self._picture)

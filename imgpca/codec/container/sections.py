@@ -1,15 +1,13 @@
-"""The outside of a `.pca` file: magic number, version, tagged sections and a checksum."""
+"""The tagged sections of a `.pca` file, and how a method declares its own."""
 
-import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
+from typing import NamedTuple
 
-from imgpca.codec.container.fields import Reader, chunk, damaged
-from imgpca.errors import UnreadableFileError, UnsupportedFileError
+from imgpca.codec.container.fields import chunk, damaged
 
 MAGIC = b"\x89PCA"
 VERSION = 3
-CHECKSUM_SIZE = 4
 
 
 class Tag(IntEnum):
@@ -58,14 +56,6 @@ class Tag(IntEnum):
     PREVIEW = ord("v")
 
 
-_TAGS = frozenset(Tag)
-
-
-def _first_version(tag: int) -> int:
-    """The earliest whose readers give the right picture from a file with this section."""
-    return 1 if tag in b"HGAKCSTR" or chr(tag).islower() else 3 if tag in b"LDOM" else 2
-
-
 class Sections(dict[int, bytes]):
     version = VERSION
     """Of the file that they came from."""
@@ -74,42 +64,19 @@ class Sections(dict[int, bytes]):
         raise damaged(f"section {chr(tag)!r} is missing")
 
 
+class Layout(NamedTuple):
+    """What a file needs to know of one method's sections."""
+
+    versions: Mapping[int, int]
+    """For each section, the first format version that has it."""
+    streams: Mapping[int, int] = {}
+    """Those that end in a stream for each tile, and how many numbers come before the streams."""
+    tile_size: Callable[[Sections], tuple[int, int]] | None = None
+    """By default, the first two of those numbers."""
+    holds_alpha: bool = False
+    """Whether an empty alpha section means that it has coded alpha, as a last channel."""
+    may_be_part: bool = True
+
+
 def joined(sections: Mapping[int, bytes]) -> bytes:
     return b"".join(bytes([tag]) + chunk(payload) for tag, payload in sections.items())
-
-
-def pack(sections: Mapping[int, bytes]) -> bytes:
-    body = MAGIC + bytes([max(map(_first_version, sections), default=1)]) + joined(sections)
-    return body + zlib.crc32(body).to_bytes(CHECKSUM_SIZE, "little")
-
-
-def unpack(data: bytes) -> Sections:
-    if not data.startswith(MAGIC):
-        raise UnreadableFileError("not a .pca file")
-    body = data[:-CHECKSUM_SIZE]
-    checksum = data[-CHECKSUM_SIZE:]
-    if len(body) <= len(MAGIC) or zlib.crc32(body) != int.from_bytes(checksum, "little"):
-        raise damaged(
-            "the checksum is wrong, so it was cut short or altered; decompress --salvage"
-            " (salvage=True) gives what is left"
-        )
-    reader = Reader(body)
-    version = reader.take(len(MAGIC) + 1)[-1]
-    if not 1 <= version <= VERSION:
-        raise UnsupportedFileError(f"the file is format version {version}; upgrade imgpca")
-    return read_sections(reader, version)
-
-
-def read_sections(reader: Reader, version: int = VERSION) -> Sections:
-    sections = Sections()
-    sections.version = version
-    while not reader.at_end:
-        tag = reader.take(1)
-        payload = reader.chunk()
-        if tag[0] in sections:
-            raise damaged(f"section {chr(tag[0])!r} appears twice")
-        if tag[0] in _TAGS and _first_version(tag[0]) <= version:
-            sections[tag[0]] = payload
-        elif not tag.islower():
-            raise UnsupportedFileError(f"the file needs section {chr(tag[0])!r}; upgrade imgpca")
-    return sections

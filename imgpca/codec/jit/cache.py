@@ -1,9 +1,8 @@
-"""Keeps compiled kernels on disk. Whatever goes wrong here costs a recompile and no more."""
+"""Keeps compiled kernels on disk. A cache that cannot be read or written costs a recompile."""
 
 import hashlib
 import pickle
 import re
-import zlib
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -77,17 +76,16 @@ def folder_of(dispatcher: Any) -> str | None:
 
 
 def enable_cache(dispatcher: Any) -> None:
-    if is_tried_release():
-        with suppress(Exception):  # Its private classes have changed, or no folder is writable.
+    with suppress(RuntimeError):  # No folder is writable.
+        if is_tried_release():
             dispatcher._cache = _cache_class()(dispatcher.py_func)
-            return
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
+        else:
+            dispatcher.enable_caching()
 
 
 @cache
 def _cache_class() -> Any:
-    from numba.core import caching, serialize
+    from numba.core import caching
 
     class Shared(caching.UserProvidedCacheLocator):
         """Numba would pass over a folder that it cannot write to, even one that is full."""
@@ -96,33 +94,22 @@ def _cache_class() -> Any:
             if not any(Path(self.get_cache_path()).glob("*.nbi")):
                 super().ensure_cache_path()
 
-    class Checksummed(caching.CompileResultCacheImpl):
-        """Damaged machine code would crash the process, so it is stored with zlib's checksum."""
-
+    class Located(caching.CompileResultCacheImpl):
         _locator_classes = (Shared, *caching.CompileResultCacheImpl._locator_classes)
 
-        def reduce(self, compiled: Any) -> bytes:
-            return zlib.compress(serialize.dumps(super().reduce(compiled)), 0)
-
-        def rebuild(self, target_context: Any, payload: bytes) -> Any:
-            return super().rebuild(target_context, pickle.loads(zlib.decompress(payload)))
-
     class QuickCache(caching.FunctionCache):
-        _impl_class = Checksummed
-        # Before it loads code, numba's own method readies the compiler: half a second, for nothing.
-        _load_at_once = caching.FunctionCache._load_overload
+        _impl_class = Located
 
         def load_overload(self, sig: Any, target_context: Any) -> Any:
-            with suppress(Exception):
-                return self._load_at_once(sig, target_context)
-            with suppress(Exception):
-                return super().load_overload(sig, target_context)
-            with suppress(Exception):
-                self.flush()  # A damaged index would keep the new code from being saved.
-            return None
+            try:  # Numba's own method first readies the compiler: a fifth of a command's time.
+                return self._load_overload(sig, target_context)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                with suppress(OSError):
+                    self.flush()  # A damaged index would keep the new code from being saved.
+                return None
 
         def save_overload(self, sig: Any, data: Any) -> None:
-            with suppress(Exception):
+            with suppress(OSError):
                 super().save_overload(sig, data)
 
     return QuickCache

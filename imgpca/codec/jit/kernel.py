@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -58,27 +57,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, register_jitable(pipeline_class=Inlined, **_OPTIONS)(function))
 
 
-class _Attributes(np.void):  # type: ignore[misc]  # `np.record` derives from it too.
-    """Lets Python name a record's fields as kernels do. `np.record` takes ten times as long."""
-
-    __setattr__ = np.void.__setitem__
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in (self.dtype.fields or ()):
-            raise AttributeError(name)
-        return self[name]
-
-
-def new_record(fields: np.dtype[np.void], allocate: Callable[..., Array] = np.zeros) -> Record:
+def new_record(fields: np.dtype[np.void]) -> Record:
     """It starts on a cache line: vectors that straddle two are slow to load, and to store."""
-    memory = allocate(fields.itemsize + _CACHE_LINE, np.uint8)
+    memory = np.zeros(fields.itemsize + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
-    return np.frombuffer(memory, _with_attributes(fields), 1, start)[0]
-
-
-@cache
-def _with_attributes(fields: np.dtype[np.void]) -> np.dtype[Any]:
-    return np.dtype((_Attributes, fields))
+    return np.frombuffer(memory, fields, 1, start).view(np.recarray)[0]
 
 
 class _CompileNotice(event.Listener):

@@ -1,5 +1,6 @@
 """Finds the photos on a page, to the pixel."""
 
+import math
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -11,7 +12,6 @@ from imgpca.codec.container.tiling import Area, coarsen, overlap, size_of
 Mask = NDArray[np.bool_]
 _CELL = 8
 _SMALLEST = 3  # In cells, each way.
-_SMALLEST_PAGE = 64  # In pixels. Below it, a second set of headers outweighs any gain.
 _SAMPLED_ROWS = 48
 _LEAST_FLAT_SHARE = 0.04
 _LEAST_GROUND = 0.002  # A colour that lies flat on this share of the page is a ground.
@@ -20,6 +20,8 @@ _LEAST_CHANGE_IN_A_CELL = 0.2
 _FARTHEST_EDGE = 2 * _CELL
 _RAGGED = 2.5  # An outline this much longer than its box's costs more than it saves.
 _LEAST_CAPTION = 8
+_MOST_PHOTO = 0.95  # With more of the picture than this, it is a photo and no page.
+_LEAST_SURROUNDED = 0.6
 
 
 class Found(NamedTuple):
@@ -53,8 +55,7 @@ def _has_ground(samples: NDArray[Any]) -> bool:
 
 
 def find_photos(samples: NDArray[Any]) -> list[Found]:
-    short, long = sorted(samples.shape[:2])
-    if short < _SMALLEST * _CELL or long < _SMALLEST_PAGE or not _has_ground(samples):
+    if min(samples.shape[:2]) < _SMALLEST * _CELL or not _has_ground(samples):
         return []
     colours = _colours(samples)
     flat = colours[1::2, 1:][_is_flat(colours[:-1:2], colours[1::2])]
@@ -75,8 +76,19 @@ def find_photos(samples: NDArray[Any]) -> list[Found]:
         tuple(slice(_CELL * side.start, _CELL * side.stop) for side in box) for box in boxes
     ]
     areas = _merged([_grown(area, colours, is_ground) for area in _merged(areas)])
+    # Deep shadow or a clipped sky is flat too, but only a cut-out's ground goes around the photo.
+    is_full = sum(math.prod(size_of(area)) for area in areas) > _MOST_PHOTO * colours.size
+    if is_full and _rim(is_ground).mean() < _LEAST_SURROUNDED:
+        return []
     cells = np.pad(cells, ((0, 1), (0, 1)))
-    return [Found(area, _photo_mask(area, colours, is_ground, cells)) for area in areas]
+    found = [Found(area, _photo_mask(area, colours, is_ground, cells)) for area in areas]
+    if sum(np.count_nonzero(each.is_photo) for each in found) > _MOST_PHOTO * colours.size:
+        return []
+    return [each for each in found if each.is_photo.any()]
+
+
+def _rim(values: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([values[0], values[-1], values[:, 0], values[:, -1]])
 
 
 def _cell_means(mask: Mask) -> NDArray[Any]:
@@ -128,8 +140,7 @@ def _photo_mask(area: Area, colours: NDArray[Any], is_ground: Mask, cells: Mask)
     own = colours[area]
     is_page = np.zeros(own.shape, bool)
     ring = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in area)
-    around = colours[ring]
-    outside = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
+    outside = _rim(colours[ring])
     is_calm = _is_calm(own)
     values, counts = np.unique(own[is_ground[area] | is_calm], return_counts=True)
     for colour in values[np.argsort(-counts)[:8]]:

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.codec.container.alpha import holds_alpha
+from imgpca.codec.container.alpha import has_empty_alpha
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import damaged
-from imgpca.codec.container.sections import Tag
+from imgpca.codec.container.sections import Layout, Tag
 from imgpca.codec.container.tiling import Area
 from imgpca.codec.request import DecodeRequest, EncodeRequest
 
+LAYOUT = Layout({Tag.PATTERNS: 2}, streams={Tag.PATTERNS: 5}, holds_alpha=True)
 _LOOKED_AT = 1 << 15
 _FEW_GREYS, _FEW_COLOURS = 64, 256
 _LEAST_FLAT_SHARE = 0.3
@@ -27,8 +28,6 @@ _SEARCHED_PIXELS = 1 << 21
 def suits(request: EncodeRequest) -> bool:
     picture = request.picture
     target = request.target
-    if target.is_top_k or not (request.has_exact_levels or target.is_bounded):
-        return False
     if request.is_indexed:
         return True
     pixels = _some_rows(request.flat_in_gaps, is_stack=picture.is_bands)
@@ -104,7 +103,7 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
     if alpha is None or not np.ptp(alpha) or alpha.size <= _QUICK_PIXELS:  # Then with alpha apart.
         section = tiles.encode(levels, 1 if picture.is_bands else levels.shape[2], ceiling)
         found += [{Tag.PATTERNS: section}] if section else []
-    tried = [CodedSections(sections, levels=request.levels) for sections in found]
+    tried = [CodedSections(sections) for sections in found]
     return min(tried, key=request.file_size) if len(tried) > 1 else next(iter(tried), None)
 
 
@@ -123,5 +122,5 @@ def decode(request: DecodeRequest) -> None:
             levels.astype(np.result_type(levels, np.min_scalar_type(request.span)), copy=False),
         )
 
-    shape = (height, width, channels + holds_alpha(request.sections, request.header))
+    shape = (height, width, channels + has_empty_alpha(request.sections))
     tiles.decode(request.sections[Tag.PATTERNS], shape, request.area, deliver, request.damage)

@@ -1,24 +1,23 @@
 """The forms in which a picture is handed to the methods: on a grid, by rank, or as indices."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.codec.container.envelope import AlphaCoder, Envelope
-from imgpca.codec.container.grid import AnyGrid
+from imgpca.codec.container.envelope import Assembler, Envelope
 from imgpca.codec.request import EncodeRequest
 from imgpca.codec.samples.curves import seen_grid
 from imgpca.codec.samples.fitting import fit_grid, fit_ranks
 from imgpca.codec.samples.gaps import gap_sections
-from imgpca.codec.target import Target
-from imgpca.errors import TargetError
+from imgpca.codec.target import Promise, Target
+from imgpca.errors import TargetError, option
 from imgpca.image.arrays.gaps import Gaps, gaps_at
 from imgpca.image.arrays.ranges import robust_range
 from imgpca.image.picture import Picture
 
-_PALETTE_LOST = "not kept: its palette and indices, only their colours; --lossless keeps them"
 _FARTHEST_CODED = 256  # In robust ranges. With outliers past this, no step is fine enough.
 
 
@@ -43,35 +42,40 @@ def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
         )
         return spread.transpose(picture.axes.order)[(0,) * len(picture.axes.plane)].ravel()
     if len(bounds) not in (channels, channels + (picture.alpha is not None)):
-        raise TargetError(f"max_error has {len(bounds)} bounds, but the image has {channels} bands")
+        raise TargetError(
+            f"{option('max_error')} has {len(bounds)} bounds, but the image has {channels} bands"
+        )
     return bounds[:channels]
 
 
 def requests_for(
-    picture: Picture, target: Target, bounds: NDArray[np.float64] | None, alpha: AlphaCoder
+    picture: Picture,
+    target: Target,
+    assembler: Assembler,
+    encode_part: Callable[[Picture, Target], bytes],
 ) -> Iterator[EncodeRequest]:
+    bounds = band_bounds(picture, target)
     notes: tuple[str, ...] = ()
     promised = None if bounds is None else float(bounds.max())
     if picture.palette:
-        indices = Picture(picture.palette.indices, None, True, False)
+        indices = Picture(picture.palette.indices)
         grid, exact = fit_grid(indices.samples, None)
-        envelope = Envelope(picture, grid.sections(), promised)
-        yield EncodeRequest(indices, target, grid, exact, envelope, is_indexed=True)
+        envelope = Envelope(picture, grid.sections(), assembler, promised)
+        yield EncodeRequest(indices, target, grid, exact, envelope, encode_part, is_indexed=True)
         if bounds is not None:  # Indices may be class numbers, so no bound but 0 applies.
             return
         metadata = picture.metadata.with_nodata_tag(None)  # It names an index.
-        notes = (_PALETTE_LOST,)
+        keeps = option("max_error", 0)
+        notes = (f"not kept: its palette and indices, only their colours; {keeps} keeps them",)
         if lost := picture.metadata.names_without(metadata):
             notes += (f"not kept without the palette: {lost}",)
         picture = replace(picture, palette=None, metadata=metadata)
 
     outliers = None
-    if target.may_tune and not target.max_bytes and picture.samples.itemsize > 1:
+    if target.promise is Promise.QUALITY and picture.samples.itemsize > 1:
         picture, outliers = _without_far_outliers(picture)
     real = samples = picture.samples
-    if (
-        picture.valid is not None
-    ):  # Smooth stand-ins would hide a grid that the real samples lie on.
+    if picture.valid is not None:  # Smooth stand-ins would hide a grid that the rest lie on.
         real = samples[picture.valid]
         samples = np.where(picture.valid, samples, samples.min(axis=(0, 1)))
     grid, allowed = fit_grid(samples, bounds)
@@ -85,22 +89,27 @@ def requests_for(
         grid = ranks
         allowed = 0 * allowed
     gaps = gap_sections(picture, outliers)
-    request = EncodeRequest(
-        picture,
-        target,
-        grid,
-        allowed,
-        Envelope(picture, grid.sections() | gaps, promised, alpha),
-        notes=notes,
-    )
+    envelope = Envelope(picture, grid.sections() | gaps, assembler, promised)
+    request = EncodeRequest(picture, target, grid, allowed, envelope, encode_part, notes=notes)
     if request.tune == "eye" and (seen := seen_grid(picture, target)):
-        envelope = Envelope(picture, seen.grid.sections() | gaps, promised, alpha)
+        envelope = Envelope(picture, seen.grid.sections() | gaps, assembler)
         yield replace(request, grid=seen.grid, envelope=envelope, white=seen.white)
     yield request
 
 
-def envelope_for(picture: Picture, grid: AnyGrid) -> Envelope:
-    return Envelope(picture, grid.sections() | gap_sections(picture))
+def by_rank(request: EncodeRequest) -> EncodeRequest:
+    """For an exact method that stands in for a lossy one. A bound has had its ranks."""
+    picture = request.picture
+    if request.target.is_bounded or request.is_indexed or picture.gaps:
+        return request
+    if not (ranks := fit_ranks(picture.samples, request.grid, 0)):
+        return request
+    envelope = copy(request.envelope)
+    rest = {
+        tag: body for tag, body in envelope.shared.items() if tag not in request.grid.sections()
+    }
+    envelope.shared = ranks.sections() | rest
+    return replace(request, grid=ranks, envelope=envelope)
 
 
 def _without_far_outliers(picture: Picture) -> tuple[Picture, Gaps | None]:

@@ -16,23 +16,25 @@ from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.picture import Picture
+from imgpca.linalg.products import strips
 
 _STRIP = 1 << 20
 
 
-def remainder_sections(
+def broken_samples(
     picture: Picture, decoded: NDArray[Any], bounds: NDArray[np.float64]
-) -> dict[int, bytes]:
+) -> NDArray[np.bool_]:
     wanted = picture.samples
-    rows = max(_STRIP // picture.samples[0].size, 1)
-    strips = (np.s_[top : top + rows] for top in range(0, len(wanted), rows))
-    is_broken = np.concatenate([_breaks(wanted[strip], decoded[strip], bounds) for strip in strips])
+    parts = strips(len(wanted), wanted[0].size, _STRIP)
+    is_broken = np.concatenate([_breaks(wanted[rows], decoded[rows], bounds) for rows in parts])
     if picture.reserved is not None:
         is_broken |= decoded == picture.reserved
-    if picture.valid is not None:
-        is_broken &= picture.valid
-    if not is_broken.any():
-        return {}
+    return is_broken if picture.valid is None else is_broken & picture.valid
+
+
+def remainder_sections(
+    wanted: NDArray[Any], decoded: NDArray[Any], is_broken: NDArray[np.bool_]
+) -> dict[int, bytes]:
     changes = np.where(is_broken, bits_of(wanted) - bits_of(decoded), 0)
     signs = bits_of(changes.view(f"i{changes.itemsize}") >> (8 * changes.itemsize - 1))
     return {Tag.REMAINDER: deflate(to_byte_planes(changes << 1 ^ signs))}

@@ -11,8 +11,9 @@ from matplotlib.patches import Patch
 
 from imgpca.api.describe import describe
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.sections import Sections, Tag, unpack
+from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.decoder import decode_picture
+from imgpca.codec.file.framing import unpack
 from imgpca.codec.samples.grids import read_any_grid
 from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components

@@ -8,12 +8,21 @@ from numpy.typing import ArrayLike
 
 from imgpca.api.describe import read_pca
 from imgpca.api.eigenimages import ImageBasis
-from imgpca.api.folders import is_pca
-from imgpca.api.sources import ImageLike, PathLike, Piped, Source, load, naming, path_of
+from imgpca.api.sources import (
+    ImageLike,
+    PathLike,
+    Piped,
+    Source,
+    is_pca,
+    load,
+    naming,
+    path_of,
+)
 from imgpca.bands import BandDecomposition
 from imgpca.codec.container.sections import MAGIC
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.study import check_ks
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
 from imgpca.pca import PCA
 from imgpca.reconstruction import Decomposition
@@ -187,14 +196,11 @@ def explain(
     >>> figure = imgpca.explain("images/camera.png", patch=8)
     """
     source = image_or_pca_file
-    return explain_source(
-        Piped(source) if isinstance(source, bytes) else source, k, patch, gray, max_pixels
-    )
+    intake = Intake(pca_limits(max_pixels, patch), gray=gray)
+    return explain_source(Piped(source) if isinstance(source, bytes) else source, k, patch, intake)
 
 
-def explain_source(
-    source: Source, k: int | None, patch: int | None, gray: bool, max_pixels: int | None
-) -> "Figure":
+def explain_source(source: Source, k: int | None, patch: int | None, intake: Intake) -> "Figure":
     from imgpca.figures.lessons.anatomy import draw_anatomy
     from imgpca.figures.lessons.steps import draw_steps
 
@@ -202,15 +208,11 @@ def explain_source(
     file: Path | Piped | None = path if path and is_pca(path) else None
     if isinstance(source, Piped) and source.data.startswith(MAGIC):
         file = source
+    name = path.name if path else ""
     with naming(source):
-        if file is not None and (k, patch, gray) == (None, None, False):
-            return draw_anatomy(read_pca(file), path.name if path else "", Limits(max_pixels))
-        return draw_steps(
-            load(source, pca_limits(max_pixels, patch), gray=gray),
-            path.name if path else "",
-            patch,
-            k,
-        )
+        if file is not None and not (k is not None or patch or intake.gray):
+            return draw_anatomy(read_pca(file), name, Limits(intake.limits.max_pixels))
+        return draw_steps(load(source, intake), name, patch, k)
 
 
 def animate(
@@ -254,6 +256,6 @@ def animate(
     check_suffix(path.suffix)
     check_output(path, [path_of(image)], force=True)
     with naming(image):
-        picture = load(image, pca_limits(max_pixels, patch), gray=gray)
+        picture = load(image, Intake(pca_limits(max_pixels, patch), gray=gray))
         write_file(path, animation(picture, wanted, patch, path.suffix)[0])
     return path

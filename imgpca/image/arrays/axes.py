@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from imgpca.errors import option
 from imgpca.support.checks import check_count
 
 _MOST_COLOURS = 4
@@ -63,7 +64,7 @@ def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> Axes:
         is_batch = len(shape) > 3 and shape[-1] <= _MOST_COLOURS < min(shape[-3:-1])
         channel_axis = len(shape) - 1 if len(shape) == 3 or is_batch else len(shape)
     elif not -len(shape) <= check_count(channel_axis, "channel_axis", -64) < len(shape):
-        raise ValueError(f"channel_axis={channel_axis} is no axis of shape {shape}")
+        raise ValueError(f"{option('channel_axis', channel_axis)} is no axis of shape {shape}")
     else:
         channel_axis %= len(shape)
     return Axes(

@@ -59,7 +59,7 @@ def nodata_as(nodata: float | None, dtype: np.dtype[Any]) -> Any:
     return dtype.type(nodata) if fits else None
 
 
-def step_off(samples: NDArray[Any], nodata: Any) -> NDArray[Any]:
+def avoid_nodata(samples: NDArray[Any], nodata: Any) -> NDArray[Any]:
     """Move samples that have landed on `nodata` to the next value, so that they stay valid."""
     if nodata is None or not (landed := samples == nodata).any():
         return samples

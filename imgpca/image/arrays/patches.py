@@ -11,7 +11,7 @@ from imgpca.image.limits import check_top_k
 from imgpca.support.checks import check_count
 
 LARGEST_PATCH = 64
-_MOSAIC_SIDE = 32
+_SAMPLED_SIDE = 32
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -56,13 +56,13 @@ def from_matrix(matrix: NDArray[Any], height: int, width: int, patch: int | None
     )
 
 
-def mosaic(levels: NDArray[Any], samples: int) -> NDArray[Any]:
+def sample_patches(levels: NDArray[Any], samples: int) -> NDArray[Any]:
     """Evenly spread patches that hold about so many samples; a small image comes back whole."""
     height, width, channels = levels.shape
     if levels.size <= 2 * samples:
         return levels
-    rows = min(_MOSAIC_SIDE, height)
-    columns = min(_MOSAIC_SIDE, width)
+    rows = min(_SAMPLED_SIDE, height)
+    columns = min(_SAMPLED_SIDE, width)
     side = max(round(math.sqrt(samples / (rows * columns * channels))), 1)
     places = np.arange(side * side) + 0.5
     tops = (places / len(places) * (height - rows)).astype(int)

@@ -33,14 +33,16 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     if items.others:
         intake.loses_pixels(f"only the main one of its {items.others + 1} images is read")
     if items.property(b"clap"):
-        warn("its crop is not applied, so the whole picture is read")
+        intake.loses("its crop is not applied, so the whole picture is read")
     metadata = replace(metadata_of(image), png_colour=colour_of(items, intake))
     if metadata.exif not in data:  # Pillow has rewritten it, to put the file's turn in.
         metadata = replace(metadata, exif=exif.after_moving(metadata.exif, intake.drops))
-    orientation = settle(replace(metadata, xmp=b""))[0]  # Pillow gives the file's turn as EXIF.
+    orientation = settle(replace(metadata, xmp=b""), replace(intake))[
+        0
+    ]  # Pillow gives the file's turn as EXIF.
     flags = (items.property(b"av1C") or data.partition(b"av1C")[2])[2]
     if not flags & _IS_DEEP:
-        return upright_picture(np.asarray(image), metadata, orientation).from_lossy(
+        return upright_picture(np.asarray(image), metadata, intake, orientation).from_lossy(
             "AVIF", len(data)
         )
     if frames > 1 and items.properties:
@@ -55,7 +57,9 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         if deep.ndim > 2 and deep.shape[:3] == (frames, image.height, image.width) and frames > 1
         else deep
     )
-    picture = upright_picture(stretch(deep, white), replace(metadata, white=white), orientation)
+    picture = upright_picture(
+        stretch(deep, white), replace(metadata, white=white), intake, orientation
+    )
     return picture.from_lossy("AVIF", len(data))
 
 

@@ -65,7 +65,9 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         png_colour=colour_of(boxes.read_items(data), intake),
         white=white if pixels.dtype == np.uint16 else 0,
     )
-    picture = upright_picture(pixels, metadata, orientation=1)  # The decoder has turned the pixels.
+    picture = upright_picture(
+        pixels, metadata, intake, orientation=1
+    )  # The decoder has turned the pixels.
     return picture.from_lossy("HEIF", len(data))
 
 

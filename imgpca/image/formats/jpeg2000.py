@@ -51,7 +51,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     if pixels.dtype.kind == "u" and bits < 16 and bits != 8:
         pixels = stretch(pixels, 2**bits - 1)
         metadata = replace(metadata, white=2**bits - 1)
-    return upright_picture(pixels, metadata, orientation=1)
+    return upright_picture(pixels, metadata, intake, orientation=1)
 
 
 def _metadata(

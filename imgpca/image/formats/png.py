@@ -57,7 +57,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     if sum(len(chunk.body) + 12 for chunk in found) + len(_SIGNATURE) < len(data.rstrip(b"\0\r\n")):
         intake.drops("data after the end of the picture")
     if kind != _INDEXED:
-        return upright_picture(pixels, metadata)
+        return upright_picture(pixels, metadata, intake)
     from PIL.PngImagePlugin import PngImageFile
 
     bare = _SIGNATURE + chunks.join(chunk for chunk in found if chunk.name in _PIXELS)

@@ -43,7 +43,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         deep = np.frombuffer(data, ">u2", math.prod(shape), start)
     else:
         deep = np.array(rest.split()[: math.prod(shape)], np.uint16)
-    return upright_picture(stretch(deep.reshape(shape), white), metadata)
+    return upright_picture(stretch(deep.reshape(shape), white), metadata, intake)
 
 
 def write(picture: Picture, saving: Saving) -> bytes:

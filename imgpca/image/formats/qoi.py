@@ -26,7 +26,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     if not data.endswith(_END):  # The decoder would repeat the last pixel.
         raise ValueError("it is cut short")
     return upright_picture(
-        imagecodecs.qoi_decode(data), Metadata(png_colour=_LINEAR * bool(is_linear))
+        imagecodecs.qoi_decode(data), Metadata(png_colour=_LINEAR * bool(is_linear)), intake
     )
 
 

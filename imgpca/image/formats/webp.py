@@ -52,7 +52,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     fields: dict[str, Any] = {_FIELDS[name]: body for name, body in found if name in _FIELDS}
     has_alpha = bool(found[0][1][0] & 0x10) if b"ANMF" in names else None
     picture = upright_picture(
-        imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha), Metadata(**fields)
+        imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha), Metadata(**fields), intake
     )
     return picture.from_lossy("WebP", len(data)) if b"VP8 " in names else picture
 

@@ -1,11 +1,10 @@
-"""Makes metadata follow a crop or a shrink. What cannot follow is dropped, with a warning."""
+"""Makes metadata follow a crop or a shrink. What cannot follow is dropped."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.errors import warn
 from imgpca.image.metadata import chunks, exif, ifd
 from imgpca.image.metadata.carried import NODATA_TAG, Metadata
 
@@ -27,18 +26,18 @@ class _Frame(NamedTuple):
 
 def reframed(
     metadata: Metadata, whole: tuple[int, int], area: tuple[slice, slice], size: tuple[int, ...]
-) -> Metadata:
-    """For that `area` of an image, resized to `size`. Sizes are height, then width."""
+) -> tuple[Metadata, str]:
+    """For that `area` of an image, resized to `size`. Also the names of what is dropped.
+
+    Sizes are height, then width.
+    """
     height, width = size
     if (height, width) == whole:
-        return metadata
+        return metadata, ""
     rows, columns = area
     scale = ((columns.stop - columns.start) / width, (rows.stop - rows.start) / height)
     frame = _Frame((columns.start, rows.start), scale)
     kept = _without_what_cannot_follow(metadata, is_scaled=scale != (1, 1))
-    if lost := metadata.names_without(kept):
-        warn(f"not kept in a crop or at another size: {lost}")
-
     dpi = kept.dpi and (kept.dpi[0] / scale[0], kept.dpi[1] / scale[1])
     tags = exif.with_size(kept.exif, height, width)
     layout = kept.tiff
@@ -56,7 +55,7 @@ def reframed(
         exif=exif.with_dpi(tags, dpi) if exif.dpi_in(tags) else tags,
         tiff=layout,
         tiff_tags=ifd.new_file(dialect, moved) if any(moved) else b"",
-    )
+    ), metadata.names_without(kept)
 
 
 def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metadata:

@@ -70,10 +70,10 @@ def gallery(
     from imgpca.web.gallery.index import Options
 
     is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis=channel_axis, nodata=nodata)
-    options = Options(check_ks(ks, patch), patch, gray, codecs, intake)
+    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    options = Options(check_ks(ks, patch), patch, codecs, intake)
     site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
     for outcome in site.build(options):
         if outcome.error:
-            warn(str(outcome.error))
+            warn(outcome.error.cause, outcome.error.path)
     return site.index

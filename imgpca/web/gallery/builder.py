@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from imgpca.api.folders import find_files, is_image, is_pca
-from imgpca.api.sources import Source, load, naming, path_of
-from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings
+from imgpca.api.sources import Source, find_pictures, load, naming, path_of
+from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
 from imgpca.figures.study import study_of
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.picture import Picture
@@ -32,7 +31,7 @@ class Site:
         self.outcomes = self._find(images, recursive)
         if not self.outcomes:
             raise UnreadableFileError(
-                "no images were found; -r (recursive=True) looks in subfolders"
+                f"no images were found; {option('recursive', True)} looks in subfolders"
             )
 
     def _find(self, images: Iterable[Source], recursive: bool) -> list[Outcome]:
@@ -48,9 +47,8 @@ class Site:
             if (path := path_of(image)) is None:
                 outcomes.append(Outcome(f"image {number}", image))
                 continue
-            for entry in find_files([path], recursive=recursive, avoid=is_gallery):
-                if entry.is_named or is_image(entry.path) or is_pca(entry.path):
-                    outcomes.append(Outcome(entry.relative.as_posix(), entry.path))
+            for entry in find_pictures([path], recursive=recursive, avoid=is_gallery):
+                outcomes.append(Outcome(entry.relative.as_posix(), entry.path))
         _tell_apart(outcomes)
         return outcomes
 
@@ -68,15 +66,13 @@ class Site:
     def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
         try:
             with naming(outcome.source), noting_warnings() as messages:
-                picture = load(outcome.source, options.intake, gray=options.gray, with_origin=True)
+                picture = load(outcome.source, options.intake, with_origin=True)
                 picture = _without_hidden_colours(picture)
                 study = study_of(picture, options.ks, options.patch, every_k=True)
         except ImgpcaError as error:
             outcome.error = error
             return
-        outcome.warnings = [
-            message.removeprefix(f"{path_of(outcome.source)}: ") for message in messages
-        ]
+        outcome.warnings = [note.cause for note in messages]
         # Folder names are plain ASCII, so no link needs escaping, whatever the image is called.
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")

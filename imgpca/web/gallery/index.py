@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from imgpca.api.sources import Source, path_of
+from imgpca.api.sources import Source
 from imgpca.errors import ImgpcaError
 from imgpca.image.intake import Intake
 from imgpca.support import wording
@@ -29,7 +29,6 @@ _NEIGHBOURS = "<!-- neighbours -->"
 class Options(NamedTuple):
     ks: list[int]
     patch: int | None
-    gray: bool
     codecs: bool
     intake: Intake
 
@@ -87,9 +86,7 @@ def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
         made, key=lambda o: ([_natural(part) for part in o.folder.split("/")], _natural(o.name))
     )
     # A shared gallery should not tell where on its maker's disk the images were.
-    failed = {
-        o.name: str(o.error).removeprefix(f"{path_of(o.source)}: ") for o in outcomes if o.error
-    }
+    failed = {o.name: o.error.cause for o in outcomes if o.error}
     # With every component a float image errs only by rounding, which would dwarf the scale.
     lines = [
         [(s["k"], s["psnr"]) for s in o.steps if s["psnr"] is not None and s["variance_kept"] < 1]

@@ -8,9 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from imgpca.api.folders import find_files, is_image, is_pca
-from imgpca.api.sources import PathLike, head_of, load, open_source
-from imgpca.errors import UnreadableFileError, collect_warnings
+from imgpca.api.sources import PathLike, find_pictures, head_of, load, open_source
+from imgpca.errors import UnreadableFileError, collect_warnings, option
 from imgpca.image.display import cover_of, view_of
 from imgpca.image.formats import format_of
 from imgpca.image.limits import Limits
@@ -63,18 +62,19 @@ def find_album(inputs: Sequence[PathLike], limits: Limits, *, recursive: bool) -
 
     for path in inputs:
         if not os.path.exists(path):
-            raise UnreadableFileError(f"{path}: No such file or directory")
+            raise UnreadableFileError("No such file or directory", path)
     items: dict[str, Item] = {}
-    for entry in find_files(inputs, recursive=recursive, avoid=is_own):
-        if entry.is_named or is_pca(entry.path) or is_image(entry.path):
-            name = wording.printable(entry.relative.as_posix())
-            stem, suffix = os.path.splitext(name)
-            numbers = count(2)
-            while name.casefold() in items:  # Some disks do not tell cases apart.
-                name = f"{stem} ({next(numbers)}){suffix}"
-            items[name.casefold()] = Item(name, entry.path)
+    for entry in find_pictures(inputs, recursive=recursive, avoid=is_own):
+        name = wording.printable(entry.relative.as_posix())
+        stem, suffix = os.path.splitext(name)
+        numbers = count(2)
+        while name.casefold() in items:  # Some disks do not tell cases apart.
+            name = f"{stem} ({next(numbers)}){suffix}"
+        items[name.casefold()] = Item(name, entry.path)
     if inputs and not items:
-        raise UnreadableFileError("no pictures were found; -r (recursive=True) looks in subfolders")
+        raise UnreadableFileError(
+            f"no pictures were found; {option('recursive', True)} looks in subfolders"
+        )
     title = "Album" if inputs else "imgpca viewer"
     if len(inputs) == 1 and os.path.isdir(inputs[0]):
         title = Path(inputs[0]).resolve().name or title
@@ -91,7 +91,9 @@ def _converted(picture: Picture) -> bytes:
         note = chunks.Chunk(b"tEXt", f"Shown as\0{view.note}\n".encode())
         metadata = replace(metadata, png_chunks=chunks.join([note]))
     samples = view.show(picture.samples)
-    shown = Picture(samples, cover_of(picture), True, samples.shape[2] == 3, metadata=metadata)
+    shown = Picture(
+        samples, alpha=cover_of(picture), is_rgb=samples.shape[2] == 3, metadata=metadata
+    )
     is_photo = picture.lossy_source and shown.alpha is None and not view.note
     if is_photo and not metadata.png_colour:
         return encode_image(shown, ".jpg", _JPEG_QUALITY)

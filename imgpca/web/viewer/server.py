@@ -39,11 +39,8 @@ class AlbumServer(ThreadingHTTPServer):
         self.address = f"http://{_LOOPBACK}:{self.server_port}{self.root}"
 
     def _content(self, item: Item) -> bytes:
-        try:
-            with free_core:
-                return item.content(self._album.limits)
-        except ImgpcaError as error:
-            raise ImgpcaError(str(error).removeprefix(f"{item.path}: ")) from error
+        with free_core:
+            return item.content(self._album.limits)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -67,7 +64,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             content = server.routes[name]()
         except ImgpcaError as error:
-            return self._send(HTTPStatus.UNPROCESSABLE_ENTITY, str(error).encode(errors="replace"))
+            return self._send(HTTPStatus.UNPROCESSABLE_ENTITY, error.cause.encode(errors="replace"))
         self._send(HTTPStatus.OK, content, _TYPES.get(name, "application/octet-stream"))
 
     def _send(self, status: int, content: bytes, kind: str = "text/plain; charset=utf-8") -> None:

@@ -10,10 +10,11 @@ from urllib.parse import quote
 from imgpca.api.sources import load
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_metadata
-from imgpca.codec.container.sections import MAGIC, Tag, unpack
-from imgpca.errors import ImgpcaError, collect_warnings, warn
+from imgpca.codec.container.sections import MAGIC, Tag
+from imgpca.codec.file.framing import unpack
+from imgpca.errors import ImgpcaError, collect_warnings, option, warn
 from imgpca.image.metadata import exif
-from imgpca.support.output import check_output, make_folder, replacing, write_file
+from imgpca.support.output import check_output, make_folder, write_file, writing
 from imgpca.web.staging import SiteFolder
 from imgpca.web.viewer.contents import PICTURES, Album, Item
 from imgpca.web.viewer.page import DICTIONARY, decoder_files, page_parts
@@ -27,7 +28,7 @@ def write_album(album: Album, output: Path, *, force: bool, progress: Progress =
     collector = _Collector(album, progress)
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
         check_output(output, [item.path for item in album.items], force=force)
-        with replacing(output) as file:
+        with writing(output) as file:
             file.writelines(page_parts(album, collector.pictures, _embedded(collector)))
     else:
         site = SiteFolder(output, "album", {"index.html", *decoder_files()}, force=force)
@@ -38,7 +39,7 @@ def write_album(album: Album, output: Path, *, force: bool, progress: Progress =
         more = f" and {len(located) - _MOST_NAMED} more" * (len(located) > _MOST_NAMED)
         warn(
             f"the album publishes the GPS position of {', '.join(located[:_MOST_NAMED])}{more};"
-            " compress --strip makes files without it"
+            f" compressing with {option('strip', True)} makes files without it"
         )
     return output
 
@@ -63,8 +64,8 @@ class _Collector:
                     self._inspect(item, content)
             except ImgpcaError as error:
                 # A shared album should not tell where on its maker's disk the file was.
-                entry["error"] = str(error).removeprefix(f"{item.path}: ")
-                warn(f"{item.path}: {entry['error']}")
+                entry["error"] = error.cause
+                warn(error.cause, item.path)
             else:
                 yield item, content, entry
 

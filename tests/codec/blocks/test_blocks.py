@@ -3,9 +3,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-import imgpca
 from imgpca.codec.blocks import decoder
-from imgpca.codec.blocks.common import canvas
 from imgpca.codec.blocks.common.seams import mend_seams
 from imgpca.codec.blocks.encoder import tiles as encoder
 from imgpca.codec.blocks.encoder.effort import EFFORTS
@@ -14,7 +12,6 @@ from imgpca.codec.blocks.encoder.spectrum import Basis, Spectrum
 from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
 from imgpca.codec.container.tiling import Tiling
-from imgpca.codec.jit.kernel import new_record
 from imgpca.codec.request import Damage, DecodeRequest
 from tests.samples import ASTRONAUT, PHOTO, ROOT, cube, python
 
@@ -45,7 +42,7 @@ def test_a_faint_seam_becomes_a_ramp_and_a_real_edge_stays():
 
 def test_training_is_seeded_and_makes_tables_of_the_shipped_shapes(tmp_path):
     from imgpca.codec.blocks.common.dictionary import load_dictionary
-    from imgpca.codec.blocks.training.recipe import Schedule, train
+    from scripts.training.recipe import Schedule, train
 
     Image.fromarray(ASTRONAUT).save("a.png")
     schedule = Schedule(crops=1, clustering_rounds=1, coding_rounds=1, descent_steps=2)
@@ -68,15 +65,3 @@ imgpca.gallery([image], "site")
 print("numba" in sys.modules)
 """
     assert python(code) == "False"
-
-
-def test_what_a_canvas_held_before_changes_nothing(monkeypatch):
-    def run(fill):
-        def used_memory(fields, allocate):
-            return new_record(fields, lambda size, dtype: np.full(size, fill, dtype))
-
-        monkeypatch.setattr(canvas, "new_record", used_memory)
-        files = [imgpca.encode(PHOTO[:45, :70], effort=effort) for effort in EFFORTS]
-        return files, [imgpca.decode(file).tobytes() for file in files]
-
-    assert run(0) == run(0x55) == run(0xC3)

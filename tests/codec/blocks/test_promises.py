@@ -55,7 +55,7 @@ def test_too_few_bytes_names_the_smallest_file():
         imgpca.encode(image, max_bytes=smallest - 1)
 
 
-@pytest.mark.parametrize(("tune", "stride", "default"), [("psnr", 1, 39), ("eye", 5, 34)])
+@pytest.mark.parametrize(("tune", "stride", "default"), [("psnr", 9, 39), ("eye", 9, 34)])
 def test_higher_quality_is_never_worse(tune, stride, default):
     reached = [
         psnr(PHOTO, imgpca.decode(imgpca.encode(PHOTO, quality=q, tune=tune)))

@@ -9,6 +9,8 @@ from imgpca.codec.jit.cache import sources_of
 from imgpca.codec.residual.coded_integers import pack_table
 from tests.samples import ROOT, python
 
+pytestmark = pytest.mark.slow
+
 # The smallest kernel. It prints its result, and whether that came from the cache.
 MIX = """
 import numpy as np
@@ -26,7 +28,7 @@ def run(before="", **environment):
 def test_a_kernel_depends_on_files_in_other_folders():
     found = {path.name for path in sources_of("imgpca.codec.blocks.encoder.search")}
     assert {"lanes.py", "arithmetic.py", "magnitudes.py", "network.py", "trellis.py"} <= found
-    assert "promises.py" not in found
+    assert "targets.py" not in found
 
 
 def test_editing_an_imported_file_recompiles():
@@ -38,11 +40,11 @@ def test_editing_an_imported_file_recompiles():
 
 
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_costs_one_recompile(pattern):
+def test_a_cache_that_is_cut_short_costs_one_recompile(pattern):
     run()
     [path] = Path("cache").rglob(pattern)
     data = path.read_bytes()
-    path.write_bytes(data[: len(data) // 3] + bytes(40) + data[len(data) // 3 + 40 :])
+    path.write_bytes(data[: len(data) // 3])
     assert [run(), run()] == ["7 False", "7 True"]
 
 
@@ -90,15 +92,6 @@ for image in (PHOTO, PHOTO[:, :, 0], PHOTO * np.uint16(257), PHOTO / 7, TEXT, cu
 print("warm")
 """
     assert python(code) == "warm"
-
-
-def test_numbas_public_cache_stands_in_for_its_private_one():
-    changed = """
-from numba.core.caching import Cache
-Cache.load_overload = Cache._load_overload
-del Cache._load_overload
-"""
-    assert [run(changed), run(changed)] == ["7 False", "7 True"]
 
 
 def test_an_unknown_numba_gets_no_short_cuts_and_the_same_results():

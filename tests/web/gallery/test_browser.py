@@ -260,7 +260,7 @@ def test_a_line_is_named_by_pointing_or_by_focus(page):
     ]
     os.makedirs("site/p")
     Image.fromarray(GREY).save("site/p/thumbnail.png")
-    for name, text in site_texts(outcomes, Options([2, 9], None, False, False, None)).items():
+    for name, text in site_texts(outcomes, Options([2, 9], None, False, None)).items():
         Path("site", name).write_text(text, "utf-8")
     page.goto(Path("site/index.html").resolve().as_uri())
     page.hover("[data-line='6'] use >> nth=1", force=True)

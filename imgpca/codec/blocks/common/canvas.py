@@ -48,11 +48,9 @@ class Block(NamedTuple):
 
 
 def new_canvas(height: int, width: int) -> Record:
-    canvas = new_record(_CANVAS, np.empty)  # It is 5 MB, and a tile may need little of it.
+    canvas = new_record(_CANVAS)
     canvas.height = height + -height % ROOT
     canvas.width = width + -width % ROOT
-    cells = np.s_[: canvas.height // CELL, : canvas.width // CELL]
-    canvas.classes[cells] = canvas.activity[cells] = canvas.indices[:] = 0
     return canvas
 
 

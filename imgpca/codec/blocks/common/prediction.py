@@ -97,37 +97,14 @@ def next_state(state: int, magnitude: int) -> int:
 
 
 @inlined
-def _put_sums(canvas: Record, column: int, sums: lanes.Lanes) -> None:
-    samples = ((sums + (1 << (COMPONENT_BITS - 1))) >> COMPONENT_BITS) + canvas.border_mean
-    lanes.store(canvas.block, column, lanes.clamp(samples, -SAMPLE_LIMIT, SAMPLE_LIMIT))
-
-
-@inlined
 def _add_terms(canvas: Record, rows: Array, terms: int, dtype: Any) -> None:
     for column in range(0, rows.shape[1], lanes.WIDTH):
-        sums = lanes.zeros(dtype)
+        sums = lanes.zeros(dtype) + (1 << (COMPONENT_BITS - 1))
         for term in range(terms):
             row = lanes.load(rows, (canvas.term_rows[term], column), dtype)
             sums = sums + row * canvas.term_weights[term]
-        _put_sums(canvas, column, sums)
-
-
-@inlined
-def _add_narrow_terms(canvas: Record, rows: Array, terms: int) -> None:
-    """For the larger blocks: four vectors share the fetching of each term."""
-    for column in range(0, rows.shape[1], 4 * lanes.WIDTH):
-        a = b = c = d = lanes.zeros(np.int32)
-        for term in range(terms):
-            row = rows[unsigned(canvas.term_rows[term])]
-            weight = canvas.term_weights[term]
-            a = a + lanes.load(row, column, np.int32) * weight
-            b = b + lanes.load(row, column + lanes.WIDTH, np.int32) * weight
-            c = c + lanes.load(row, column + 2 * lanes.WIDTH, np.int32) * weight
-            d = d + lanes.load(row, column + 3 * lanes.WIDTH, np.int32) * weight
-        _put_sums(canvas, column, a)
-        _put_sums(canvas, column + lanes.WIDTH, b)
-        _put_sums(canvas, column + 2 * lanes.WIDTH, c)
-        _put_sums(canvas, column + 3 * lanes.WIDTH, d)
+        samples = (sums >> COMPONENT_BITS) + canvas.border_mean
+        lanes.store(canvas.block, column, lanes.clamp(samples, -SAMPLE_LIMIT, SAMPLE_LIMIT))
 
 
 @compiled
@@ -153,9 +130,7 @@ def rebuild_block(canvas: Record, classes: Classes, block: Block, choice: int, c
     weight = 0
     for term in range(terms):
         weight += abs(wide(canvas.term_weights[term]))
-    if weight < _NARROW_WEIGHT and side > CELL:
-        _add_narrow_terms(canvas, classes.rows[choice], terms)
-    elif weight < _NARROW_WEIGHT:
+    if weight < _NARROW_WEIGHT:
         _add_terms(canvas, classes.rows[choice], terms, np.int32)
     else:
         _add_terms(canvas, classes.rows[choice], terms, np.int64)

@@ -14,6 +14,7 @@ from imgpca.pca import fit_leading
 _FEW_CHANNELS = 4
 _COLOUR_PIXELS = 1 << 14
 _COLOUR_PRECISION = 128
+_LEAST_AGREEMENT = 0.97  # The cosine of 14°.
 _BAND_SAMPLES = 1 << 25
 _FAINT = 0.45  # A plane whose standard deviation is under this many steps is mostly zeros.
 _VECTOR_STEP = 2.0  # In steps, for a vector scaled by its singular value.
@@ -52,7 +53,7 @@ class Projection:
 
 
 class Spectrum:
-    def __init__(self, levels: Array, span: int) -> None:
+    def __init__(self, levels: Array, span: int, *, is_for_eye: bool = False) -> None:
         height, width, self._channels = levels.shape
         self._pixels = height * width
         self._is_colour = self._channels <= _FEW_CHANNELS
@@ -70,6 +71,13 @@ class Spectrum:
             sample = np.vstack([sample, np.zeros((_FEW_CHANNELS, self._channels))])
         rank = max(min(len(sample) - 1, self._channels), 1)  # Centring takes one row's worth.
         self._pca = fit_leading(sample, min(rank, MOST_COMPONENTS))
+        if is_for_eye:
+            # A few hard edges, as of a red caption, can turn the first axis far from the rest's.
+            # The rest's errors in lightness would then show as speckles of colour.
+            lengths = np.linalg.norm(sample, axis=1, keepdims=True)
+            usual = fit_leading(sample / np.maximum(lengths, lengths.mean() + 1), rank)
+            if abs(usual.components[0] @ self._pca.components[0]) < _LEAST_AGREEMENT:
+                self._pca = usual
         self.finest_step = max(span * math.sqrt(self._channels) / 2**18, 0.2)
         self.coarsest_step = max(4.0 * span * math.sqrt(self._channels), 1.0)
 

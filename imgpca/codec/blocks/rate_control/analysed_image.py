@@ -11,7 +11,7 @@ from imgpca.codec.blocks.encoder.tiles import EncodingAtStep, add_residual, choo
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.container.tiling import halved
 from imgpca.codec.jit.kernel import Array
-from imgpca.image.arrays.patches import mosaic
+from imgpca.image.arrays.patches import sample_patches
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +34,9 @@ class AnalysedImage:
 
     def sampled(self, samples: int) -> "AnalysedImage":
         """For quick trials: the least effort, on about so many samples."""
-        levels = mosaic(self.levels, samples)
+        levels = sample_patches(self.levels, samples)
         scale = self.levels.size / levels.size
-        valid = None if self.valid is None else mosaic(self.valid, samples)
+        valid = None if self.valid is None else sample_patches(self.valid, samples)
         return replace(
             self, levels=levels, effort=EFFORTS[1], scale=scale, region_steps=None, valid=valid
         )

@@ -11,7 +11,7 @@ import numpy as np
 
 from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.jit.kernel import Array
-from imgpca.image.arrays.patches import mosaic
+from imgpca.image.arrays.patches import sample_patches
 from imgpca.pca import covariance_of, principal_axes
 
 _SIDE = 8
@@ -35,7 +35,7 @@ class Forecast(NamedTuple):
 def forecast(image: AnalysedImage) -> Forecast:
     levels = image.levels
     spectrum = image.spectrum
-    sample = mosaic(levels, _SAMPLES)
+    sample = sample_patches(levels, _SAMPLES)
     padding = [(0, -side % _SIDE) for side in sample.shape[:2]]
     planes = spectrum.decorrelate(np.pad(sample, [*padding, (0, 0)], "edge"))
     blocks = planes.reshape(len(planes) // _SIDE, _SIDE, -1, _SIDE, planes.shape[2])

@@ -36,12 +36,12 @@ class Goal(NamedTuple):
     tolerance: float
     direction: int
     usual_slope: float
-    first_pass_shortfall: float | None
+    first_pass_shortfall: float | None = None
     """How far a first pass's margin falls below the real one; None to trust the forecast."""
 
 
-def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) -> tuple[Try, float]:
-    """The best attempt and its step, starting from the `margins` foretold at `steps`."""
+def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) -> Try:
+    """The best attempt, starting from the `margins` foretold at `steps`."""
     places = goal.direction * np.log(steps)[:: goal.direction]
     margins = margins[:: goal.direction]
     start = float(np.interp(0, margins, places))
@@ -81,7 +81,7 @@ def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) ->
         best = tighter(best, approach(encode, full, 0, goal.tolerance), 0)
     if best.margin < 0:  # The tries ran out, or it cannot be done: the far end settles which.
         best = approach(encode, encode(limits[1]), 0, goal.tolerance)
-    return best, step_at(best.place)
+    return best
 
 
 def _nudge(encoding: EncodingAtStep, share: float) -> tuple[Array, RegionSteps]:

@@ -14,7 +14,6 @@ from imgpca.codec.blocks.rate_control.analysed_image import AnalysedImage
 from imgpca.codec.jit.kernel import Array
 from imgpca.support.threads import parallel_map
 
-NEARLY_LOSSLESS = 0.7  # Below this step, a lossless file may be the smaller one.
 _BASIS_SAMPLES = 1 << 19
 _BOUND_SAMPLES = 1 << 18
 _HURRIED_SAMPLES = 1 << 15

@@ -81,7 +81,7 @@ def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
         )
         planes, look, steps = perception.perceive(levels, ends, contrast, lift, visible)
         effort = perception.for_the_eye(EFFORTS[target.effort])
-        spectrum = Spectrum(planes, appearance.SPAN)
+        spectrum = Spectrum(planes, appearance.SPAN, is_for_eye=True)
         sections: dict[int, bytes] = {Tag.APPEARANCE: look.to_bytes()}
         image = AnalysedImage(
             tables, planes, appearance.SPAN, spectrum, effort, 1.0, steps, sections

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, PHOTOMETRIC
 
-from imgpca.errors import UnsupportedFileError, warn
+from imgpca.errors import UnsupportedFileError
 from imgpca.image.arrays.gaps import nodata_as
+from imgpca.image.intake import Intake
 from imgpca.image.metadata.carried import NODATA_TAG
 from imgpca.support.checks import parse_number
 
@@ -18,12 +19,12 @@ def orientation_of(page: Any) -> int:
     return int(stated[0] if isinstance(stated, bytes | tuple) else stated)  # Some write a byte.
 
 
-def nodata_of(page: Any) -> float | None:
+def nodata_of(page: Any, intake: Intake) -> float | None:
     text = str(page.tags.valueof(NODATA_TAG, "")).strip().replace(",", ".")
     try:
         return parse_number(text) if text else None
     except ValueError:
-        warn(f"its nodata value {text!r} is no number, so every sample counts")
+        intake.loses(f"its nodata value {text!r} is no number, so every sample counts")
         return None
 
 

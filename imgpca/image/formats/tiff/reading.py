@@ -8,7 +8,6 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from imgpca.errors import warn
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.conversion import unpremultiply
@@ -26,16 +25,16 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         page = stack.pages[0]
         layout = _with_channel_axis(_layout_of(stack), intake.channel_axis)
         intake.limits.check(*layout.as_axes.picture_shape)
-        nodata = nodata_of(page)
+        nodata = nodata_of(page, intake)
         if page.bitspersample == 24 and page.dtype.kind != "f":
             intake.loses_pixels(
                 "its 24-bit values may be wrong: writers disagree on their byte order"
             )
         is_single = layout.as_axes.picture_shape[2] == page.samplesperpixel
         metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
-        orientation, metadata = settle(metadata, orientation_of(page))
+        orientation, metadata = settle(metadata, intake, orientation_of(page))
         if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
-            warn("it is turned upright, but its GeoTIFF or OME tags still describe it as stored")
+            intake.loses("it is turned upright, but its GeoTIFF or OME tags describe it as stored")
         array = upright(stack.samples(nodata), orientation, layout.as_axes.plane)
         layout = replace(layout, shape=array.shape)
         if orientation in (5, 6, 7, 8) and (stored := layout.resolution):

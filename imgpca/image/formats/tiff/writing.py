@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from imgpca.errors import collect_warnings, warn
+from imgpca.errors import warn
 from imgpca.image.arrays.gaps import bits_of, nodata_as
 from imgpca.image.conversion import at_source_depth, unstretch
 from imgpca.image.formats.tiff import colour, tags
@@ -68,8 +68,7 @@ def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) ->
     """TIFF has so many forms that none is trusted until it has given the samples back."""
     file.seek(0)
     try:
-        with collect_warnings():
-            found = read_tiff(file, Intake(Limits(4 * picture.samples.size)))
+        found = read_tiff(file, Intake(Limits(4 * picture.samples.size)))
     except Exception as error:  # tifffile has no exception of its own for tags that it rejects.
         raise ValueError(f"it would not read back: {error}") from error
     assert found.metadata.tiff is not None

@@ -17,12 +17,12 @@ from imgpca.codec.blocks.common.dictionary import (
 )
 from imgpca.codec.blocks.common.smoothing import Filter
 from imgpca.codec.blocks.encoder.rates import EncoderTables
-from imgpca.codec.blocks.training import classes, examples
-from imgpca.codec.blocks.training.filters import fit_filter
-from imgpca.codec.blocks.training.photos import CROP, Photos
-from imgpca.codec.blocks.training.probabilities import TRACE_WIDTH, Networks, fit_rates
 from imgpca.codec.jit.kernel import Array
 from imgpca.support.threads import parallel_map, single_threaded_blas
+from scripts.training import classes, examples
+from scripts.training.filters import fit_filter
+from scripts.training.photos import CROP, Photos
+from scripts.training.probabilities import TRACE_WIDTH, Networks, fit_rates
 
 _log = logging.getLogger("imgpca")
 _TYPICAL_CONTRAST = (1.3, 2.0, 3.5)  # In steps, of the blocks that end up at each depth.

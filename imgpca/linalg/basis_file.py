@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import DamagedFileError, UnreadableFileError, UnsupportedFileError
-from imgpca.support.output import check_output, replacing
+from imgpca.support.output import check_output, writing
 
 _KIND = "imgpca basis"
 VERSION = 1
@@ -19,7 +19,7 @@ def write_basis(name: str | os.PathLike[str], *parts: dict[str, Any]) -> Path:
     path = Path(name)
     arrays = {key: value for part in parts for key, value in part.items() if value is not None}
     check_output(path, force=True)
-    with replacing(path) as file:
+    with writing(path) as file:
         np.savez(file, format=_KIND, version=VERSION, **arrays)
     return path
 

@@ -2,12 +2,14 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from imgpca.api.compressing import Report
 from imgpca.errors import ImgpcaError, collect_warnings
@@ -51,10 +53,23 @@ class FileResult:
         return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"
 
 
+def result_of(path: Path, status: str, cause: str, **more: Any) -> FileResult:
+    """For a file that has no output."""
+    return FileResult(path, None, status, f"{path}: {cause}", **more)
+
+
 class FileWork(NamedTuple):
     path: Path
     run: Callable[[], FileResult]
     """It must pickle, so that another process can run it."""
+
+
+Step = FileWork | Callable[[], None]
+"""A plain function has no result. It runs here, once all the work before it is done."""
+
+
+def refusal(path: Path, cause: str) -> FileWork:
+    return FileWork(path, partial(result_of, path, "failed", cause))
 
 
 class Observer(NamedTuple):
@@ -66,7 +81,7 @@ class Observer(NamedTuple):
 
 
 def run_in_order(
-    work: Sequence[FileWork],
+    steps: Iterable[Step],
     *,
     executor: Executor | None = None,
     jobs: int | None = None,
@@ -75,9 +90,11 @@ def run_in_order(
     """A file that fails is a result like any other, and the rest go on."""
     observer = observer or Observer()
     cores = threads.thread_count()
-    workers = max(min(cores if jobs is None else check_count(jobs, "jobs"), len(work)), 1)
+    steps = iter(steps)
+    first = list(islice(steps, cores if jobs is None else check_count(jobs, "jobs")))
+    workers = max(len(first), 1)
     stop = threading.Event()
-    pending = deque[tuple[Path, Future[FileResult]]]()
+    pending = deque[tuple[Step, Future[FileResult] | None]]()
     with ExitStack() as cleanup:
         share = 1
         if executor is None:
@@ -87,14 +104,17 @@ def run_in_order(
             )
             cleanup.callback(executor.shutdown, wait=False)
             share = max(min(cores, jobs or cores) // workers, 1)
-        cleanup.callback(lambda: [future.cancel() for _, future in pending])
+        cleanup.callback(lambda: [future.cancel() for _, future in pending if future])
         cleanup.callback(stop.set)
-        for each in work:
-            pending.append((each.path, executor.submit(_attempt, each, share, observer.finished)))
+        for step in chain(first, steps):
+            future = None
+            if isinstance(step, FileWork):
+                future = executor.submit(_attempt, step, share, observer.finished)
+            pending.append((step, future))
             if len(pending) >= _AHEAD:
-                yield _collect(*pending.popleft())
+                yield from _collect(*pending.popleft())
         while pending:
-            yield _collect(*pending.popleft())
+            yield from _collect(*pending.popleft())
 
 
 def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> None:
@@ -105,7 +125,7 @@ def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> Non
 def _attempt(work: FileWork, share: int, tell: Callable[[FileResult], None] | None) -> FileResult:
     with threads.share_of_cores(share), collect_warnings() as messages:
         try:
-            result = replace(work.run(), warnings=tuple(messages))
+            result = replace(work.run(), warnings=tuple(map(str, messages)))
         except ImgpcaError as error:
             result = FileResult(work.path, None, "failed", str(error))
     if tell:
@@ -113,10 +133,14 @@ def _attempt(work: FileWork, share: int, tell: Callable[[FileResult], None] | No
     return result
 
 
-def _collect(path: Path, future: Future[FileResult]) -> FileResult:
+def _collect(step: Step, future: Future[FileResult] | None) -> Iterator[FileResult]:
+    if not isinstance(step, FileWork):
+        return step()
+    assert future is not None
     try:
-        return future.result()
+        result = future.result()
     except CancelledError:
         raise
     except Exception as error:  # Out of memory, or a lost worker: the other files still count.
-        return FileResult(path, None, "failed", f"{path}: {type(error).__name__}: {error}")
+        result = result_of(step.path, "failed", f"{type(error).__name__}: {error}")
+    yield result

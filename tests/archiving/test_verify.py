@@ -14,7 +14,8 @@ from PIL import Image
 
 import imgpca
 from imgpca.api.fingerprints import SteadyFile
-from imgpca.codec.container.sections import Tag, pack, unpack
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.file.framing import pack, unpack
 from tests.samples import ASTRONAUT, GREY, PHOTO, cube, with_alpha
 
 FAST = {"quality": 60, "effort": 1}

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from imgpca.codec.container.fields import Reader, damaged, stream_table
-from imgpca.codec.container.sections import CHECKSUM_SIZE, MAGIC, Sections, Tag
-from imgpca.codec.container.tile_checks import (
-    STREAM_SECTIONS,
+from imgpca.codec.container.sections import MAGIC, Sections, Tag
+from imgpca.codec.file.framing import CHECKSUM_SIZE, first_versions
+from imgpca.codec.file.tile_checks import (
     checks_of,
     read_checks,
     split_streams,
+    stream_sections,
     tiling_of,
 )
 from imgpca.errors import DamagedFileError
@@ -39,7 +40,7 @@ def remains_of(data: bytes) -> Remains:
     sections, stated = _sections_in(data)
     short = {tag for tag in sections if len(sections[tag]) < stated[tag]}
     remains = Remains(sections, is_cut_short=bool(short))
-    for tag in short - {*STREAM_SECTIONS, Tag.FACTORS}:
+    for tag in short - {*stream_sections(), Tag.FACTORS}:
         del sections[tag]
     if Tag.FACTORS in sections:
         remains.cut[Tag.FACTORS] = {0}
@@ -52,7 +53,7 @@ def _sections_in(data: bytes) -> tuple[Sections, dict[int, int]]:
     """And the length that each states."""
     sections = Sections()
     stated = {}
-    known = set(Tag)
+    known = first_versions()
     reader = Reader(data)
     with suppress(DamagedFileError):
         reader.take(len(MAGIC) + 1)
@@ -71,7 +72,7 @@ def _sort_streams(remains: Remains, stated: dict[int, int]) -> None:
     if (tiling := tiling_of(sections)) is None:
         return
     tables = {}
-    for tag in [Tag(tag) for tag in sections if tag in STREAM_SECTIONS]:
+    for tag in [tag for tag in sections if tag in stream_sections()]:
         try:
             tables[tag] = split = split_streams(tag, sections[tag], tiling.count)
             if split.table_end + sum(split.lengths) != stated[tag]:

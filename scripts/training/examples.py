@@ -11,9 +11,9 @@ from imgpca.codec.blocks.common.prediction import BORDER_GAIN, border_size, gath
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.search import encode_plane, new_workspace
-from imgpca.codec.blocks.training.probabilities import TRACE_WIDTH
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array, Record, kernel
+from scripts.training.probabilities import TRACE_WIDTH
 
 _EFFORT = Effort(16, 3, 1, 1.25)  # Every class is ranked, so that none withers unseen.
 _TRACE_STRIDE = 3  # All the decisions of the last round would fill 4 GB.

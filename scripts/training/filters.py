@@ -4,9 +4,9 @@ import numpy as np
 
 from imgpca.codec.blocks.common import smoothing
 from imgpca.codec.blocks.common.canvas import STEP
-from imgpca.codec.blocks.training.descent import descend, selector
 from imgpca.codec.jit import lanes
 from imgpca.codec.jit.kernel import Array
+from scripts.training.descent import descend, selector
 
 _BATCH = 4096
 _CENTRE_TAP = int(np.flatnonzero(~smoothing.TAPS.any(axis=1))[0])

@@ -2,22 +2,22 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from imgpca.api import markers
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.describe import read_pca
-from imgpca.api.fidelity import examine
-from imgpca.api.folders import is_pca
-from imgpca.api.pool import FileResult, FileWork, run_in_order
-from imgpca.api.sources import PathLike, is_copy, naming
+from imgpca.api.sources import PathLike, is_copy, is_pca, naming, warn_of
+from imgpca.archiving import markers
+from imgpca.archiving.fidelity import examine
+from imgpca.archiving.pool import FileResult, FileWork, refusal, run_in_order
 from imgpca.codec.decoder import decode_in_full
-from imgpca.errors import ImgpcaError, UnreadableFileError, warn
+from imgpca.errors import ImgpcaError, UnreadableFileError, option
 from imgpca.image.limits import Limits
+from imgpca.support.walking import Sort, walk
 
 
 def verify(
@@ -67,15 +67,15 @@ def verify(
 
 def plan_checks(
     archive: Path, originals: Path | None, allow_losses: bool, limits: Limits
-) -> list[FileWork]:
+) -> Iterable[FileWork]:
     """Never none, since a list with no failure in it reads as a proof."""
     for top in filter(None, (archive, originals)):
         if not os.path.exists(top):
-            return [_refusal(top, "there is no such file or folder")]
+            return [refusal(top, "there is no such file or folder")]
     if originals is None:
-        entries = [path for path in _entries(archive) if path == archive or _is_to_decode(path)]
-        checks = [FileWork(path, partial(_decodes, path, limits)) for path in entries]
-        return checks or [_refusal(archive, "it holds no .pca files")]
+        paths = (path for path in _entries(archive) if path == archive or _is_to_decode(path))
+        checks = (FileWork(path, partial(_decodes, path, limits)) for path in paths)
+        return _at_least(checks, refusal(archive, "it holds no .pca files"))
 
     proof = _Proof(archive.resolve(), originals.resolve(), allow_losses, limits)
     if not os.path.isdir(originals):
@@ -83,14 +83,14 @@ def plan_checks(
         places = _places(mirrored) if os.path.isdir(archive) else (archive, archive)
         return [FileWork(originals, partial(proof.check, originals, *places))]
     if not os.path.isdir(archive):
-        return [_refusal(archive, f"one file cannot be the archive of the folder {originals}")]
+        return [refusal(archive, f"one file cannot be the archive of the folder {originals}")]
     if proof.archive.is_relative_to(proof.originals):
-        return [_refusal(archive, f"it lies in {originals}, and would be deleted with it")]
-    return [
+        return [refusal(archive, f"it lies in {originals}, and would be deleted with it")]
+    checks = (
         FileWork(path, partial(proof.check, path, *_places(archive / path.relative_to(originals))))
         for path in _entries(originals)
-        if path != originals
-    ] or [_refusal(originals, _listing_fault(originals) or "it is empty")]
+    )
+    return _at_least(checks, refusal(originals, "it is empty"))
 
 
 def _places(mirrored: Path) -> tuple[Path, Path]:
@@ -98,20 +98,16 @@ def _places(mirrored: Path) -> tuple[Path, Path]:
     return mirrored, Path(f"{mirrored}{SUFFIX}")
 
 
-def _refusal(path: Path, cause: str) -> FileWork:
-    return FileWork(path, partial(FileResult, path, None, "failed", f"{path}: {cause}"))
+def _entries(top: Path) -> Iterator[Path]:
+    """All that is at or under `top`. A folder is an entry if it is empty or cannot be listed."""
+    for entry, _ in walk([top], lambda _: True):
+        if entry.sort is not Sort.FOLDER or not os.listdir(entry.path):
+            yield entry.path
 
 
-def _entries(path: Path) -> Iterator[Path]:
-    """All that is at or under `path`. A folder is an entry if it is empty or cannot be listed."""
-    try:
-        names = sorted(os.listdir(path))
-    except OSError:
-        names = []
-    if not names:
-        yield path
-    for inner in (path / name for name in names):
-        yield from [inner] if os.path.islink(inner) else _entries(inner)
+def _at_least(checks: Iterator[FileWork], otherwise: FileWork) -> Iterator[FileWork]:
+    yield next(checks, otherwise)
+    yield from checks
 
 
 def _listing_fault(folder: Path) -> str | None:
@@ -203,11 +199,10 @@ class _Proof:
         report, losses = examine(original, compressed, self.limits)
         result = FileResult(original, compressed, "ok", report=report)
         if losses and not self.allow_losses:
-            cause = f"{compressed} lacks some of it: {'; '.join(losses)}"
-            error = f"{original}: {cause}; --allow-losses accepts that"
+            cause = f"{compressed} lacks some of it: {'; '.join(loss.cause for loss in losses)}"
+            error = f"{original}: {cause}; {option('allow_losses', True)} accepts that"
             return replace(result, status="failed", error=error)
-        for loss in losses:
-            warn(loss)
+        warn_of(losses)
         return result
 
 

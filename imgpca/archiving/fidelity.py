@@ -9,35 +9,35 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import Report, report_on, shrunk_for_storing
 from imgpca.api.describe import describe, read_pca
-from imgpca.api.likeness import unlikeness
-from imgpca.api.sources import load, naming, origin_of
+from imgpca.api.sources import origin_of, take_in
+from imgpca.archiving.likeness import unlikeness
 from imgpca.codec.decoder import decode_in_full
-from imgpca.errors import ImgpcaError, collect_warnings, warn
+from imgpca.errors import ImgpcaError, option, warn
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.picture import Picture, from_array, with_missing
+from imgpca.image.picture import Loss, Picture, from_array, with_missing
 
 
 class NotMadeFromError(ImgpcaError):
     """A `.pca` file does not stand for the original that it is named after."""
 
 
-def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, list[str]]:
+def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, tuple[Loss, ...]]:
     """How near the file is to its original, and each thing that it lacks."""
-    with naming(compressed):
+    try:
         data = read_pca(compressed)
         facts = describe(data)
         decoded = decode_in_full(data, limits)
+    except ImgpcaError as damage:
+        raise NotMadeFromError(f"{compressed}: {damage.cause}") from damage
     recorded = decoded.metadata.origin
     if recorded and not recorded.is_same_file(origin_of(original)):
         raise NotMadeFromError(f"{compressed} was made from another file, or before this changed")
 
-    # A reader warns of all that it sees and does not keep, just as it did when it was compressed.
-    with collect_warnings() as messages:
-        picture = load(original, Intake(limits, is_stored=True))
-    losses = [message.removeprefix(f"{original}: ") for message in messages]
+    picture = take_in(original, Intake(limits, is_stored=True))
+    losses = picture.losses
     lacking = []
     if shrunk_from := decoded.metadata.shrunk_from:
         height, width, _ = decoded.samples.shape
@@ -46,16 +46,15 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, l
         )
     picture = _arranged_like(picture, decoded)
     if shrunk_from:
-        with collect_warnings() as messages:
-            picture = shrunk_for_storing(picture, max(decoded.samples.shape[:2]))
-        losses += [message.removeprefix(f"{original}: ") for message in messages]
+        picture = shrunk_for_storing(replace(picture, losses=losses), max(height, width))
+        losses = picture.losses
     lacking.append(picture.metadata.names_without(decoded.metadata))
     if picture.samples.shape[2] > decoded.samples.shape[2] == 1:
         lacking.append("its colours or bands, since it was made grey")
         picture = picture.to_gray()
     if picture.palette and not decoded.palette:
         lacking.append("its palette")
-    losses += [f"not kept: {names}" for names in lacking if names]
+    losses += tuple(Loss(f"not kept: {names}") for names in lacking if names)
 
     if fault := _exact_parts_fault(picture, decoded, is_shrunk=bool(shrunk_from)):
         raise NotMadeFromError(f"{compressed} is not this picture: {fault}")
@@ -71,7 +70,7 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, l
         if not is_proven and (fault := unlikeness(picture, decoded, report.metrics)):
             raise NotMadeFromError(
                 f"{compressed} records no hash of its source, and its pixels are not like this"
-                f" file's: {fault}; compress it again with --force"
+                f" file's: {fault}; compress it again with {option('force', True)}"
             )
         warn(f"{compressed} records no hash of its source, so it is compared by its pixels")
     return replace(report, output=compressed), losses

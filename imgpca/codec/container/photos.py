@@ -1,17 +1,13 @@
-"""Parts: plain pictures inside a file, each with a method of its own.
-
-One holds alpha, and others hold the photos on a page.
-"""
+"""The section of a page that holds its photos, each as a small file of its own."""
 
 from typing import NamedTuple
 
 from imgpca.codec.container.fields import Reader, chunk, damaged, numbers
-from imgpca.codec.container.header import Header, read_header
-from imgpca.codec.container.sections import Sections, Tag, joined, read_sections, unpack
+from imgpca.codec.container.header import Header
+from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area, size_of
 
 MOST_PHOTOS = 256
-_ALLOWED = b"HGVCTSQERUNLD"
 
 
 class Photo(NamedTuple):
@@ -19,22 +15,6 @@ class Photo(NamedTuple):
     key: tuple[int, ...]
     """Within the area, the photo shows where the page has this colour."""
     part: bytes
-
-
-def part_of(file: bytes) -> bytes:
-    return joined({tag: content for tag, content in unpack(file).items() if chr(tag).isupper()})
-
-
-def read_part(part: bytes, whole: Header, shape: tuple[int, int, int]) -> Sections:
-    sections = read_sections(Reader(part))
-    header = read_header(sections[Tag.HEADER])
-    if (
-        any(tag not in _ALLOWED for tag in sections)
-        or (header.shape, header.dtype, header.has_alpha) != (shape, whole.dtype, False)
-        or header.dtype.name not in ("uint8", "uint16")
-    ):
-        raise damaged("a part does not fit the image")
-    return sections
 
 
 def photos_bytes(photos: list[Photo]) -> bytes:

@@ -3,17 +3,15 @@
 import struct
 import zlib
 from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Tiling
+from imgpca.codec.methods import METHODS
 
-# The sections that end in a table of streams, and how many numbers come before that table.
-STREAM_SECTIONS = {Tag.TILES: 0, Tag.PATTERNS: 5, Tag.PREDICTION: 2, Tag.RESIDUAL: 1}
-_ROOT = 16
-_LAST = (*STREAM_SECTIONS, Tag.REMAINDER, Tag.PHOTOS)
 _FIRST = (Tag.HEADER, Tag.TILE_CHECKS, Tag.PREVIEW)
 
 
@@ -35,40 +33,37 @@ class Checks(NamedTuple):
     tiles: list[int]
 
 
+def stream_sections() -> dict[int, int]:
+    return {tag: count for each in METHODS for tag, count in each.layout.streams.items()}
+
+
 def tiling_of(sections: Sections) -> Tiling | None:
     height, width, _ = read_header(sections[Tag.HEADER]).shape
-    if exact := sections.get(Tag.PATTERNS, sections.get(Tag.PREDICTION)):
-        reader = Reader(exact)
-        unit = 1
-    elif Tag.TILES in sections:
-        reader = Reader(sections[Tag.CHANNELS])
-        reader.number("the dictionary")
-        unit = _ROOT
-    else:
-        return None
-    return Tiling(height, width, *(unit * reader.number("a tile's side", 1) for _ in range(2)))
+    for layout in (each.layout for each in METHODS):
+        for tag in sections.keys() & list(layout.streams)[:1]:
+            if layout.tile_size:
+                return Tiling(height, width, *layout.tile_size(sections))
+            reader = Reader(sections[tag])
+            return Tiling(height, width, *(reader.number("a tile's side", 1) for _ in range(2)))
+    return None
 
 
-def split_streams(tag: Tag, payload: bytes, count: int) -> Streams:
+def split_streams(tag: int, payload: bytes, count: int) -> Streams:
     reader = Reader(payload)
-    for _ in range(STREAM_SECTIONS[tag]):
+    for _ in range(stream_sections()[tag]):
         reader.number("a field")
     head = payload[: reader.position]
     lengths = [reader.number("a stream's length") for _ in range(count)]
-    streams = []
-    start = reader.position
-    for length in lengths:
-        streams.append(payload[start : start + length])
-        start += length
-    return Streams(head, reader.position, lengths, streams)
+    starts = accumulate(lengths, initial=reader.position)
+    return Streams(head, reader.position, lengths, [payload[a:b] for a, b in pairwise(starts)])
 
 
 def checks_of(sections: Sections, count: int) -> Checks:
     shared = metadata = 0
     tiles: list[int] = []
     for tag, payload in sections.items():
-        if tag in STREAM_SECTIONS:
-            split = split_streams(Tag(tag), payload, count)
+        if tag in stream_sections():
+            split = split_streams(tag, payload, count)
             tiles += map(zlib.crc32, split.streams)
             payload = payload[: split.table_end]
         if chr(tag).isupper():
@@ -87,12 +82,9 @@ def read_checks(section: bytes) -> Checks | None:
 
 def laid_out(sections: Mapping[int, bytes]) -> Sections:
     """With what all tiles need before them, so that half a file is about half the picture."""
-
-    def place(tag: int) -> int:
-        order = [*_FIRST, None, *_LAST]
-        return order.index(Tag(tag) if tag in order else None)
-
-    return Sections({tag: sections[tag] for tag in sorted(sections, key=place)})
+    order = [*_FIRST, None, *stream_sections(), Tag.REMAINDER, Tag.PHOTOS]
+    tags = sorted(sections, key=lambda tag: order.index(tag if tag in order else None))
+    return Sections({tag: sections[tag] for tag in tags})
 
 
 def with_checks(sections: Mapping[int, bytes]) -> Sections:

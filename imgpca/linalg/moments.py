@@ -7,13 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from imgpca.errors import LimitError, SampleError
-from imgpca.support.dataframes import Names, as_matrix, check_finite, check_table, column_names
-from imgpca.support.products import add_product, mirrored, strips
-from imgpca.support.threads import parallel_map, single_threaded_blas, thread_count
+from imgpca.linalg.dataframes import Names, as_matrix, check_finite, check_table, column_names
+from imgpca.linalg.products import add_product, mirrored, strips
 
 MAX_COLUMNS = 16_384  # Their covariance takes 2.1 GB.
-_FEW_COLUMNS = 512
-_CACHED = 1 << 17  # So many float64 fit in a core's own cache.
 
 
 class Moments(NamedTuple):
@@ -44,38 +41,15 @@ class _Sums:
         self.products = np.zeros((columns, columns))
 
     def add(self, rows: NDArray[Any]) -> None:
-        if rows.shape[1] > _FEW_COLUMNS or rows.size <= _CACHED:
-            for strip in strips(*rows.shape):
-                self.total += self._add_products(rows[strip], self.products)
-        else:
-            self._add_on_threads(rows)
+        for strip in strips(*rows.shape):
+            with np.errstate(invalid="ignore", over="ignore"):
+                part = rows[strip] - self.origin
+                add_product(self.products, part)
+                self.total += np.ones(len(part)) @ part
         if not np.isfinite(self.total).all():  # Quicker than looking at every value.
             check_finite(rows)
             raise SampleError("its values are too large to add up; scale them")
         self.samples += len(rows)
-
-    def _add_on_threads(self, rows: NDArray[Any]) -> None:
-        """With few columns, BLAS's own threads gain little, and converting is much of the work."""
-
-        def sums_of(share: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-            products = np.zeros_like(self.products)
-            parts = strips(len(share), share.shape[1], _CACHED)
-            return np.sum(
-                [self._add_products(share[part], products) for part in parts], 0
-            ), products
-
-        with single_threaded_blas:
-            for total, products in parallel_map(sums_of, np.array_split(rows, thread_count())):
-                self.total += total
-                self.products += products
-
-    def _add_products(self, rows: NDArray[Any], products: NDArray[Any]) -> NDArray[Any]:
-        """Returns the sum of the rows."""
-        part = rows.astype(np.float64)
-        with np.errstate(invalid="ignore", over="ignore"):
-            part -= self.origin
-            add_product(products, part)
-            return np.ones(len(part)) @ part
 
     def moments(self, names: Names) -> Moments:
         offset = self.total / self.samples

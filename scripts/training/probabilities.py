@@ -6,9 +6,9 @@ from scipy.special import expit
 
 from imgpca.codec.blocks.common import context, network, syntax
 from imgpca.codec.blocks.encoder import trellis
-from imgpca.codec.blocks.training.descent import descend, selector
 from imgpca.codec.entropy.logistic import SIGMOID
 from imgpca.codec.jit.kernel import Array
+from scripts.training.descent import descend, selector
 
 TRACE_WIDTH = network.CONTEXT_SIZE + 1
 """A traced decision is its context, then 2 × its number + its outcome."""

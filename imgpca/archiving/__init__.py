@@ -1,0 +1,1 @@
+"""The tool for folders: compressing and restoring whole trees, and verifying them."""

@@ -1,0 +1,181 @@
+"""Compressing many files at once. One that fails is reported, and the rest go on."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from imgpca.api import compressing
+from imgpca.api.compressing import SUFFIX, Settings
+from imgpca.api.describe import read_pca
+from imgpca.api.sources import (
+    PathLike,
+    is_copy,
+    is_image,
+    is_pca,
+    open_source,
+    origin_of,
+)
+from imgpca.archiving import markers
+from imgpca.archiving.planning import Plan
+from imgpca.archiving.pool import FileResult, result_of, run_in_order
+from imgpca.archiving.tasks import BatchOperation, FileTask
+from imgpca.codec.container.metadata import read_origin
+from imgpca.codec.file.framing import unpack
+from imgpca.codec.target import DEFAULT_EFFORT
+from imgpca.errors import (
+    ImgpcaError,
+    OutputError,
+    UnreadableFileError,
+    collect_warnings,
+    option,
+    warn,
+)
+from imgpca.image.formats import unsupported_kind
+from imgpca.support.output import is_up_to_date
+from imgpca.support.walking import Entry
+
+
+def compress_many(
+    inputs: PathLike | Iterable[PathLike],
+    folder: PathLike | None,
+    *,
+    executor: Executor | None = None,
+    k: int | None = None,
+    variance: float | None = None,
+    quality: float | None = None,
+    psnr: float | None = None,
+    max_bytes: int | None = None,
+    max_error: float | Sequence[float] | None = None,
+    relative_error: float | None = None,
+    effort: int = DEFAULT_EFFORT,
+    tune: str | None = None,
+    patch: int | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    gray: bool = False,
+    size: int | None = None,
+    strip: bool = False,
+    max_pixels: int | None = None,
+    recursive: bool = False,
+    skip_if_larger: bool = False,
+    force: bool = False,
+    update: bool = False,
+    copy_rest: bool = False,
+) -> Iterator[FileResult]:
+    """Compress files and folders. The work happens as you iterate, and a failure stops nothing.
+
+    Parameters
+    ----------
+    inputs : path or iterable of paths
+        Image files, and folders of them.
+    folder : path or None
+        Where the inputs' tree is mirrored. With None, each output goes beside its input.
+    executor : concurrent.futures.Executor, optional
+        Where the files are compressed, one core to a file. By default, on this machine's cores.
+    k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
+        The target, as in `encode`.
+    effort, tune, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
+        As in `encode`.
+    recursive : bool
+        Look in subfolders too.
+    skip_if_larger : bool
+        Write no `.pca` for a file that would grow.
+    force : bool
+        Replace every output that exists.
+    update : bool
+        Replace an output that was not made from its input as that is now. Without this or `force`,
+        such an output is a failure.
+    copy_rest : bool
+        Copy all that is not compressed, so that the mirror is complete.
+
+    Yields
+    ------
+    result : FileResult
+        One for each file, in order.
+
+    Examples
+    --------
+    >>> for result in imgpca.compress_many("images/camera.png", "small", quality=60):
+    ...     print(result.status, result.output.name)
+    ok camera.png.pca
+    """
+    settings = Settings.of(locals())
+    operation = Compression(settings, skip_if_larger, force=force, update=update)
+    plan = Plan(operation, inputs, folder, recursive=recursive, copy_rest=copy_rest)
+    return run_in_order(plan, executor=executor)
+
+
+@dataclass(frozen=True)
+class Compression(BatchOperation):
+    settings: Settings
+    skip_if_larger: bool = False
+
+    def takes(self, entry: Entry) -> bool:
+        return is_image(entry.path)
+
+    def passed_over(self, path: Path) -> FileResult:
+        if is_pca(path):
+            return result_of(path, "skipped", "already a .pca file")
+        with suppress(ImgpcaError), open_source(path) as file:
+            if kind := unsupported_kind(file):
+                cause = f"{kind} files are not supported"
+                return result_of(path, "skipped", cause, unsupported_format=kind)
+        return result_of(path, "skipped", "not an image")
+
+    def outputs_for(self, source: Path, mirrored: Path) -> list[Path]:
+        return [Path(f"{mirrored}{SUFFIX}")]
+
+    def is_outdated(self, task: FileTask, earlier: Path) -> bool:
+        difference = self._difference(task, earlier)
+        if difference and not (self.update or self.force):
+            raise OutputError(
+                f"already exists, but does not stand for {task.entry.path}: it {difference};"
+                f" {option('update', True)} or {option('force', True)} replaces it",
+                earlier,
+            )
+        return bool(difference)
+
+    def _difference(self, task: FileTask, earlier: Path) -> str | None:
+        """Why an earlier result does not stand for the task's file, if it does not."""
+        source = task.entry.path
+        if earlier == task.copy:
+            return None if is_copy(earlier, source) else "has other bytes"
+        try:
+            origin = read_origin(unpack(read_pca(earlier)))
+        except UnreadableFileError as error:
+            return f"cannot be read ({error})"
+        if origin:
+            is_same = origin.is_same_file(origin_of(task.source))
+            return None if is_same else "was made from another file, or before that one changed"
+        with suppress(OSError):  # With no hash, only the dates can tell.
+            if self.update and not task.piped and not is_up_to_date(earlier, source):
+                return "has another date"
+        return None
+
+    def __call__(self, task: FileTask) -> FileResult:
+        result = super().__call__(task)
+        source = task.entry.path
+        if task.copy and result.output == task.copy and os.path.isfile(source):
+            would_be_restored = is_pca(source) and not task.entry.is_hidden
+            needs_marker = would_be_restored or markers.is_marker(source)
+            # A marker among the originals is copied by a task of its own.
+            if needs_marker and not (markers.is_marked(source) or markers.is_marked(task.copy)):
+                markers.mark(task.copy)
+        return result
+
+    def convert(self, task: FileTask, output: Path) -> FileResult:
+        source = task.entry.path
+        with collect_warnings() as messages:
+            data, report = compressing.encode_and_measure(task.source, self.settings)
+            compressing.warn_if_larger(task.source, report)
+        if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
+            cause = f"not written, as it would be larger: {compressing.sizes_of(report)}"
+            return result_of(source, "skipped", cause, report=report)
+        task.deliver(data)
+        for note in messages:
+            warn(*note)
+        report = replace(report, output=output, warnings=tuple(map(str, messages)))
+        return FileResult(source, output, "ok", report=report)

@@ -1,0 +1,185 @@
+"""The one place that chooses a file: whether a candidate keeps the target, and which one wins."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca import metrics
+from imgpca.codec.container.alpha import attach_alpha
+from imgpca.codec.container.envelope import Assembler
+from imgpca.codec.container.sections import Tag
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.file.framing import pack, part_of, unpack
+from imgpca.codec.file.tile_checks import with_checks
+from imgpca.codec.methods import METHODS, Method
+from imgpca.codec.request import EncodeRequest
+from imgpca.codec.samples.forms import band_bounds, by_rank, requests_for
+from imgpca.codec.samples.remainder import broken_samples, remainder_sections
+from imgpca.codec.target import Promise, Target
+from imgpca.errors import TargetError
+from imgpca.image.limits import Limits
+from imgpca.image.picture import Picture
+
+_NEARLY_EXACT_BITS = 1.5  # For each sample.
+_FEWEST_SAMPLES = 1 << 15
+
+
+@dataclass(eq=False)
+class Candidate:
+    """A whole file. It is decoded only when a measure is asked of it, and then only once."""
+
+    original: Picture
+    method: Method
+    data: bytes
+    notes: tuple[str, ...]
+    known: NDArray[Any] | None = None
+    """Its samples, if it is exact by construction."""
+
+    @cached_property
+    def decoded(self) -> Picture:
+        return decode_picture(self.data, Limits(self.original.samples.size))
+
+    @property
+    def samples(self) -> NDArray[Any]:
+        return self.decoded.samples if self.known is None else self.known
+
+    @cached_property
+    def psnr(self) -> float:
+        wanted = self.original.samples
+        return metrics.psnr(wanted, self.samples, metrics.peak_of(wanted), self.original.valid)
+
+
+def best_candidate(
+    picture: Picture, target: Target, *, spare: int = 0, is_part: bool = False
+) -> Candidate:
+    """Of a budget, the methods are asked to leave `spare` bytes unused."""
+    best = None
+    smallest = math.inf
+    aim = replace(target, max_bytes=target.max_bytes - spare) if target.max_bytes else target
+    for asked in (aim, Target(max_error=0, effort=target.effort)):
+        if asked is not aim and not _may_lose_to_exact(best, target):
+            break
+        for method, request in _trials(picture, asked, is_part):
+            if offer := _offer(picture, request, method, _ceiling(method, best, target)):
+                smallest = min(smallest, len(offer.data))
+                if _is_better(offer, best, target) and _keeps(offer, target):
+                    best = offer
+    if best is None:  # An exact file keeps every other target.
+        cause = f"{target.max_bytes} bytes is too few for this image"
+        raise TargetError(f"{cause}; the smallest file is {smallest} bytes")
+    return best
+
+
+def _keeps(offer: Candidate, target: Target) -> bool:
+    if target.max_bytes:
+        return len(offer.data) <= target.max_bytes
+    if target.psnr:
+        return offer.psnr >= target.psnr
+    if (bounds := band_bounds(offer.original, target)) is not None:
+        return not broken_samples(offer.original, offer.samples, bounds).any()
+    return offer.method.is_exact or offer.method.defines is target.promise
+
+
+def _is_better(offer: Candidate, best: Candidate | None, target: Target) -> bool:
+    """Within a budget, the closer picture wins. Otherwise the smaller file does."""
+    if best and target.max_bytes:
+        return (offer.psnr, -len(offer.data)) > (best.psnr, -len(best.data))
+    return len(offer.data) <= _ceiling(offer.method, best, target)
+
+
+def _ceiling(method: Method, best: Candidate | None, target: Target) -> float:
+    """The size past which this method's file cannot win."""
+    if best is None or (target.max_bytes and not best.method.is_exact):
+        return target.max_bytes or math.inf
+    if target.max_bytes and not method.is_exact:
+        return 0
+    if target.promise is not Promise.QUALITY:
+        return len(best.data) - 1
+    if method.allowance > best.method.allowance:
+        return len(best.data) * method.allowance
+    return len(best.data) / best.method.allowance - 1
+
+
+def _may_lose_to_exact(best: Candidate | None, target: Target) -> bool:
+    """Past some point, a lossy file is larger than an exact one, or cannot be made at all."""
+    if best is None:
+        return not target.max_bytes
+    if best.method.is_exact or not (target.psnr or target.max_bytes or (target.quality or 0) > 90):
+        return False
+    own = (body for tag, body in unpack(best.data).items() if tag in best.method.layout.versions)
+    size = target.max_bytes or sum(map(len, own))
+    return 8 * size >= _NEARLY_EXACT_BITS * best.original.samples.size
+
+
+def _trials(
+    picture: Picture, target: Target, is_part: bool
+) -> Iterator[tuple[Method, EncodeRequest]]:
+    """Each method, with the first of the picture's forms that suits it."""
+    assembler = PLAIN if target.is_top_k else PLAIN._replace(encode_alpha=_smallest_alpha)
+    untried = [method for method in METHODS if target.promise in method.tried_for]
+    untried = [method for method in untried if method.layout.may_be_part or not is_part]
+    for request in requests_for(picture, target, assembler, _encode_part):
+        # An exact method needs levels that are worth keeping. No other can take indices.
+        is_faithful = request.has_exact_levels or target.is_bounded
+        for method in untried.copy():
+            fits = is_faithful if method.is_exact else not request.is_indexed
+            if fits and method.module.suits(request):
+                untried.remove(method)
+                yield method, by_rank(request) if method.is_exact else request
+
+
+def _is_hopeless(request: EncodeRequest, method: Method, ceiling: float) -> bool:
+    size = request.picture.samples.size
+    has_rival = method.least_share and ceiling < math.inf and not request.target.max_bytes
+    if not (has_rival and (trial := request.sampled(max(size // 40, _FEWEST_SAMPLES)))):
+        return ceiling == 0
+    room = ceiling / method.least_share * trial.picture.samples.size / size
+    coded = method.module.encode(trial, room)
+    return coded is None or max(map(len, coded.sections.values())) > room
+
+
+def _offer(
+    picture: Picture, request: EncodeRequest, method: Method, ceiling: float
+) -> Candidate | None:
+    """Under a bound, the samples that break it are stored exactly."""
+    if _is_hopeless(request, method, ceiling) or not (
+        coded := method.module.encode(request, ceiling)
+    ):
+        return None
+    data = request.envelope.seal(method.number, coded)
+    offer = Candidate(picture, method, data, request.notes)
+    if method.is_exact and request.has_exact_levels:
+        return replace(offer, known=picture.samples)
+    if method.is_exact:
+        offer.known = request.samples_of(request.levels)
+    bounds = band_bounds(picture, request.target)
+    # The format has no remainder for bits.
+    if bounds is None or len(data) > ceiling or picture.samples.dtype == bool:
+        return offer
+    if not (is_broken := broken_samples(picture, offer.samples, bounds)).any():
+        return offer
+    mends = remainder_sections(picture.samples, offer.samples, is_broken)
+    data = request.envelope.seal(method.number, coded._replace(sections=coded.sections | mends))
+    return replace(offer, data=data, known=np.where(is_broken, picture.samples, offer.samples))
+
+
+def _encode_part(picture: Picture, target: Target) -> bytes:
+    return part_of(best_candidate(picture, target, is_part=True).data)
+
+
+def _smallest_alpha(picture: Picture) -> dict[int, bytes]:
+    """Deflated, or as an exact grey picture."""
+    plain = attach_alpha(picture)
+    if picture.alpha is None or picture.alpha.dtype.name not in ("uint8", "uint16"):
+        return plain
+    grey = Picture(picture.alpha[:, :, None], has_channel_axis=False)
+    coded = _encode_part(grey, Target(max_error=0))
+    return {Tag.CODED_ALPHA: coded} if len(coded) < len(plain[Tag.ALPHA]) else plain
+
+
+PLAIN = Assembler(lambda sections: pack(with_checks(sections)))

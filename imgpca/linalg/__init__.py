@@ -1,0 +1,1 @@
+"""The linear algebra under `pca.py`: its input, sums that fit in memory, and saved bases."""
