@@ -8,14 +8,14 @@ enum { HAS_CHANNEL_AXIS = 1, HAS_ALPHA = 2, IS_RGB = 4 };
 
 static bool is_one_of(const char *tags, int tag) { return tag && strchr(tags, tag); }
 
-bool pca_is_deflated_metadata(int tag) { return is_one_of("pemicngt", tag); }
+bool pca_is_deflated_metadata(int tag) { return is_one_of("pemicngtj", tag); }
 
 static void read_sections(Decoder *d, Bytes bytes) {
     Reader r = pca_reader(d, bytes);
     while (r.left && !failed(d)) {
         int tag = (int)pca_little_endian(&r, 1);
         Bytes content = pca_chunk(&r);
-        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkv", tag) ||
+        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkvjq", tag) ||
                         (d->info.version >= 2 && is_one_of("PEQNJYXWBVUZ", tag)) ||
                         (d->info.version >= 3 && is_one_of("LDOM", tag));
         if (is_known && has(d, tag)) {
@@ -188,6 +188,11 @@ void pca_check_metadata(Decoder *d) {
             size_t size;
             uint8_t *content = pca_inflate(d, d->sections[tag], METADATA_LIMIT, &size);
             if (tag == 't' && content) check_tiff_layout(d, (Bytes){content, size});
+            if (tag == 'j' && content) {
+                Reader rest = pca_reader(d, (Bytes){content, size});
+                pca_number(&rest, "an orientation", 1, 8);
+                pca_chunk(&rest);
+            }
             pca_release(d, content);
         }
         for (int i = 0; tag == 'd' && i < 2; i++) {

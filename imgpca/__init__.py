@@ -6,6 +6,7 @@ from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
 from imgpca.api.restoring import decode, decompress
 from imgpca.api.sources import read
+from imgpca.archiving.archive import archive_folder, restore_folder
 from imgpca.archiving.compression import compress_many
 from imgpca.archiving.pool import FileResult
 from imgpca.archiving.verifying import verify
@@ -59,6 +60,7 @@ __all__ = [
     "UnsupportedFileError",
     "album",
     "animate",
+    "archive_folder",
     "compare",
     "compress",
     "compress_many",
@@ -80,5 +82,6 @@ __all__ = [
     "plot_variance",
     "read",
     "register_pillow",
+    "restore_folder",
     "verify",
 ]

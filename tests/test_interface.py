@@ -23,6 +23,9 @@ COMMANDS = (
     "compare photo.png back.png",
     "info photo.png.pca",
     "warm",
+    "archive gallery/pages -o kept --lossless",
+    "archive gallery/pages -o kept --dry-run",
+    "restore kept -o again",
 )
 
 

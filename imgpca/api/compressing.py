@@ -1,7 +1,7 @@
 """Compressing one image, in memory or as a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from imgpca.image.picture import Loss, Picture
 from imgpca.image.resizing import shrunk, with_reframed_metadata
 from imgpca.metrics import Metrics, measure
 from imgpca.support import wording
-from imgpca.support.output import check_output, write_file
+from imgpca.support.output import check_output, pass_on_attributes, write_file
 
 SUFFIX = ".pca"
 
@@ -60,13 +60,19 @@ class Report:
     variance_kept: float
     warnings: tuple[str, ...] = ()
     tune: str | None = None
+    _has_all_samples: bool = field(default=True, repr=False)
 
     def __repr__(self) -> str:
-        figures = (
-            f"{self.bytes:,} bytes, {self.ratio:.1f} to 1, {wording.decibels(self.metrics.psnr)}"
-        )
+        figures = f"{self.bytes:,} bytes, {self.ratio:.1f} to 1, {closeness(self)}"
         warned = f", {len(self.warnings)} warnings" if self.warnings else ""
         return f"<Report of {self.output}: {self.method}, {figures}{warned}>"
+
+
+def closeness(report: Report) -> str:
+    """Its PSNR in words. A file is not exact if some samples were lost as its source was read."""
+    if report.metrics.max_error == 0 and not report._has_all_samples:
+        return "∞ for what was read"
+    return wording.decibels(report.metrics.psnr)
 
 
 @dataclass(frozen=True)
@@ -104,12 +110,16 @@ class Settings:
 
     def load(self, source: Source) -> Picture:
         picture = self.prepared(take_in(source, self.intake, with_origin=True))
-        path = path_of(source)
-        origin = picture.metadata.origin
-        form = BY_NAME.get(origin.format) if origin else None
-        if path and form and path.suffix.lower() not in form.suffixes:
-            return picture.with_metadata(format=form.name)  # It is restored under that same name.
-        return picture
+        return with_source_format(picture, path_of(source))
+
+
+def with_source_format(picture: Picture, path: Path | None) -> Picture:
+    """A file whose suffix is not its format's is restored under that same name."""
+    origin = picture.metadata.origin
+    form = BY_NAME.get(origin.format) if origin else None
+    if path and form and path.suffix.lower() not in form.suffixes:
+        return picture.with_metadata(format=form.name)
+    return picture
 
 
 def shrunk_for_storing(picture: Picture, side: int) -> Picture:
@@ -265,27 +275,32 @@ def compress(
         path = Path(f"{source}{SUFFIX}")
     else:
         raise ValueError("name an output for an image in memory, or call encode() for its bytes")
-    check_output(path, [source], force=output is not None if force is None else force)
+    replaces = output is not None if force is None else force
+    check_output(path, [source], force=replaces)
     with noting_warnings() as messages:
-        data, report = encode_and_measure(image, settings)
-        write_file(path, data, like=source)
+        data, report, _ = encode_and_measure(image, settings)
+        write_file(path, data, like=source, replaces=replaces)
+        pass_on_attributes(None if strip else source, path)
         if source is not None:
             warn_if_larger(image, report)
     return replace(report, output=path, warnings=tuple(map(str, messages)))
 
 
-def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Report]:
+def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Report, Picture]:
     with naming(source):
         picture = settings.load(source)
         file = encode_picture(picture, settings.target)
     origin = picture.metadata.origin
     raw_bytes = picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
     input_bytes = origin.size if origin else raw_bytes
-    return file.data, report_on(picture, file.decoded, describe(file.data), input_bytes)
+    return file.data, report_on(picture, file.decoded, describe(file.data), input_bytes), picture
 
 
 def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int) -> Report:
     visible = picture.visible if facts.tune == "eye" else picture.valid
+    metrics = measure(picture.samples, decoded.samples, valid=visible)
+    if metrics.max_error == 0 and visible is not picture.valid:  # All that changed is hidden.
+        metrics = measure(picture.samples, decoded.samples, valid=picture.valid)
     return Report(
         output=None,
         bytes=facts.bytes,
@@ -293,12 +308,13 @@ def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int)
         ratio=input_bytes / facts.bytes,
         bits_per_pixel=facts.bits_per_pixel,
         method=facts.method,
-        metrics=measure(picture.samples, decoded.samples, valid=visible),
+        metrics=metrics,
         k=facts.k,
         bands=facts.bands,
         components=facts.components,
         variance_kept=facts.variance_kept,
         tune=facts.tune,
+        _has_all_samples=not any(loss.is_of_samples for loss in picture.losses),
     )
 
 

@@ -26,6 +26,7 @@ _CARRIED = {
     Tag.PNG_CHUNKS: "text",
     Tag.TIFF_LAYOUT: "TIFF layout",
     Tag.TIFF_TAGS: "TIFF tags",
+    Tag.JPEG_REST: "the rest of its JPEG",
 }
 
 

@@ -13,7 +13,7 @@ from imgpca.api.sources import PathLike, Piped, naming, open_source, warn_of
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import Sections, Tag
-from imgpca.codec.excerpts import Box, Excerpt, decode_excerpt
+from imgpca.codec.excerpts import Box, Decoded, Excerpt, decode_excerpt
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.salvage import surviving_sections
 from imgpca.errors import UnreadableFileError, warn
@@ -23,10 +23,11 @@ from imgpca.image.limits import Limits
 from imgpca.image.resizing import with_reframed_metadata
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.support.checks import check_number
-from imgpca.support.output import check_output, write_file
+from imgpca.support.output import check_output, pass_on_attributes, write_file
 
 ORIGINAL = "original"
 FORMAT_NAMES = ("png", "jpeg", "webp", "avif", "tiff", "npy", ORIGINAL)
+_JPEG_GROWTH = 1.2  # A restored JPEG takes at most so many times the bytes of its source.
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Restoring:
     strip: bool = False
     max_pixels: int | None = None
     excerpt: Excerpt = field(default_factory=Excerpt)
+    expects_loss: bool = False
+    """Then saving in a lossy format gives no warning."""
 
     def __post_init__(self) -> None:
         if self.quality is not None:
@@ -55,12 +58,24 @@ class Restoring:
     def image_bytes(self, data: bytes, suffix: str) -> tuple[bytes, bool]:
         """And whether it had to be salvaged."""
         decoded = decode_excerpt(data, Limits(self.max_pixels), self.excerpt)
+        return self.saved(decoded, suffix), decoded.is_salvaged
+
+    def saved(self, decoded: Decoded, suffix: str) -> bytes:
         picture = decoded.picture
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
         picture = with_reframed_metadata(picture, decoded.whole, decoded.area)
         warn_of(picture.losses)
-        return encode_image(picture, suffix, self.quality), decoded.is_salvaged
+        origin = picture.metadata.origin
+        is_whole = picture.samples.shape[:2] == decoded.whole and not picture.metadata.shrunk_from
+        most = (
+            int(_JPEG_GROWTH * origin.size)
+            if origin and origin.format == "JPEG" and is_whole
+            else None
+        )
+        return encode_image(
+            picture, suffix, quality=self.quality, most_bytes=most, expects_loss=self.expects_loss
+        )
 
     def path_and_suffix(self, file: Path, data: bytes) -> tuple[Path, str]:
         """The default output, and the suffix of its format, which its name may lack.
@@ -189,9 +204,11 @@ def decompress(
         data = restoring.read(file)
         path = restoring.path_and_suffix(Path(file), data)[0] if output is None else Path(output)
         check_suffix(path.suffix)
-        check_output(path, [Path(file)], force=output is not None if force is None else force)
+        replaces = output is not None if force is None else force
+        check_output(path, [Path(file)], force=replaces)
         image, _ = restoring.image_bytes(data, path.suffix)
-        write_file(path, image, like=Path(file))
+        write_file(path, image, like=Path(file), replaces=replaces)
+        pass_on_attributes(None if strip else Path(file), path)
     return path
 
 

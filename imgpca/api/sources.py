@@ -205,7 +205,9 @@ def _load_pillow(image: Image.Image, intake: Intake) -> Picture:
         as_read = replace(picture.metadata, exif=metadata_of(image).exif or picture.metadata.exif)
         edited = with_callers_exif(as_read, image, intake)
         return (
-            picture if edited is as_read else replace(picture, metadata=settle(edited, intake)[1])
+            picture
+            if edited is as_read
+            else replace(picture, metadata=settle(edited, intake, picture.samples.shape)[1])
         )
     if (
         image.tell() == 0

@@ -1,6 +1,5 @@
 """Compressing many files at once. One that fails is reported, and the rest go on."""
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -21,7 +20,7 @@ from imgpca.api.sources import (
 from imgpca.archiving import markers
 from imgpca.archiving.planning import Plan
 from imgpca.archiving.pool import FileResult, result_of, run_in_order
-from imgpca.archiving.tasks import BatchOperation, FileTask
+from imgpca.archiving.tasks import Conversion, FileTask
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.target import DEFAULT_EFFORT
@@ -109,12 +108,12 @@ def compress_many(
 
 
 @dataclass(frozen=True)
-class Compression(BatchOperation):
+class Compression(Conversion):
     settings: Settings
     skip_if_larger: bool = False
 
-    def takes(self, entry: Entry) -> bool:
-        return is_image(entry.path)
+    def takes(self, entry: Entry, is_file: bool) -> bool:
+        return is_file and is_image(entry.path)
 
     def passed_over(self, path: Path) -> FileResult:
         if is_pca(path):
@@ -157,24 +156,26 @@ class Compression(BatchOperation):
 
     def __call__(self, task: FileTask) -> FileResult:
         result = super().__call__(task)
-        source = task.entry.path
-        if task.copy and result.output == task.copy and os.path.isfile(source):
-            would_be_restored = is_pca(source) and not task.entry.is_hidden
-            needs_marker = would_be_restored or markers.is_marker(source)
-            # A marker among the originals is copied by a task of its own.
-            if needs_marker and not (markers.is_marked(source) or markers.is_marked(task.copy)):
-                markers.mark(task.copy)
+        if task.copy and result.output == task.copy:
+            markers.mark_if_needed(task.entry, task.copy)
         return result
 
     def convert(self, task: FileTask, output: Path) -> FileResult:
         source = task.entry.path
         with collect_warnings() as messages:
-            data, report = compressing.encode_and_measure(task.source, self.settings)
+            data, report, picture = compressing.encode_and_measure(task.source, self.settings)
+            if (
+                picture.is_measurements
+                and report.metrics.max_error
+                and self.settings.target.is_default
+            ):
+                keeps = f"{option('lossless', True)} or {option('max_error')}"
+                warn(f"these measurements are made lossy, with no bound; {keeps} sets one", source)
             compressing.warn_if_larger(task.source, report)
         if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
             cause = f"not written, as it would be larger: {compressing.sizes_of(report)}"
             return result_of(source, "skipped", cause, report=report)
-        task.deliver(data)
+        task.deliver(data, strips=self.settings.strip)
         for note in messages:
             warn(*note)
         report = replace(report, output=output, warnings=tuple(map(str, messages)))

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import Report, report_on, shrunk_for_storing
 from imgpca.api.describe import describe, read_pca
-from imgpca.api.sources import origin_of, take_in
+from imgpca.api.sources import head_of, origin_of, take_in
 from imgpca.archiving.likeness import unlikeness
 from imgpca.codec.decoder import decode_in_full
+from imgpca.codec.encoder import erased_colours
 from imgpca.errors import ImgpcaError, option, warn
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
+from imgpca.image.formats import BY_NAME, format_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Loss, Picture, from_array, with_missing
@@ -60,6 +62,12 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
         raise NotMadeFromError(f"{compressed} is not this picture: {fault}")
     report = report_on(picture, decoded, facts, original.stat().st_size)
     error = report.metrics.max_error
+    if facts.tune == "eye" and picture.hides_colours:
+        losses += (erased_colours(),)
+    if error and facts.max_error is None and format_of(head_of(original)) is BY_NAME["NumPy"]:
+        losses += (Loss(f"not kept: its values, which differ by up to {error:g} with no bound"),)
+    elif error and facts.max_error is None and picture.is_measurements:
+        warn(f"these measurements are lossy, with no bound: they differ by up to {error:g}")
     if facts.max_error is not None and not shrunk_from and error > facts.max_error:
         raise NotMadeFromError(
             f"{compressed} promises an error of at most {facts.max_error:g},"

@@ -4,24 +4,34 @@ The copy must stay identical, so the marker is a hidden file beside it. That hol
 and so means nothing once another file takes the name.
 """
 
+import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from imgpca.api.sources import head_of, origin_of
+from imgpca.api.sources import head_of, is_pca, origin_of
 from imgpca.errors import ImgpcaError
 from imgpca.support.output import write_file
+from imgpca.support.walking import Entry, Sort
 
 _SUFFIX = ".original"
+_LONGEST_NAME = 245
 _TEXT = b"imgpca copied the file of this name unchanged. Its hash: "
 
 
 def marker_of(path: Path) -> Path:
-    return path.with_name(f".{path.name}{_SUFFIX}")
+    name = os.fsencode(path.name)
+    short = path.name if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()
+    return path.with_name(f".{short}{_SUFFIX}")
 
 
-def mark(path: Path) -> None:
-    write_file(marker_of(path), _text_for(path))
+def mark_if_needed(original: Entry, copy: Path) -> None:
+    if original.sort is Sort.FILE:
+        source = original.path
+        would_be_restored = is_pca(source) and not original.is_hidden
+        # A marker among the originals is copied by a task of its own.
+        if (would_be_restored or is_marker(source)) and not (is_marked(source) or is_marked(copy)):
+            write_file(marker_of(copy), _text_for(copy))
 
 
 def is_marker(path: Path) -> bool:

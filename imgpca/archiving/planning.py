@@ -9,10 +9,14 @@ from pathlib import Path
 
 from imgpca.api.sources import PathLike
 from imgpca.archiving.pool import FileWork, Step, refusal
-from imgpca.archiving.tasks import BatchOperation, FileTask
+from imgpca.archiving.tasks import FileTask, Operation
 from imgpca.errors import OutputError
+from imgpca.support.attributes import copy_attributes
 from imgpca.support.output import make_folder
 from imgpca.support.walking import Entry, Sort, is_visible_file, walk
+
+NO_DEVICES = "it is a pipe, a socket or a device, which an archive cannot hold"
+_LONGEST_NAME = 255  # In bytes, on every common disk.
 
 
 class Plan:
@@ -20,7 +24,7 @@ class Plan:
 
     def __init__(
         self,
-        operation: BatchOperation,
+        operation: Operation,
         inputs: PathLike | Iterable[PathLike],
         folder: PathLike | None,
         *,
@@ -41,7 +45,7 @@ class Plan:
         self._lone_tree = tops[0] if is_apart and tops[0].is_dir() else None
 
     def __iter__(self) -> Iterator[Step]:
-        found = self._walk()
+        found = self._walk(clears_way=True)
         if not self._lone_tree:
             entries = [entry for entry, _ in found]
             found = ((entry, entries) for entry in entries)
@@ -54,39 +58,53 @@ class Plan:
     def files(self) -> Iterator[Entry]:
         return (entry for entry, _ in self._walk() if entry.sort is not Sort.FOLDER)
 
-    def _walk(self) -> Iterator[tuple[Entry, list[Entry]]]:
+    def _walk(self, *, clears_way: bool = False) -> Iterator[tuple[Entry, list[Entry]]]:
         def enters(folder: Entry) -> bool:
             is_wanted = self._recursive and (self._copy_rest or not folder.is_hidden)
+            if is_wanted and clears_way:
+                self._operation.clear_way(folder, self._mirror_of(folder))
             return is_wanted and not _is_same(folder.path, self._folder)
 
-        return (pair for pair in walk(self._inputs, enters) if self._is_wanted(pair[0]))
+        found = walk(self._inputs, enters, follows_links=not self._operation.is_faithful)
+        return (pair for pair in found if self._is_wanted(pair[0]))
 
     def _is_wanted(self, entry: Entry) -> bool:
         if entry.is_named or not self._copy_rest:
             return entry.is_named or is_visible_file(entry)
+        if entry.sort is Sort.DEVICE:
+            return self._operation.is_faithful
         is_listed = self._recursive or not os.path.isdir(entry.path)
-        return is_listed and entry.sort is not Sort.DEVICE and not self._operation.ignores(entry)
+        return is_listed and not self._operation.ignores(entry)
 
     def _mirror_of(self, entry: Entry) -> Path:
         return self._folder / entry.relative if self._folder else entry.path
 
     def _outputs_for(self, entry: Entry) -> list[Path]:
         is_file = is_visible_file(entry) and not (self._copy_rest and entry.sort is Sort.LINK)
-        if entry.is_named or (is_file and self._operation.takes(entry)):
+        if entry.is_named or self._operation.takes(entry, is_file):
             return self._operation.outputs_for(entry.path, self._mirror_of(entry))
         return []
 
     def _settled(self, entries: list[Entry]) -> dict[int, Step]:
         """The one pass for names that clash. Copies choose first, since they have no other name."""
         wishes = {id(entry): self._outputs_for(entry) for entry in entries}
-        inputs = {key: entry for entry in entries if (key := _identity(entry.path))}
+        files = (entry for entry in entries if entry.sort is Sort.FILE)
+        inputs = {key: entry for entry in files if (key := _identity(entry.path))}
         claims: dict[object, Entry] = {}
 
         def obstacle(entry: Entry, path: Path) -> str | None:
-            if entry.sort is Sort.FILE and (source := self._input_at(path, entry, inputs, wishes)):
+            # A faithful mirror replaces a link, where any other run would write through it.
+            is_replaced = self._operation.is_faithful and os.path.islink(path)
+            if (
+                entry.sort is Sort.FILE
+                and not is_replaced
+                and (source := self._input_at(path, entry, inputs, wishes))
+            ):
                 return f"its output {path} is the input {source}, which is never overwritten"
+            if len(os.fsencode(path.name)) > _LONGEST_NAME:
+                return "its name is too long to take another suffix"
             first = claims.setdefault(
-                path if entry.sort is Sort.LINK else _name_on_disk(path), entry
+                path if entry.sort is Sort.LINK or is_replaced else _name_on_disk(path), entry
             )
             if first is entry or first.sort is entry.sort is Sort.FOLDER:
                 return None
@@ -101,6 +119,8 @@ class Plan:
             copy = self._mirror_of(entry) if self._copy_rest else None
             if entry.sort is Sort.FOLDER:
                 steps[id(entry)] = partial(_finish_folder, entry.path, self._mirror_of(entry))
+            elif entry.sort is Sort.DEVICE:
+                steps[id(entry)] = refusal(entry.path, NO_DEVICES)
             elif fault := faults.get(id(entry), cause):
                 steps[id(entry)] = refusal(entry.path, fault)
             else:
@@ -151,6 +171,7 @@ def _name_on_disk(path: Path) -> object:
 def _finish_folder(source: Path, mirror: Path) -> None:
     with suppress(OSError, OutputError):  # The files in it have been reported one by one.
         make_folder(mirror)
+        copy_attributes(source, mirror)
         status = source.stat()
         mirror.chmod(stat.S_IMODE(mirror.stat().st_mode) & (status.st_mode | 0o7700))
         os.utime(mirror, ns=(status.st_atime_ns, status.st_mtime_ns))

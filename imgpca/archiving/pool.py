@@ -39,6 +39,8 @@ class FileResult:
         All that was not kept.
     unsupported_format : str or None
         For an image that was passed over because imgpca cannot read its format: that format.
+    reason : str or None
+        Why `archive_folder` copied an image, and did not compress it.
     """
 
     input: Path
@@ -48,6 +50,7 @@ class FileResult:
     report: Report | None = None
     warnings: tuple[str, ...] = ()
     unsupported_format: str | None = None
+    reason: str | None = None
 
     def __repr__(self) -> str:
         return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"

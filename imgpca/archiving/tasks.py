@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from imgpca.api.sources import Piped
 from imgpca.archiving.pool import FileResult, result_of
@@ -14,7 +14,9 @@ from imgpca.support.output import (
     already_exists,
     check_output,
     copy_file,
+    copy_link,
     make_folder,
+    pass_on_attributes,
     remove,
     write_file,
 )
@@ -41,38 +43,59 @@ class FileTask(NamedTuple):
     def source(self) -> Path | Piped:
         return self.piped or self.entry.path
 
-    def deliver(self, data: bytes) -> None:
+    def deliver(self, data: bytes, *, strips: bool = False) -> None:
         assert self.output is not None
         if self.send:
             return self.send(data)
         if self.makes_folders:
             make_folder(self.output.parent)
         like = None if self.piped else self.entry.path
-        return write_file(self.output, data, like=like, replaces=self.output in self.earlier)
+        write_file(self.output, data, like=like, replaces=self.output in self.earlier)
+        return pass_on_attributes(None if strips else like, self.output)
+
+    def make_copy(self) -> None:
+        assert self.copy is not None
+        make_folder(self.copy.parent)
+        if self.entry.sort is Sort.LINK:
+            return copy_link(self.entry.path, self.copy)
+        return copy_file(self.entry.path, self.copy, replaces=self.copy in self.earlier)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BatchOperation(ABC):
-    """What compressing and decompressing share: when to replace, and when to copy."""
+class Operation(ABC):
+    """What the planner needs to know of the work."""
 
-    force: bool = False
-    update: bool = False
+    is_faithful: ClassVar[bool] = False
+    """Then every link stays a link, and what cannot be mirrored is a failure."""
+
+    def clear_way(self, folder: Entry, mirror: Path) -> None:  # noqa: B027 - most need do nothing.
+        """Before a folder's contents are mirrored."""
 
     def ignores(self, entry: Entry) -> bool:
         """Whether it is not even to be copied."""
         return False
 
     @abstractmethod
-    def takes(self, entry: Entry) -> bool:
-        """Whether a file that was found in a folder is converted."""
-
-    @abstractmethod
-    def passed_over(self, path: Path) -> FileResult:
-        """The result for a file that it does not take."""
+    def takes(self, entry: Entry, is_file: bool) -> bool:
+        """Whether what was found in a folder needs an output. Only a visible file can be read."""
 
     @abstractmethod
     def outputs_for(self, source: Path, mirrored: Path) -> list[Path]:
         """The name that it wants, then any that it can do with if that is another file's."""
+
+    @abstractmethod
+    def __call__(self, task: FileTask) -> FileResult: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conversion(Operation):
+    """What compressing and decompressing share: when to replace, and when to copy."""
+
+    force: bool = False
+    update: bool = False
+
+    @abstractmethod
+    def passed_over(self, path: Path) -> FileResult:
+        """The result for a file that it does not take."""
 
     @abstractmethod
     def convert(self, task: FileTask, output: Path) -> FileResult: ...
@@ -90,11 +113,7 @@ class BatchOperation(ABC):
         result = self._convert_or_pass_over(task)
         is_refused = result.status == "failed"
         if task.copy and result.output is None:
-            make_folder(task.copy.parent)
-            if task.entry.sort is Sort.LINK:
-                task.copy.symlink_to(source.readlink())
-            else:
-                copy_file(source, task.copy, replaces=task.copy in task.earlier)
+            task.make_copy()
             result = replace(result, output=task.copy, status="copied")
         for path in (path for path in task.earlier if path != result.output):
             # If the input has gone bad, the earlier result may be all that is left of it.
@@ -111,7 +130,12 @@ class BatchOperation(ABC):
         if task.output and not (task.send or task.makes_folders):
             check_output(task.output, [source], force=True)
         if task.entry.sort is Sort.LINK and earlier and not task.output:
-            raise OutputExistsError("already exists", earlier[0])
+            if (
+                not ((self.force or self.update) and earlier[0].is_symlink())
+                or earlier[0].readlink() == task.entry.path.readlink()
+            ):
+                raise OutputExistsError("already exists", earlier[0])
+            return remove(earlier[0])  # It has been pointed elsewhere.
         for path in earlier:
             check_output(path, [source], force=True)
         if earlier and not (self.force or any(self.is_outdated(task, path) for path in earlier)):
@@ -126,7 +150,8 @@ class BatchOperation(ABC):
             with noting_warnings():
                 return self.convert(task, task.output)
         except ImgpcaError as error:
-            if not task.copy or isinstance(error, OutputError) or not os.access(source, os.R_OK):
+            is_fatal = isinstance(error, OutputError) or not os.access(source, os.R_OK)
+            if is_fatal or self.is_faithful or not task.copy:
                 raise
             warn(f"{error.cause}; it is copied unchanged", error.path)
             return FileResult(source, None, "failed", str(error))

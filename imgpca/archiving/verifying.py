@@ -13,10 +13,13 @@ from imgpca.api.describe import read_pca
 from imgpca.api.sources import PathLike, is_copy, is_pca, naming, warn_of
 from imgpca.archiving import markers
 from imgpca.archiving.fidelity import examine
+from imgpca.archiving.planning import NO_DEVICES
 from imgpca.archiving.pool import FileResult, FileWork, refusal, run_in_order
 from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, UnreadableFileError, option
 from imgpca.image.limits import Limits
+from imgpca.image.picture import Loss
+from imgpca.support.attributes import attribute_loss, attributes_of, lacking_attributes
 from imgpca.support.walking import Sort, walk
 
 
@@ -35,7 +38,7 @@ def verify(
     Parameters
     ----------
     archive : path
-        A folder that `compress_many` wrote, or one `.pca` file.
+        A folder that `archive_folder` or `compress_many` wrote, or one `.pca` file.
     originals : path, optional
         The folder or file that it was made from. Every entry of it, hidden or not and at any
         depth, must be in the archive: as an identical copy, or as a `.pca` file that decodes and
@@ -99,9 +102,9 @@ def _places(mirrored: Path) -> tuple[Path, Path]:
 
 
 def _entries(top: Path) -> Iterator[Path]:
-    """All that is at or under `top`. A folder is an entry if it is empty or cannot be listed."""
+    """All that is at or under `top`. A folder counts only if its contents do not stand for it."""
     for entry, _ in walk([top], lambda _: True):
-        if entry.sort is not Sort.FOLDER or not os.listdir(entry.path):
+        if entry.sort is not Sort.FOLDER or attributes_of(entry.path) or not os.listdir(entry.path):
             yield entry.path
 
 
@@ -151,12 +154,12 @@ class _Proof:
         with naming(original):
             if not os.path.isfile(original) or _are_equal_links(original, copy):
                 self._check_other_entry(original, copy)
-                return FileResult(original, copy, "copied")
+                return self._judged(FileResult(original, copy, "copied"))
             fault = f"it is not in the archive: there is no {compressed}, and no copy"
             if os.path.lexists(copy):
                 fault = self._place_fault(original, copy) or f"{copy} differs from it"
                 if not self._place_fault(original, copy) and is_copy(copy, original):
-                    return FileResult(original, copy, "copied")
+                    return self._judged(FileResult(original, copy, "copied"))
             if not os.path.lexists(compressed):
                 raise _NotProvenError(fault)
             return self._check_compressed(original, compressed)
@@ -170,10 +173,10 @@ class _Proof:
         if stat.S_ISLNK(mode):
             fault = None if _are_equal_links(original, copy) else f"{copy} is not the same link"
         elif stat.S_ISDIR(mode):
-            missing = None if os.path.isdir(copy) else "this empty folder is not in the archive"
+            missing = None if os.path.isdir(copy) else "this folder is not in the archive"
             fault = _listing_fault(original) or missing
         else:
-            fault = "it is a pipe, a socket or a device, which an archive cannot hold"
+            fault = NO_DEVICES
         if fault := fault or self._outside_fault(copy.parent):
             raise _NotProvenError(fault)
 
@@ -197,9 +200,15 @@ class _Proof:
         if fault := self._place_fault(original, compressed):
             raise _NotProvenError(fault)
         report, losses = examine(original, compressed, self.limits)
-        result = FileResult(original, compressed, "ok", report=report)
+        return self._judged(FileResult(original, compressed, "ok", report=report), losses)
+
+    def _judged(self, result: FileResult, losses: tuple[Loss, ...] = ()) -> FileResult:
+        original, kept = result.input, result.output
+        assert kept is not None
+        if not os.path.islink(kept) and (names := lacking_attributes(kept, original)):
+            losses += (Loss(attribute_loss(names)),)
         if losses and not self.allow_losses:
-            cause = f"{compressed} lacks some of it: {'; '.join(loss.cause for loss in losses)}"
+            cause = f"{kept} lacks some of it: {'; '.join(loss.cause for loss in losses)}"
             error = f"{original}: {cause}; {option('allow_losses', True)} accepts that"
             return replace(result, status="failed", error=error)
         warn_of(losses)

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from imgpca.cli import (
+    archiving,
     explaining,
     inspecting,
     learning,
@@ -84,6 +85,8 @@ class _Commands(click.Group):
         explaining.animate,
         storing.compress,
         storing.decompress,
+        archiving.archive,
+        archiving.restore,
         viewing.view,
         verifying.verify,
         inspecting.compare,

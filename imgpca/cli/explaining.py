@@ -48,7 +48,7 @@ def explain(
     with printer.attempt(image):
         options.check_destination(output, image, force=force)
         figure = explain_source(options.source_of(image), k, patch, intake)
-        options.deliver(output, figure_bytes(figure, suffix))
+        options.deliver(output, figure_bytes(figure, suffix), force=force)
         printer.record(image, output)
         printer.line(f"{image} → {output}")
 
@@ -83,6 +83,6 @@ def animate(
         options.check_destination(output, image, force=force)
         picture = load(source, intake)
         data, used = animation(picture, ks, patch, suffix)
-        options.deliver(output, data)
+        options.deliver(output, data, force=force)
         printer.record(image, output, ks=used)
         printer.line(f"{image} → {output}: {len(used)} frames")

@@ -62,7 +62,7 @@ def reconstruct(
             output = f"{Path(image).stem}-k{used}{suffix}"
             options.check_destination(output, image, force=force)
         metrics = measure(picture.samples, rebuilt.samples, valid=picture.valid)
-        options.deliver(output, encode_image(rebuilt, Path(output).suffix or suffix))
+        options.deliver(output, encode_image(rebuilt, Path(output).suffix or suffix), force=force)
         printer.record(image, output, k=used, variance_kept=kept, **metrics.to_json())
         rows = [("k", str(used)), ("Variance kept", wording.share(kept)), *metric_rows(metrics)]
         printer.table(f"{image} → {output}", rows)
@@ -113,7 +113,7 @@ def grid(
         figure = draw_grid(
             study, "" if image == PIPE else Path(image).name, errors=errors, crops=crops
         )
-        options.deliver(output, figure_bytes(figure, suffix))
+        options.deliver(output, figure_bytes(figure, suffix), force=force)
         printer.record(image, output, reconstructions=[step.to_json() for step in study.steps])
         rows = [
             (

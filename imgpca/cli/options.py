@@ -157,11 +157,11 @@ def check_destination(name: str, source: str, *, force: bool) -> None:
         raise click.UsageError("standard output is a terminal; redirect it, or name a file with -o")
 
 
-def deliver(name: str, data: bytes) -> None:
+def deliver(name: str, data: bytes, *, force: bool) -> None:
     if name == PIPE:
         streams.send(data)
     else:
-        write_file(Path(name), data)
+        write_file(Path(name), data, replaces=force)
 
 
 def figure_output(image: str, output: str | None, kind: str) -> tuple[str, str]:

@@ -3,9 +3,13 @@
 import json
 import logging
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
+from textwrap import indent
 from typing import Any, TypeVar
 
 import click
@@ -16,6 +20,7 @@ from imgpca.metrics import Metrics
 from imgpca.support import wording
 
 Item = TypeVar("Item")
+_MOST_IN_MEMORY = 1 << 20
 
 
 def say(kind: str, message: object) -> None:
@@ -55,7 +60,8 @@ class Printer:
         self.as_json = as_json
         self._is_silent = as_json or quiet
         self._to_stderr = pipes_output
-        self._results: list[dict[str, Any]] = []
+        # A large folder's results go to disk, so that memory does not grow with it.
+        self._results = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY, "w+")  # noqa: SIM115
         self.counts = Counter[str]()
         self.has_failed = self._is_cut_off = False
         self._pending: list[Note] = []
@@ -82,7 +88,8 @@ class Printer:
         if self.as_json:
             names = {"input": source, "output": output, "status": status, "error": error}
             texts = {key: None if value is None else str(value) for key, value in names.items()}
-            self._results.append(texts | {"warnings": warnings} | figures)
+            result = json.dumps(texts | {"warnings": warnings} | figures, indent=1, allow_nan=False)
+            self._results.write(("," if self._results.tell() else "") + "\n" + indent(result, "  "))
 
     def fail(self, error: object) -> None:
         self.has_failed = True
@@ -168,7 +175,11 @@ class Printer:
 
     def finish(self) -> None:
         if self.as_json:
-            self._print(json.dumps({"results": self._results}, indent=1, allow_nan=False) + "\n")
+            self._results.seek(0)
+            blocks = iter(partial(self._results.read, _MOST_IN_MEMORY), "")
+            for text in chain(['{\n "results": ['], blocks, ["\n ]\n}\n"]):
+                self._print(text)
             self.as_json = False  # A server's is printed before it starts, and not again.
+        self._results.close()
         if self.has_failed:
             raise click.exceptions.Exit(1)

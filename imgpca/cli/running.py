@@ -12,7 +12,7 @@ from imgpca.api.compressing import SUFFIX, Report
 from imgpca.api.sources import Piped
 from imgpca.archiving.planning import Plan
 from imgpca.archiving.pool import FileResult, FileWork, Observer, Step, run_in_order
-from imgpca.archiving.tasks import BatchOperation, FileTask
+from imgpca.archiving.tasks import Conversion, FileTask
 from imgpca.cli import options, streams
 from imgpca.cli.options import PIPE
 from imgpca.cli.printing import Printer
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
 
 
 def plan(
-    operation: BatchOperation,
+    operation: Conversion,
     inputs: Sequence[str],
     output: str | None,
     *,
@@ -76,7 +76,7 @@ def plan(
 
 
 def run(
-    printer: Printer, operation: BatchOperation, batch: Batch, jobs: int | None, label: str
+    printer: Printer, operation: Conversion, batch: Batch, jobs: int | None, label: str
 ) -> Iterator[FileResult]:
     """Record every result, and yield those that were converted."""
     if not batch.total and not any(batch.steps):
@@ -93,7 +93,13 @@ def run(
 
 
 def recorded(
-    printer: Printer, steps: Iterable[Step], total: int, jobs: int | None, label: str
+    printer: Printer,
+    steps: Iterable[Step],
+    total: int,
+    jobs: int | None,
+    label: str,
+    *,
+    with_reasons: bool = False,
 ) -> Iterator[FileResult]:
     def hold_warnings(result: FileResult) -> None:
         unsaid_warnings[result.input] = result.warnings
@@ -101,7 +107,8 @@ def recorded(
     observer = Observer(printer.watch if total == 1 else None, hold_warnings)
     for result in printer.progress(run_in_order(steps, jobs=jobs, observer=observer), total, label):
         outcome = (result.input, result.output, result.status, result.error, result.warnings)
-        printer.record(*outcome, **_figures(result.report))
+        reason: dict[str, Any] = {"reason": result.reason} if with_reasons else {}
+        printer.record(*outcome, **reason | _figures(result.report))
         unsaid_warnings.pop(result.input, None)
         yield result
 
@@ -120,5 +127,5 @@ def summary(printer: Printer, *sizes: str) -> str:
 def _figures(report: Report | None) -> dict[str, Any]:
     if report is None:
         return {}
-    nested = ("output", "metrics", "warnings")
+    nested = ("output", "metrics", "warnings", "_has_all_samples")
     return {k: v for k, v in vars(report).items() if k not in nested} | report.metrics.to_json()

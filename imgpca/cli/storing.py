@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from imgpca.api.compressing import Report, Settings
+from imgpca.api.compressing import Report, Settings, closeness
 from imgpca.api.restoring import FORMAT_NAMES, ORIGINAL, Restoring
 from imgpca.archiving.compression import Compression
 from imgpca.archiving.decompression import Decompression
@@ -102,7 +102,7 @@ def compress(
 def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> None:
     if not in_full:
         sizes = f"{wording.size(report.input_bytes)} to {wording.size(report.bytes)}"
-        return printer.line(f"{title}: {sizes}, {wording.decibels(report.metrics.psnr)}")
+        return printer.line(f"{title}: {sizes}, {closeness(report)}")
     rows = [
         ("Size", f"{report.bytes:,} bytes, {report.bits_per_pixel:.3f} bits a pixel"),
         ("Ratio", f"{report.ratio:.2f} to 1, from {report.input_bytes:,} bytes"),
@@ -113,7 +113,9 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
             method_of(report.method).module.describe(report.components, report.variance_kept),
         ),
     ]
-    return printer.table(title, rows + metric_rows(report.metrics))
+    return printer.table(
+        title, [*rows, ("PSNR", closeness(report)), *metric_rows(report.metrics)[1:]]
+    )
 
 
 @click.command(short_help="Restore .pca files as ordinary images.")

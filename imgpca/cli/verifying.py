@@ -2,12 +2,12 @@
 
 import heapq
 import math
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 import click
 
-from imgpca.api.compressing import Report
 from imgpca.archiving.pool import FileResult
 from imgpca.archiving.verifying import plan_checks
 from imgpca.cli import options, running
@@ -50,37 +50,43 @@ def verify(
     """
     top = None if originals is None else Path(originals)
     checks = partial(plan_checks, Path(archive), top, allow_losses, Limits(max_pixels))
-    results = list(running.recorded(printer, checks(), sum(1 for _ in checks()), jobs, "Verifying"))
-    reports = {result.input: result.report for result in results if result.report}
-    _show_most_changed(printer, reports)
-    _show_totals(printer, results)
+    totals = Totals()
+    for result in running.recorded(printer, checks(), sum(1 for _ in checks()), jobs, "Verifying"):
+        totals.add(result)
+    totals.show_most_changed(printer)
+    counts = printer.counts
+    parts = [f"{counts['ok']} compressed, {counts['copied']} copied, {counts['failed']} failed"]
+    if totals.before:
+        parts.append(
+            f"the compressed took {totals.before:,} bytes before, and {totals.after:,} after"
+        )
+    printer.line("; ".join([*parts, f"{counts['warned']} with warnings"]))
     printer.line(_verdict(printer, archive, originals))
 
 
-def _show_most_changed(printer: Printer, reports: dict[Path, Report]) -> None:
-    changed = {
-        path: report.metrics for path, report in reports.items() if report.metrics.psnr < math.inf
-    }
-    rows = [
-        (
-            wording.decibels(changed[path].psnr),
-            f"largest error {changed[path].max_error:.6g}",
-            str(path),
-        )
-        for path in heapq.nsmallest(_MOST_CHANGED, changed, key=lambda path: changed[path].psnr)
-    ]
-    if rows:
-        printer.table("The pictures that changed most, to judge by eye:", rows)
+@dataclass
+class Totals:
+    before: int = 0
+    after: int = 0
+    most_changed: list[tuple[float, float, str]] = field(default_factory=list)
 
+    def add(self, result: FileResult) -> None:
+        if (report := result.report) is None:
+            return
+        if result.status == "ok":
+            self.before += report.input_bytes
+            self.after += report.bytes
+        if report.metrics.psnr < math.inf:
+            row = (report.metrics.psnr, report.metrics.max_error, str(result.input))
+            self.most_changed = heapq.nsmallest(_MOST_CHANGED, [*self.most_changed, row])
 
-def _show_totals(printer: Printer, results: list[FileResult]) -> None:
-    counts = printer.counts
-    totals = f"{counts['ok']} compressed, {counts['copied']} copied, {counts['failed']} failed"
-    if reports := [result.report for result in results if result.report and result.status == "ok"]:
-        before = sum(report.input_bytes for report in reports)
-        after = sum(report.bytes for report in reports)
-        totals += f"; the compressed took {before:,} bytes before, and {after:,} after"
-    printer.line(f"{totals}; {counts['warned']} with warnings")
+    def show_most_changed(self, printer: Printer) -> None:
+        rows = [
+            (wording.decibels(psnr), f"largest error {error:.6g}", name)
+            for psnr, error, name in self.most_changed
+        ]
+        if rows:
+            printer.table("The pictures that changed most, to judge by eye:", rows)
 
 
 def _verdict(printer: Printer, archive: str, originals: str | None) -> str:
@@ -93,5 +99,5 @@ def _verdict(printer: Printer, archive: str, originals: str | None) -> str:
         )
     if failed:
         return f"DO NOT DELETE {originals}: {failed} failed, as the errors say."
-    caveat = ", if you accept what the warnings name" * bool(printer.counts["warned"])
+    caveat = ", if you accept what the warnings name" if printer.counts["warned"] else ""
     return f"Everything in {originals} is in {archive}. The originals may be deleted{caveat}."

@@ -17,6 +17,8 @@ from imgpca.codec.decoder import decode_picture
 from imgpca.codec.file.framing import pack, part_of, unpack
 from imgpca.codec.file.tile_checks import with_checks
 from imgpca.codec.methods import METHODS, Method
+from imgpca.codec.mixed.areas import has_text_and_photos
+from imgpca.codec.patterns import method as patterns
 from imgpca.codec.request import EncodeRequest
 from imgpca.codec.samples.forms import band_bounds, by_rank, requests_for
 from imgpca.codec.samples.remainder import broken_samples, remainder_sections
@@ -183,3 +185,9 @@ def _smallest_alpha(picture: Picture) -> dict[int, bytes]:
 
 
 PLAIN = Assembler(lambda sections: pack(with_checks(sections)))
+
+
+def is_drawing(picture: Picture) -> bool:
+    """Or a screenshot, with or without photos on it."""
+    *_, request = requests_for(picture, Target(), PLAIN, _encode_part)
+    return bool(picture.palette) or patterns.suits(request) or has_text_and_photos(picture.samples)

@@ -1,5 +1,6 @@
 """From a picture and a target to a finished `.pca` file: the chosen one, with its preview."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,10 +17,10 @@ from imgpca.codec.methods import method_of
 from imgpca.codec.samples.fitting import fit_grid
 from imgpca.codec.samples.gaps import gap_sections
 from imgpca.codec.samples.grids import read_any_grid
-from imgpca.codec.target import Promise, Target
+from imgpca.codec.target import Target
 from imgpca.errors import DamagedFileError, ImgpcaError, SampleError, TargetError, option, warn
 from imgpca.image.metadata.carried import NO_METADATA
-from imgpca.image.picture import LossySource, Picture
+from imgpca.image.picture import Loss, LossySource, Picture
 from imgpca.image.resizing import shrunk
 from imgpca.reconstruction import Decomposition
 
@@ -31,6 +32,7 @@ _LEAST_SHARE_OF_USUAL = 0.15  # With fewer bytes than this, a preview is a blur.
 _LEAST_ROOM = 200
 _LEAST_FILLED = 0.97  # Of a budget.
 _FRAME = 4  # A section's tag and length.
+_REST_SHARE = 0.25  # Of a budget: the most that a gain map or a video may take from the picture.
 _SHARE_OF_A_LOSSY_SOURCE = 0.9
 _LEAST_SHARE_OF_ITS_PIXELS = 0.6
 _UNSEEN_SHRINKING = 0.8  # About 5 points of SSIMULACRA 2.
@@ -41,16 +43,29 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     height, width, channels = picture.samples.shape
     # Top-k has none: a preview of the original would show what its few components leave out.
     with_preview &= height * width >= _LEAST_PIXELS and channels <= 4 and not target.is_top_k
+    rest = picture.metadata.jpeg_rest
+    if rest and len(rest.segments + rest.trailer) > _REST_SHARE * (target.max_bytes or math.inf):
+        warn(f"not kept in so few bytes: {', '.join(rest.names)}")
+        picture = picture.with_metadata(jpeg_rest=None)
     chosen = _finished(picture, target, with_preview)
-    if picture.lossy_source and target.promise is Promise.QUALITY and not target.quality:
+    if picture.lossy_source and target.is_default:
         budget, note = cap_at_source_size(picture.lossy_source, len(chosen.data))
         if budget:
             chosen = _finished(picture, replace(target, max_bytes=budget), with_preview)
         chosen.notes += note
     _check_readable(chosen.data)
+    if Tag.APPEARANCE in unpack(chosen.data) and picture.hides_colours:
+        warn(erased_colours().cause)
     for each in chosen.notes:
         warn(each)
     return chosen
+
+
+def erased_colours() -> Loss:
+    keeps = option("tune", "psnr")
+    return Loss(
+        f"not kept: the colours under its clear pixels; {keeps} keeps them", is_of_samples=True
+    )
 
 
 def cap_at_source_size(source: LossySource, size: int) -> tuple[int | None, tuple[str, ...]]:

@@ -110,6 +110,11 @@ def _what_is_left(
         picture = _filled(picture, damage.blank, area, large, lacks_alpha)
 
     notes += [f"its {name} could not be read" for name in lost]
+    if header.has_alpha and picture.alpha is None and "alpha" not in lost:
+        notes.append("its alpha could not be read")
+    if remains.has_checks and (tiling := tiling_of(sections)):
+        # A stream that ends too soon may have lost bytes anywhere, and not only at its end.
+        damage.wrong += [tiling.area_of(index) for index in set().union(*remains.cut.values())]
     wrong = [box for box in _merged(damage.wrong) if min(size_of(overlap(box, area)))]
     if not remains.has_checks:
         notes.append(f"{_UNPLACED}, and any part may be wrong")
@@ -207,6 +212,7 @@ def _filled(
 
 def _merged(areas: list[Area]) -> list[Area]:
     """Neighbours that make a rectangle together become one: first across, then down."""
+    areas = [a for a in areas if not any(a != b and overlap(a, b) == a for b in areas)]
     boxes = [[(side.start, side.stop) for side in area] for area in areas]
     for axis in (1, 0):
         joined: list[list[tuple[int, int]]] = []

@@ -89,6 +89,10 @@ class Target:
         return _PROMISES[next(iter(self._given), "quality")]
 
     @property
+    def is_default(self) -> bool:
+        return not self._given
+
+    @property
     def is_top_k(self) -> bool:
         return self.promise is Promise.TOP_K
 

@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import UnsupportedFileError
+from imgpca.image.ledger import Ledger
 from imgpca.image.limits import Limits
-from imgpca.image.metadata import exif
+from imgpca.image.metadata import exif, places
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Loss, Palette, Picture, from_array
 
 
 @dataclass(frozen=True)
 class Intake:
-    """Why a file is read. A reader reports here all that it sees and does not keep."""
+    """Why a file is read. Its reader enters in the `ledger` each byte that it takes in."""
 
     limits: Limits
     channel_axis: int | None = None
@@ -29,13 +30,14 @@ class Intake:
     fills_gaps: bool = True
     """Otherwise a large array's missing samples stay in place, for the caller to find."""
     losses: list[Loss] = field(default_factory=list, init=False)
-    """Each copy starts with none."""
+    ledger: Ledger = field(default_factory=Ledger, init=False)
+    """Each copy of an intake starts both anew."""
 
     def loses(self, how: str) -> None:
         self.losses.append(Loss(how))
 
     def drops(self, what: str) -> None:
-        """For metadata, and for images that only go with the picture."""
+        """For what the ledger cannot show, since it is a meaning and not a range of bytes."""
         if self.is_stored:
             self.loses(f"not kept: its {what}")
 
@@ -44,7 +46,7 @@ class Intake:
             raise UnsupportedFileError(
                 f"it cannot be stored losslessly or within a bound, because {how}"
             )
-        self.loses(how)
+        self.losses.append(Loss(how, is_of_samples=True))
 
     def reads_one_of(self, count: int, things: str = "frames") -> None:
         if count > 1:
@@ -60,7 +62,7 @@ def upright(array: NDArray[Any], orientation: int, axes: tuple[int, ...] = (0, 1
 
 
 def settle(
-    metadata: Metadata, intake: Intake, orientation: int | None = None
+    metadata: Metadata, intake: Intake, size: tuple[int, ...], orientation: int | None = None
 ) -> tuple[int, Metadata]:
     """The orientation, unless the format has its own, and the metadata of the upright picture."""
     stated = None
@@ -77,9 +79,12 @@ def settle(
     orientation = orientation or stated or in_xmp or 1
     if dpi and not all(1e-6 < value < 4e9 for value in dpi):
         dpi = None
-    if dpi and orientation in (5, 6, 7, 8):
-        dpi = dpi[::-1]
-    return orientation, replace(metadata, exif=tags, xmp=xmp, dpi=dpi)
+    metadata = replace(metadata, exif=tags, xmp=xmp, dpi=dpi)
+    if orientation != 1:
+        metadata = places.turned(metadata, orientation, size)
+        if unmoved := places.immovable_in(metadata):
+            intake.drops(f"{unmoved}, in that the picture is turned upright and they are not")
+    return orientation, metadata
 
 
 def upright_picture(
@@ -89,7 +94,8 @@ def upright_picture(
     orientation: int | None = None,
 ) -> Picture:
     """For grey or RGB pixels, perhaps with alpha."""
-    orientation, metadata = settle(metadata, intake, orientation)
+    size = (pixels.indices if isinstance(pixels, Palette) else pixels).shape
+    orientation, metadata = settle(metadata, intake, size, orientation)
     palette = None
     if isinstance(pixels, Palette):
         palette = pixels._replace(indices=upright(pixels.indices, orientation))

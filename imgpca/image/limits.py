@@ -9,6 +9,7 @@ MAX_PIXELS = 178_956_970  # Where Pillow refuses.
 MAX_SAMPLES = 1_000_000_000
 MAX_BANDS = 16_384
 MAX_TOP_K_SIDE = 8192
+METADATA_LIMIT = 1 << 26  # In bytes, for each kind.
 
 
 @dataclass(frozen=True)

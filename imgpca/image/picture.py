@@ -32,6 +32,10 @@ class Loss(NamedTuple):
     """Something that a source holds, and its picture does not."""
 
     cause: str
+    size: int | None = None
+    place: int | None = None
+    """For bytes of a file: how many, and where the first is."""
+    is_of_samples: bool = False
 
 
 class LossySource(NamedTuple):
@@ -96,6 +100,19 @@ class Picture:
     def is_plain(self) -> bool:
         """Grey or RGB in 8 or 16 bits, as PNG holds."""
         return self.samples.dtype in (np.uint8, np.uint16) and not self.is_bands
+
+    @property
+    def is_measurements(self) -> bool:
+        """Whether its numbers matter, and not only how they look."""
+        is_deep_grey = self.samples.dtype == np.uint16 and not self.is_rgb
+        is_marked = self.axes or self.nodata is not None or self.metadata.is_scientific
+        return bool(is_marked or is_deep_grey or not (self.is_plain or self.samples.dtype == bool))
+
+    @property
+    def hides_colours(self) -> bool:
+        """Whether there is more under its clear pixels than one flat colour."""
+        hidden = self.samples[:0, 0] if self.alpha is None else self.samples[self.alpha == 0]
+        return bool((hidden != hidden[:1]).any())
 
     @property
     def visible(self) -> NDArray[np.bool_] | None:

@@ -34,7 +34,7 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
             raise UnsupportedFileError(f"{kind} files are not supported; export it as PNG or TIFF")
         raise UnreadableFileError("not an image in a known format" if head else "the file is empty")
     try:
-        return form.read(file, intake)
+        picture = form.read(file, intake)
     except (ImgpcaError, MemoryError, Warning):
         raise
     except Image.DecompressionBombError as error:
@@ -45,3 +45,6 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
                 f"this kind of {form.name} is not supported: {error}"
             ) from error
         raise DamagedFileError(f"damaged {form.name} file: {error}") from error
+    if intake.is_stored:
+        intake.losses.extend(intake.ledger.losses(file))
+    return picture

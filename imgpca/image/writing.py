@@ -2,12 +2,14 @@
 
 import struct
 import zlib
+from typing import Any
 
 from imgpca.errors import ImgpcaError, OutputError, warn
 from imgpca.image.formats import BY_SUFFIX, FORMATS
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
+from imgpca.support import wording
 
 _MOST_NAMED = 8
 
@@ -20,11 +22,12 @@ def check_suffix(suffix: str) -> Format:
     return form
 
 
-def encode_image(picture: Picture, suffix: str, quality: float | None = None) -> bytes:
+def encode_image(picture: Picture, suffix: str, **options: Any) -> bytes:
+    """The `options` are those of `Saving`."""
     form = check_suffix(suffix)
     assert form.write is not None
     try:
-        data = form.write(picture, Saving(suffix.lower(), quality))
+        data = form.write(picture, Saving(suffix.lower(), **options))
         contents = [(item.kind, item.name) for item in picture.metadata.contents()]
     except ImgpcaError:
         raise
@@ -46,6 +49,5 @@ def encode_image(picture: Picture, suffix: str, quality: float | None = None) ->
     ):
         warn(f"not kept in {form.name}: the array's own shape, {picture.axes.shape}")
     if lost := list(dict.fromkeys(name for kind, name in contents if kind not in form.holds)):
-        more = f" and {len(lost) - _MOST_NAMED} more" * (len(lost) > _MOST_NAMED)
-        warn(f"not kept in {form.name}: {', '.join(lost[:_MOST_NAMED])}{more}")
+        warn(f"not kept in {form.name}: {wording.some_of(lost, _MOST_NAMED)}")
     return data

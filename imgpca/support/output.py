@@ -10,7 +10,8 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import IO
 
-from imgpca.errors import OutputError, OutputExistsError, option
+from imgpca.errors import OutputError, OutputExistsError, option, warn
+from imgpca.support.attributes import attribute_loss, copy_attributes
 
 _CLOCK_TICKS = (1, 100, 1000, 10**7, 10**9, 2 * 10**9)  # In nanoseconds.
 _unfinished: set[Path] = set()
@@ -55,6 +56,17 @@ def write_file(path: Path, data: bytes, *, like: Path | None = None, replaces: b
 def copy_file(source: Path, path: Path, *, replaces: bool) -> None:
     with writing(path, source, 0o777, replaces=replaces) as file, source.open("rb") as original:
         shutil.copyfileobj(original, file)
+    pass_on_attributes(source, path)
+
+
+def copy_link(source: Path, path: Path) -> None:
+    try:
+        path.symlink_to(source.readlink(), target_is_directory=source.is_dir())
+    except OSError as error:
+        raise OutputError(f"cannot be made a link: {error.strerror}", path) from error
+    with suppress(OSError, NotImplementedError):
+        status = source.lstat()
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
 
 
 @contextmanager
@@ -85,6 +97,11 @@ def writing(
         _discard(temporary)
 
 
+def pass_on_attributes(source: Path | None, path: Path) -> None:
+    if source and (lost := copy_attributes(source, path)):
+        warn(attribute_loss(lost), source)
+
+
 def _name_anew(temporary: Path, final: Path) -> None:
     """The disk decides whether the name is free, in the same step that takes it."""
     try:
@@ -105,7 +122,7 @@ def _replace(temporary: Path, final: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    if os.name == "nt":
+    if os.name == "nt" and not path.is_symlink():
         path.chmod(stat.S_IWRITE)
     path.unlink()
 

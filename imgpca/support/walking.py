@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 class Sort(Enum):
     FILE = auto()
-    """Or a link to one."""
+    """Or a link to one, if links are followed."""
     FOLDER = auto()
     LINK = auto()
-    """To a folder, or to nothing."""
     DEVICE = auto()
     """Or a pipe or a socket, which reading could wait on for ever."""
 
@@ -28,7 +27,10 @@ class Entry(NamedTuple):
 
 
 def walk(
-    inputs: Iterable[str | os.PathLike[str]], enters: Callable[[Entry], bool]
+    inputs: Iterable[str | os.PathLike[str]],
+    enters: Callable[[Entry], bool],
+    *,
+    follows_links: bool = True,
 ) -> Iterator[tuple[Entry, list[Entry]]]:
     """Each entry in the order of their names, with its siblings. A folder follows its contents.
 
@@ -48,14 +50,16 @@ def walk(
                 yield entry, siblings
                 continue
             listing = [
-                each for each in _listing(entry) if each.sort is not Sort.FOLDER or enters(each)
+                each
+                for each in _listing(entry, follows_links)
+                if each.sort is not Sort.FOLDER or enters(each)
             ]
             if entry is not top and not any(each.is_named for each in listing):
                 pending.append((entry, siblings, True))
             pending += [(each, listing, False) for each in reversed(listing)]
 
 
-def _listing(folder: Entry) -> Iterator[Entry]:
+def _listing(folder: Entry, follows_links: bool) -> Iterator[Entry]:
     try:
         names = sorted(os.listdir(folder.path))
     except OSError:  # Reading it as a file will report why.
@@ -64,11 +68,13 @@ def _listing(folder: Entry) -> Iterator[Entry]:
     for name in names:
         is_hidden = folder.is_hidden or name.startswith(".")
         path = folder.path / name
-        yield Entry(path, folder.relative / name, _sort_of(path), is_hidden=is_hidden)
+        yield Entry(
+            path, folder.relative / name, _sort_of(path, follows_links), is_hidden=is_hidden
+        )
 
 
-def _sort_of(path: Path) -> Sort:
-    if os.path.isfile(path):
+def _sort_of(path: Path, follows_links: bool) -> Sort:
+    if os.path.isfile(path) and (follows_links or not os.path.islink(path)):
         return Sort.FILE
     if os.path.islink(path):
         return Sort.LINK

@@ -23,7 +23,16 @@ def printable(text: object) -> str:
 def size(count: int) -> str:
     if count < 1000:
         return f"{count} B"
+    if count >= 999_995_000:
+        return f"{count / 1e9:.2f} GB"
     return f"{count / 1e3:.1f} kB" if count < 999_950 else f"{count / 1e6:.2f} MB"
+
+
+def duration(seconds: float) -> str:
+    unit, length = (
+        ("second", 1) if seconds < 100 else ("minute", 60) if seconds < 6000 else ("hour", 3600)
+    )
+    return counted(max(round(seconds / length), 1), unit)
 
 
 def decibels(psnr: float) -> str:
@@ -37,6 +46,15 @@ def similarity(ssim: float | None) -> str:
 def share(fraction: float) -> str:
     """A percentage that says 100 only when it is."""
     return "100%" if fraction >= 1 else ">99.99%" if fraction > 0.9999 else f"{fraction:.2%}"
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    listed = ", ".join(names[:most])
+    return listed if len(names) <= most else f"{listed} and {len(names) - most:,} more"
+
+
+def counted(count: int, thing: str) -> str:
+    return f"1 {thing}" if count == 1 else f"{count:,} {thing}s"
 
 
 def shortened(name: str, length: int) -> str:

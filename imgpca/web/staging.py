@@ -2,7 +2,7 @@
 
 import json
 import os
-import tempfile
+import shutil
 from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -54,15 +54,18 @@ class SiteFolder:
         """A folder to build in. Nothing else changes unless the building ends well."""
         is_new = not os.path.exists(self._folder)
         make_folder(self._folder)
+        # Not by `tempfile`, whose owner-only rights stay with the files on Windows.
+        stage = self._folder / f".imgpca-{os.urandom(6).hex()}"
         try:
-            with tempfile.TemporaryDirectory(prefix=".imgpca-", dir=self._folder) as name:
-                yield Path(name)
-                self._publish(Path(name))
+            stage.mkdir()
+            yield stage
+            self._publish(stage)
         except OSError as error:
             if isinstance(error, OutputError):
                 raise
             raise OutputError(f"cannot be written: {error.strerror}", self._folder) from error
         finally:
+            shutil.rmtree(stage, ignore_errors=True)
             if is_new:
                 with suppress(OSError):
                     self._folder.rmdir()  # Succeeds only if nothing was published.

@@ -10,7 +10,7 @@ import imgpca
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import unpack
 from tests.codec.damage import GOLDEN, salvage_outcome_of, spoilt_file
-from tests.samples import ASTRONAUT, PHOTO, TEXT, psnr
+from tests.samples import ASTRONAUT, PHOTO, TEXT, psnr, with_alpha
 
 SCENE = ASTRONAUT[:256, :384]
 KINDS = {
@@ -75,6 +75,29 @@ def test_a_scratch_costs_the_boxes_that_are_named_and_no_more(file):
     assert_array_equal(image[~named], whole[~named])
     assert psnr(whole, image) > 22
     assert_array_equal(salvaged(data, region=(0, 0, 40, 30))[0], whole[:30, :40])
+
+
+@pytest.mark.parametrize("bit", range(8))
+def test_a_flip_in_the_header_is_mended_and_not_blamed_on_the_release(file, bit):
+    for place in (4, 7, 8):
+        data = bytearray(file)
+        data[place] ^= 1 << bit
+        assert_array_equal(salvaged(data)[0], imgpca.decode(file))
+
+
+@pytest.mark.parametrize("share", [0.6, 0.9, 0.99])
+def test_every_tile_that_missing_bytes_ruin_is_named(file, share):
+    place = min(int(share * len(file)), len(file) - 12)
+    image, message = salvaged(file[:place] + file[place + 7 :])
+    is_sound = ~named_in(message, image.shape)
+    assert_array_equal(image[is_sound], imgpca.decode(file)[is_sound])
+
+
+def test_a_large_alpha_does_not_take_the_picture_with_it():
+    data = imgpca.encode(with_alpha(SCENE), effort=1)
+    image, message = salvaged(data[: 6 * len(data) // 10])
+    assert "alpha" in message
+    assert psnr(SCENE, image) > 30
 
 
 def test_half_a_file_is_about_half_the_picture(file):

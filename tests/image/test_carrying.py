@@ -23,7 +23,7 @@ HOLDS = {
     "png": "ICC EXIF XMP IPTC DPI comment",
     "jpg": "ICC EXIF XMP IPTC DPI comment",
     "tif": "ICC EXIF XMP IPTC DPI",
-    "jp2": "ICC EXIF XMP IPTC DPI",
+    "jp2": "ICC EXIF XMP IPTC DPI comment",
     "webp": "ICC EXIF XMP DPI",
     "avif": "ICC EXIF XMP DPI",
     "bmp": "DPI",
@@ -175,15 +175,18 @@ def jpeg(**options):
     [
         (jpeg() + jpeg(xmp=b'<a hdrgm:Version="1.0"/>'), "HDR gain map"),
         (jpeg() + b"\0\0\0\x18ftypmp42" + 9 * b"film", "motion photo's video"),
-        (jpeg() + 9 * b"mine", "36 bytes of data after"),
-        (jpeg(extra=b"\xff\xe5\0\x08Vendor"), "APP5 segment 'Vendor'"),
-        (jpeg(format="MPO", save_all=True, append_images=[Image.fromarray(GREY)]), "further image"),
+        (jpeg() + 9 * b"mine", "data after the picture"),
+        (jpeg(extra=b"\xff\xe5\0\x08Vendor"), "own segments"),
+        (
+            jpeg(format="MPO", save_all=True, append_images=[Image.fromarray(GREY)]),
+            "further pictures",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_what_goes_with_a_jpeg_is_named_when_it_is_stored(data, words):
+def test_what_goes_with_a_jpeg_is_named_when_a_png_cannot_hold_it(data, words):
     Path("a.jpg").write_bytes(data)
-    assert words in said_by(lambda: imgpca.encode("a.jpg", max_error=0, effort=1))
+    assert words in said_by(lambda: through("a.jpg", "a.png"))
     assert said_by(lambda: imgpca.read("a.jpg")) == ""
 
 

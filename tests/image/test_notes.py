@@ -75,7 +75,7 @@ def test_photoshops_copyright_flag_and_url():
         Image.open(through("a.jpg", "b.tif")).get_photoshop_blocks()[0x040B]["data"]
         == notes[0x040B]
     )
-    with pytest.warns(imgpca.ImgpcaWarning, match="copyright flag"):
+    with pytest.warns(imgpca.ImgpcaWarning, match="Photoshop's notes"):
         through("a.jpg", "b.webp")
 
 

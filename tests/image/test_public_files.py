@@ -11,7 +11,7 @@ import pytest
 from PIL import Image, ImageCms, ImageOps
 
 import imgpca
-from tests.samples import largest_error, psnr
+from tests.samples import largest_error, psnr, through
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
 
@@ -88,11 +88,10 @@ def test_pages_of_different_sizes(public_data):
         imgpca.read(public_data / "formats/pillow/multipage.tiff")
 
 
-def test_a_gain_map_is_named(public_data):
-    report = imgpca.compress(public_data / "formats/libavif/apple_gainmap_old.jpg", "a.pca", k=2)
-    assert any("HDR gain map" in message for message in report.warnings)
-
-
-def test_a_stereo_pair_is_not_called_lossless(public_data):
-    with pytest.raises(imgpca.UnsupportedFileError, match="2 views"):
-        imgpca.encode(public_data / "formats/pillow/frozenpond.mpo", max_error=0)
+def test_a_stereo_pair_keeps_both_views(public_data):
+    source = public_data / "formats/pillow/frozenpond.mpo"
+    with pytest.warns(imgpca.ImgpcaWarning, match="2 views"):
+        imgpca.read(source)
+    with Image.open(source) as before, Image.open(through(source, "b.mpo", quality=50)) as after:
+        before.seek(1), after.seek(1)
+        assert before.tobytes() == after.tobytes()

@@ -10,10 +10,10 @@ from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiff_layout import layout_bytes, read_layout
 from imgpca.errors import LimitError, warn
-from imgpca.image.metadata.carried import DIGEST_SIZE, Metadata, Origin
+from imgpca.image.limits import METADATA_LIMIT
+from imgpca.image.metadata.carried import DIGEST_SIZE, JpegRest, Metadata, Origin
 from imgpca.image.metadata.exif import dpi_of
 
-METADATA_LIMIT = 1 << 26
 _BYTE_FIELDS = {
     Tag.PROFILE: "profile",
     Tag.EXIF: "exif",
@@ -29,9 +29,13 @@ def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
     plain = {tag: getattr(metadata, name) for tag, name in _BYTE_FIELDS.items()}
     if metadata.tiff:
         plain[Tag.TIFF_LAYOUT] = layout_bytes(metadata.tiff)
+    if rest := metadata.jpeg_rest:
+        plain[Tag.JPEG_REST] = numbers(rest.orientation) + chunk(rest.segments) + rest.trailer
     if any(len(data) > METADATA_LIMIT for data in plain.values()):
         raise LimitError(f"its metadata is over the limit of {METADATA_LIMIT:,} bytes")
     sections: dict[int, bytes] = {tag: deflate(data) for tag, data in plain.items() if data}
+    if metadata.archived_as is not None:
+        sections[Tag.ARCHIVED_AS] = metadata.archived_as
     short = {
         Tag.DPI: struct.pack("<2f", *metadata.dpi) if metadata.dpi else b"",
         Tag.WHITE: numbers(metadata.white) if metadata.white else b"",
@@ -58,6 +62,10 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
     if Tag.SHRUNK_FROM in sections:
         reader = Reader(sections[Tag.SHRUNK_FROM])
         fields["shrunk_from"] = (reader.number("a height", 1), reader.number("a width", 1))
+    if Tag.JPEG_REST in sections:
+        reader = Reader(rest := unpacked(Tag.JPEG_REST))
+        orientation = reader.number("an orientation", 1, 8)
+        fields["jpeg_rest"] = JpegRest(reader.chunk(), rest[reader.position :], orientation)
     if Tag.WHITE in sections:
         fields["white"] = Reader(sections[Tag.WHITE]).number("the source's white", 1, 65535)
     reader = Reader(sections.get(Tag.PAGE_ORDER, b""))

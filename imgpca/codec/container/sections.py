@@ -54,6 +54,8 @@ class Tag(IntEnum):
     SHRUNK_FROM = ord("r")
     TILE_CHECKS = ord("k")
     PREVIEW = ord("v")
+    JPEG_REST = ord("j")
+    ARCHIVED_AS = ord("q")
 
 
 class Sections(dict[int, bytes]):

@@ -14,7 +14,7 @@ from imgpca.codec.file.tile_checks import (
     stream_sections,
     tiling_of,
 )
-from imgpca.errors import DamagedFileError
+from imgpca.errors import DamagedFileError, UnreadableFileError
 
 _ONES = 0xFFFFFFFF
 _STRIDE = 4096
@@ -44,7 +44,9 @@ def remains_of(data: bytes) -> Remains:
         del sections[tag]
     if Tag.FACTORS in sections:
         remains.cut[Tag.FACTORS] = {0}
-    with suppress(DamagedFileError):  # Then there are no tiles to sort, and decoding will say so.
+    with suppress(
+        UnreadableFileError
+    ):  # Then there are no tiles to sort, and decoding will say so.
         _sort_streams(remains, stated)
     return remains
 
@@ -93,12 +95,14 @@ def _sort_streams(remains: Remains, stated: dict[int, int]) -> None:
     verdicts = iter(matches if remains.has_checks else ())
     for tag, split in tables.items():
         remains.cut[tag] = set()
+        is_right = True
         for index, length in enumerate(split.lengths):
-            is_right = next(verdicts, True)
+            is_in_place, is_right = is_right, next(verdicts, True)
             is_short = len(split.streams[index]) < length
             if is_short or not is_right:
                 remains.cut[tag].add(index)
-                split.streams[index] *= is_short  # What there is of a short one may be right.
+                if not (is_short and is_in_place):  # What there is of a short one may be right.
+                    split.streams[index] = b""
         sections[tag] = split.head + stream_table(split.streams)
 
 

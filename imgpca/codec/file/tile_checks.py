@@ -83,6 +83,11 @@ def read_checks(section: bytes) -> Checks | None:
 def laid_out(sections: Mapping[int, bytes]) -> Sections:
     """With what all tiles need before them, so that half a file is about half the picture."""
     order = [*_FIRST, None, *stream_sections(), Tag.REMAINDER, Tag.PHOTOS]
+    streams = sum(len(sections.get(tag, b"")) for tag in stream_sections())
+    # A large alpha would fill that half by itself.
+    order += [
+        tag for tag in (Tag.ALPHA, Tag.CODED_ALPHA) if 8 * len(sections.get(tag, b"")) > streams > 0
+    ]
     tags = sorted(sections, key=lambda tag: order.index(tag if tag in order else None))
     return Sections({tag: sections[tag] for tag in tags})
 

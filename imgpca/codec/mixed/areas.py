@@ -22,6 +22,8 @@ _RAGGED = 2.5  # An outline this much longer than its box's costs more than it s
 _LEAST_CAPTION = 8
 _MOST_PHOTO = 0.95  # With more of the picture than this, it is a photo and no page.
 _LEAST_SURROUNDED = 0.6
+_HARD_EDGE = 0.2  # Of the way from black to white.
+_FEWEST_EDGES = 200  # About a word or two.
 
 
 class Found(NamedTuple):
@@ -85,6 +87,17 @@ def find_photos(samples: NDArray[Any]) -> list[Found]:
     if sum(np.count_nonzero(each.is_photo) for each in found) > _MOST_PHOTO * colours.size:
         return []
     return [each for each in found if each.is_photo.any()]
+
+
+def has_text_and_photos(samples: NDArray[Any]) -> bool:
+    """A cut-out, or a photo with a clipped sky, has no hard edges beside its photos."""
+    if not (found := find_photos(samples)):
+        return False
+    band = samples[:, :, samples.shape[2] // 2].astype(np.int32)
+    is_hard = np.abs(np.diff(band, prepend=band[:, :1])) > _HARD_EDGE * np.iinfo(samples.dtype).max
+    for (rows, columns), _ in found:
+        is_hard[rows, columns.start : columns.stop + 1] = False
+    return bool(np.count_nonzero(is_hard) >= _FEWEST_EDGES)
 
 
 def _rim(values: NDArray[Any]) -> NDArray[Any]:

@@ -32,15 +32,12 @@ def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
     if target.max_error is None or np.ndim(target.max_error) == 0:
         return None if target.max_error is None else np.full(channels, target.max_error, np.float64)
     bounds = np.array(target.max_error)
-    if (
-        picture.axes
-        and (axis := picture.axes.channel) is not None
-        and len(bounds) == picture.axes.shape[axis]
-    ):
+    axes = picture.axes or (picture.metadata.tiff and picture.metadata.tiff.as_axes)
+    if axes and (axis := axes.channel) is not None and len(bounds) == axes.shape[axis]:
         spread = np.broadcast_to(
-            bounds.reshape(-1, *[1] * (len(picture.axes.shape) - 1 - axis)), picture.axes.shape
+            bounds.reshape(-1, *[1] * (len(axes.shape) - 1 - axis)), axes.shape
         )
-        return spread.transpose(picture.axes.order)[(0,) * len(picture.axes.plane)].ravel()
+        return spread.transpose(axes.order)[(0,) * len(axes.plane)].ravel()
     if len(bounds) not in (channels, channels + (picture.alpha is not None)):
         raise TargetError(
             f"{option('max_error')} has {len(bounds)} bounds, but the image has {channels} bands"

@@ -10,7 +10,7 @@ import numpy as np
 from imgpca.errors import warn
 from imgpca.image.conversion import stretch, to_8_bits, unstretch
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.formats.heif import colour_of
+from imgpca.image.formats.heif import account, colour_of
 from imgpca.image.intake import Intake, settle, upright_picture
 from imgpca.image.metadata import boxes, chunks, exif
 from imgpca.image.metadata.carried import Kind
@@ -37,9 +37,9 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     metadata = replace(metadata_of(image), png_colour=colour_of(items, intake))
     if metadata.exif not in data:  # Pillow has rewritten it, to put the file's turn in.
         metadata = replace(metadata, exif=exif.after_moving(metadata.exif, intake.drops))
-    orientation = settle(replace(metadata, xmp=b""), replace(intake))[
-        0
-    ]  # Pillow gives the file's turn as EXIF.
+    account(data, items, metadata, intake)
+    # Pillow gives the file's turn as EXIF.
+    orientation, _ = settle(replace(metadata, xmp=b""), replace(intake), image.size[::-1])
     flags = (items.property(b"av1C") or data.partition(b"av1C")[2])[2]
     if not flags & _IS_DEEP:
         return upright_picture(np.asarray(image), metadata, intake, orientation).from_lossy(
@@ -83,7 +83,7 @@ def write(picture: Picture, saving: Saving) -> bytes:
         image = to_pillow(to_8_bits(picture, "AVIF"))
         data = saved(image, "AVIF", quality=quality, subsampling="4:4:4", **options)
         data = data.replace(hidden, tags, 1)
-    warn("AVIF is lossy, so the saved pixels differ a little")
+    saving.warn_of_loss("AVIF")
     if cicp := chunks.cicp_in(metadata.png_colour):  # Pillow has no option for it.
         start = data.index(b"colrnclx") + 8
         data = data[:start] + struct.pack(">HH", *cicp) + data[start + 4 :]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import IO, NamedTuple
 
+from imgpca.errors import warn
 from imgpca.image.intake import Intake
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
@@ -12,6 +13,13 @@ class Saving(NamedTuple):
     suffix: str
     quality: float | None = None
     """For the formats that can be lossy."""
+    most_bytes: int | None = None
+    """Without a quality, a JPEG takes the highest that fits in this."""
+    expects_loss: bool = False
+
+    def warn_of_loss(self, name: str) -> None:
+        if not self.expects_loss:
+            warn(f"{name} is lossy, so the saved pixels differ a little")
 
 
 class Format(NamedTuple):

@@ -10,11 +10,13 @@ from imgpca.image.conversion import to_opaque
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake
 from imgpca.image.metadata import chunks
-from imgpca.image.metadata.carried import Kind
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header, saved, to_indexed, to_pillow
 
-_EXTENSIONS = {b"\x21\xff\x0bXMP DataXMP": "XMP", b"\x21\xff\x0bICCRGBG1012": "ICC profile"}
+_PICTURE, _EXTENSION, _END = b",", b"!", b";"
+_CONTROL, _COMMENT = 0xF9, 0xFE
+_NAMES = {b"XMP DataXMP": "XMP", b"ICCRGBG1012": "ICC profile"}
 
 
 def read(file: IO[bytes], intake: Intake) -> Picture:
@@ -23,10 +25,36 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     data = file.read()
     image = open_header(GifImageFile, io.BytesIO(data), intake)
     intake.reads_one_of(getattr(image, "n_frames", 1))
-    for mark, name in _EXTENSIONS.items():
-        if mark in data:
-            intake.drops(name)
-    return from_pillow(image, intake)
+    comments = []
+    end = 13 + _table_size(data[10])
+    intake.ledger.take(0, end)
+    while (kind := data[end : end + 1]) in (_PICTURE, _EXTENSION) and end + 2 < len(data):
+        start, label = end, data[end + 1]
+        body, end = _blocks(
+            data, end + 2 if kind == _EXTENSION else end + 11 + _table_size(data[end + 9])
+        )
+        is_timing = (label == _CONTROL and len(body) == 4) or (body[:-3] == b"NETSCAPE2.0")
+        if is_comment := kind == _EXTENSION and label == _COMMENT:
+            comments.append(body)
+        name = _NAMES.get(body[:11], "extension")
+        intake.ledger.take_if(kind == _PICTURE or is_timing or is_comment, start, end, name)
+    intake.ledger.take(end, end + data.startswith(_END, end))
+    if data[12] not in (0, 49):
+        intake.drops("pixel aspect ratio")
+    return from_pillow(image, intake, Metadata(png_chunks=chunks.from_comments(comments)))
+
+
+def _table_size(flags: int) -> int:
+    return 6 << (flags & 7) if flags & 0x80 else 0
+
+
+def _blocks(data: bytes, position: int) -> tuple[bytes, int]:
+    """What a run of counted blocks holds, and where it ends."""
+    parts = []
+    while position < len(data) and (count := data[position]):
+        parts.append(data[position + 1 : position + 1 + count])
+        position += 1 + count
+    return b"".join(parts), position + 1
 
 
 def write(picture: Picture, _: Saving) -> bytes:

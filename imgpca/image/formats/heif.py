@@ -14,12 +14,12 @@ from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Picture
 
 _HDR_TRANSFERS = (16, 18)
+_STRUCTURE = (b"hdlr", b"dinf", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"idat", b"grpl")
+_PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op a1lx lsel".split()
 
 
 def colour_of(items: boxes.Items, intake: Intake) -> bytes:
-    """The `nclx` colour as a cICP chunk. Reports what else goes with the picture."""
-    for name in items.extras:
-        intake.drops(name)
+    """The `nclx` colour as a cICP chunk."""
     if any(items.property(name).strip(b"\0") for name in (b"clli", b"mdcv")):
         intake.drops("HDR light levels")
     if (ratio := items.property(b"pasp"))[:4] != ratio[4:]:
@@ -33,6 +33,40 @@ def colour_of(items: boxes.Items, intake: Intake) -> bytes:
         if has_profile and transfer not in _HDR_TRANSFERS
         else chunks.from_cicp(primaries, transfer)
     )
+
+
+def account(data: bytes, items: boxes.Items, metadata: Metadata, intake: Intake) -> None:
+    ledger = intake.ledger
+    for each in boxes.located(data):
+        if each.name in (b"mdat", *boxes.FREE):
+            ledger.take(each.start, each.inside)
+    others = (each for each in boxes.located(data) if each.name != b"mdat")
+    top = boxes.firsts(others, (b"ftyp", b"meta"), ledger.leave)
+    ledger.take(0, top[b"ftyp"].end)
+    if b"meta" not in top:
+        return
+    ledger.take(top[b"meta"].start, top[b"meta"].inside + 4)
+    meta = boxes.firsts(
+        boxes.located(data, top[b"meta"].inside + 4, top[b"meta"].end), _STRUCTURE, ledger.leave
+    )
+    for each in meta.values():
+        ledger.take(each.start, each.inside if each.name in (b"iprp", b"idat") else each.end)
+    for part in boxes.located(data, meta[b"iprp"].inside, meta[b"iprp"].end):
+        ledger.take(part.start, part.end if part.name == b"ipma" else part.inside)
+        for each in boxes.located(data, part.inside, part.end) if part.name == b"ipco" else ():
+            name = f"{each.name.decode('latin-1')!r} property"
+            ledger.take_if(each.name in _PROPERTIES, each.start, each.end, name)
+    exif_items = [item for item, kind in items.kinds.items() if kind == b"Exif"]
+    for item, is_inside, start, end in boxes.extents(
+        data[meta[b"iloc"].inside : meta[b"iloc"].end]
+    ):
+        base = meta[b"idat"].inside if is_inside else 0
+        is_xmp = bool(metadata.xmp) and data[base + start : base + end].rstrip(
+            b"\0"
+        ) == metadata.xmp.rstrip(b"\0")
+        is_kept = item in items.used or is_xmp or (metadata.exif and [item] == exif_items)
+        name = " or ".join(items.extras) or "further items"
+        ledger.take_if(is_kept, base + start, base + end, name)
 
 
 def read(file: IO[bytes], intake: Intake) -> Picture:
@@ -56,15 +90,15 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         pixels = stretch(pixels, white)
     if heif.premultiplied_alpha:  # Lossy coding leaves some colours a little above their alpha.
         pixels = unpremultiply(np.minimum(pixels, pixels[:, :, -1:]), intake)
-    for block in heif.info["metadata"]:
-        intake.drops(f"{block['content_type'] or block['type'].strip()} metadata")
+    items = boxes.read_items(data)
     metadata = Metadata(
         profile=heif.info.get("icc_profile") or b"",
         exif=heif.info.get("exif") or b"",
         xmp=heif.info.get("xmp") or b"",
-        png_colour=colour_of(boxes.read_items(data), intake),
+        png_colour=colour_of(items, intake),
         white=white if pixels.dtype == np.uint16 else 0,
     )
+    account(data, items, metadata, intake)
     picture = upright_picture(
         pixels, metadata, intake, orientation=1
     )  # The decoder has turned the pixels.

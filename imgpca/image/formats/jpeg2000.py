@@ -11,9 +11,9 @@ import numpy as np
 from imgpca.image.conversion import at_source_depth, stretch, to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import boxes
+from imgpca.image.metadata import boxes, chunks
 from imgpca.image.metadata.carried import Kind, Metadata
-from imgpca.image.picture import Picture
+from imgpca.image.picture import Palette, Picture
 from imgpca.image.pillow import from_pillow
 
 _CODESTREAM = b"\xff\x4f\xff\x51"
@@ -24,8 +24,11 @@ _FIELDS = {
     b"JpgTiffExif->JP2": "exif",
 }
 _GEOREFERENCING = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
-_STRUCTURE = (b"jP  ", b"ftyp", b"jp2h", b"jp2c", b"rreq", b"free")
-_CMYK = bytes([1, 0, 0, 0, 0, 0, 12])
+_STRUCTURE = (b"jP  ", b"ftyp", b"jp2h", b"jp2c", b"rreq")
+_HEADER = (b"ihdr", b"bpcc", b"colr", b"pclr", b"cmap", b"cdef", b"res ")
+_CMYK, _SRGB, _GREY = (bytes([1, 0, 0, 0, 0, 0, space]) for space in (12, 16, 17))
+_COMMENT, _TILE, _PIXELS, _LAST = 0x64, 0x90, 0x93, 0xD9
+_MARKERS = {*range(0x50, 0x65), _TILE, _PIXELS, _LAST}
 _PER_METRE = 1 / 0.0254
 
 
@@ -33,44 +36,98 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     import imagecodecs
 
     data = file.read()
-    found = [(b"jp2c", data)] if data.startswith(_CODESTREAM) else list(boxes.split(data))
-    streams = [body for name, body in found if name == b"jp2c"]
-    right, bottom, left, top, count, depth = struct.unpack_from(">8x4I16xHB", streams[0])
-    intake.limits.check(bottom - top, right - left, count)
-    intake.reads_one_of(len(streams), "codestreams")
-    header = dict(boxes.split(dict(found).get(b"jp2h", b"")))
-    metadata = _metadata(found, header, intake)
-    if b"pclr" in header or header.get(b"colr") == _CMYK:
+    top = _top_boxes(data, intake)
+    stream = data[top[b"jp2c"].inside : top[b"jp2c"].end]
+    right, bottom, left, top_row, count, depth = struct.unpack_from(">8x4I16xHB", stream)
+    intake.limits.check(bottom - top_row, right - left, count)
+    header = {}
+    if outer := top.get(b"jp2h"):
+        inner = boxes.firsts(
+            boxes.located(data, outer.inside, outer.end), _HEADER, intake.ledger.leave
+        )
+        for each in inner.values():
+            intake.ledger.take(each.start, each.end)
+        header = {name: data[each.inside : each.end] for name, each in inner.items()}
+    metadata = _metadata(data, header, _comments(stream, top[b"jp2c"].inside, intake), intake)
+    if header.get(b"colr") == _CMYK:
         from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
         return from_pillow(Jpeg2KImageFile(io.BytesIO(data)), intake, metadata)
     if metadata.profile:  # Given the profile, imagecodecs may apply it.
-        data = streams[0]
+        header[b"colr"] = _SRGB if count > 2 or b"pclr" in header else _GREY
+        parts = [
+            (b"jp2h", b"".join(boxes.box(*each) for each in header.items())),
+            (b"jp2c", stream),
+        ]
+        data = data[: top[b"ftyp"].end] + b"".join(boxes.box(*each) for each in parts)
     pixels = imagecodecs.jpeg2k_decode(data, planar=False)
-    bits = (depth & 0x7F) + 1
+    bits = (header[b"pclr"][3] if b"pclr" in header else depth) % 0x80 + 1
     if pixels.dtype.kind == "u" and bits < 16 and bits != 8:
         pixels = stretch(pixels, 2**bits - 1)
         metadata = replace(metadata, white=2**bits - 1)
+    if b"pclr" in header and count == 1 and np.atleast_3d(pixels).shape[2] > 2:
+        indices = imagecodecs.jpeg2k_decode(stream)
+        colours = np.zeros((int(indices.max()) + 1, pixels.shape[2]), pixels.dtype)
+        colours[indices] = pixels
+        return upright_picture(Palette(indices[:, :, None], colours), metadata, intake, 1)
+    if b"pclr" in header:
+        intake.drops("palette and indices, only their colours")
     return upright_picture(pixels, metadata, intake, orientation=1)
 
 
+def _top_boxes(data: bytes, intake: Intake) -> dict[bytes, boxes.Box]:
+    if data.startswith(_CODESTREAM):
+        return {b"jp2c": boxes.Box(b"jp2c", 0, 0, len(data))}
+    found = [each for each in boxes.located(data) if each.name != b"uuid"]
+    intake.reads_one_of(sum(each.name == b"jp2c" for each in found), "codestreams")
+    top = boxes.firsts(found, _STRUCTURE, intake.ledger.leave)
+    for each in [*top.values(), *(each for each in found if each.name in boxes.FREE)]:
+        is_opened = each.name in (b"jp2h", b"jp2c", *boxes.FREE)
+        intake.ledger.take(each.start, each.inside if is_opened else each.end)
+    return top
+
+
+def _comments(stream: bytes, base: int, intake: Intake) -> list[bytes]:
+    """Walks the codestream's markers, which starts at `base` in its file, up to its end."""
+    comments = []
+    position = 2
+    tile_end = 0
+    intake.ledger.take(base, base + position)
+    while stream.startswith(b"\xff", position) and position + 2 <= len(stream):
+        start, marker = position, stream[position + 1]
+        position += (
+            2 if marker == _LAST else 2 + max(int.from_bytes(stream[start + 2 : start + 4]), 2)
+        )
+        if marker == _TILE:
+            length = int.from_bytes(stream[start + 6 : start + 10])
+            tile_end = start + length if length else stream.find(b"\xff\xd9", start)
+        elif marker == _PIXELS:
+            position = max(tile_end, start + 2)
+        elif marker == _COMMENT and not stream.startswith(b"Created by OpenJPEG", start + 6):
+            comments.append(stream[start + 6 : position])
+        intake.ledger.take_if(marker in _MARKERS, base + start, base + position, "unknown marker")
+        if marker == _LAST:
+            break
+    return comments
+
+
 def _metadata(
-    found: list[tuple[bytes, bytes]], header: dict[bytes, bytes], intake: Intake
+    data: bytes, header: dict[bytes, bytes], comments: list[bytes], intake: Intake
 ) -> Metadata:
     fields: dict[str, Any] = {}
-    for name, body in found:
-        if name == b"uuid" and body[:16] in _FIELDS:
-            fields[_FIELDS[body[:16]]] = body[16:]
-        elif name not in _STRUCTURE:
-            is_place = body.startswith(_GEOREFERENCING) or b"gml" in body[:64]
-            intake.drops("georeferencing" if is_place else f"{name.decode('latin-1')!r} box")
+    for each in boxes.located(data) if header else ():
+        if each.name == b"uuid":
+            key, body = data[each.inside : each.inside + 16], data[each.inside + 16 : each.end]
+            is_kept = key in _FIELDS and fields.setdefault(_FIELDS[key], body) == body
+            name = "georeferencing" if key == _GEOREFERENCING else "'uuid' box"
+            intake.ledger.take_if(is_kept, each.start, each.end, name)
     if header.get(b"colr", b"\1")[0] in (2, 3):
         fields["profile"] = header[b"colr"][3:]
     for _, resolution in boxes.split(header.get(b"res ", b"")):
         y, y_over, x, x_over, y_power, x_power = struct.unpack(">4H2b", resolution)
         per_metre = (x / (x_over or 1) * 10.0**x_power, y / (y_over or 1) * 10.0**y_power)
         fields["dpi"] = tuple(float(f"{value / _PER_METRE:.4g}") for value in per_metre)
-    return Metadata(**fields)
+    return Metadata(**fields, png_chunks=chunks.from_comments(comments))
 
 
 def write(picture: Picture, saving: Saving) -> bytes:
@@ -109,6 +166,13 @@ def _with_metadata(data: bytes, metadata: Metadata) -> bytes:
         powers = [math.ceil(math.log10(value / 0xFFFF)) for value in (y, x)]
         numbers = (round(y / 10 ** powers[0]), 1, round(x / 10 ** powers[1]), 1, *powers)
         header[b"res "] = boxes.box(b"resc", struct.pack(">4H2b", *numbers))
+    stream = found[b"jp2c"]
+    after_size = 4 + int.from_bytes(stream[4:6])
+    texts = chunks.comments_in(metadata.png_chunks)
+    notes = b"".join(
+        struct.pack(">BBHH", 0xFF, _COMMENT, len(text) + 4, 1) + text for text in texts
+    )
+    found[b"jp2c"] = stream[:after_size] + notes + stream[after_size:]
     found[b"jp2h"] = b"".join(boxes.box(*each) for each in header.items())
     extra = [
         (b"uuid", key + getattr(metadata, name))
@@ -125,5 +189,5 @@ FORMAT = Format(
     (".jp2", ".jpx", *_BARE_SUFFIXES),
     read,
     write,
-    Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.IPTC | Kind.DPI,
+    Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.IPTC | Kind.DPI | Kind.COMMENT,
 )

@@ -22,6 +22,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         raise UnsupportedFileError(str(error)) from None
     file.seek(0)
     array = np.load(file, allow_pickle=False)
+    intake.ledger.take(0, file.tell())
     if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
         intake.loses_pixels("only the first of its arrays is read")
     return from_array(array, channel_axis=intake.channel_axis, fills_gaps=intake.fills_gaps)

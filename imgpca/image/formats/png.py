@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from contextlib import suppress
 from typing import IO, Any, cast
 
 import numpy as np
@@ -12,20 +13,21 @@ from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import chunks, photoshop
+from imgpca.image.ledger import is_padding
+from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.metadata.chunks import Chunk
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, saved, to_indexed
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_AFTER_HEADER = len(_SIGNATURE) + 25
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
-_ANIMATION = (b"acTL", b"fcTL", b"fdAT")
+_FRAMES = (b"fcTL", b"fdAT")
 _COLOUR = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI")
 _OF_THE_DEPTH = (b"bKGD", b"sBIT")  # Their form depends on the depth and the colour type.
 _KNOWN_TO_COPY = (b"tIME", b"sCAL", b"sTER", b"sPLT")
-_DECODING_HINTS = (b"iDOT", b"hIST")
+_OF_THE_CODING = (b"iDOT", b"hIST", b"acTL")
+_PIECE = 1 << 14
 _CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
 _INDEXED = 3
@@ -46,16 +48,12 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         raise UnsupportedFileError("Apple's CgBI variant of PNG is not supported")
     if names[:1] != [b"IHDR"]:
         raise ValueError("its header cannot be read")
-    width, height, depth, kind = struct.unpack_from(">IIBB", found[0].body)
+    width, height, _, kind = struct.unpack_from(">IIBB", found[0].body)
     intake.limits.check(height, width, _CHANNELS[kind])
     is_apart = b"fcTL" not in names[: names.index(b"IDAT")] if b"IDAT" in names else False
     intake.reads_one_of(names.count(b"fcTL") + is_apart)
-    metadata = _metadata(
-        found, intake, keeps_form=kind != _INDEXED and depth >= 8 and b"tRNS" not in names
-    )
     pixels = imagecodecs.png_decode(data)  # Even for a palette: it checks more than Pillow does.
-    if sum(len(chunk.body) + 12 for chunk in found) + len(_SIGNATURE) < len(data.rstrip(b"\0\r\n")):
-        intake.drops("data after the end of the picture")
+    metadata = _metadata(found, np.atleast_3d(pixels).shape[2], intake)
     if kind != _INDEXED:
         return upright_picture(pixels, metadata, intake)
     from PIL.PngImagePlugin import PngImageFile
@@ -64,30 +62,83 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     return from_pillow(PngImageFile(io.BytesIO(bare)), intake, metadata)
 
 
-def _metadata(found: list[Chunk], intake: Intake, *, keeps_form: bool) -> Metadata:
+def _metadata(found: list[Chunk], channels: int, intake: Intake) -> Metadata:
     fields: dict[str, Any] = {}
     others: list[Chunk] = []
+    firsts = dict(reversed(found))
+    with suppress(KeyError):  # This outranks the older form, as text.
+        fields["exif"] = firsts[b"eXIf"].removeprefix(exif.PREFIX)
+    unseen = {*_PIXELS, *_OF_THE_CODING, *_OF_THE_DEPTH}
+    stream_left = _stream_length(found) if intake.is_stored else 0
+    end = len(_SIGNATURE)
+    intake.ledger.take(0, end)
     for chunk in found:
         name, body = chunk
-        if name in (*_PIXELS, *_ANIMATION, *_COLOUR, *_DECODING_HINTS):
-            continue
-        try:
-            field = _field(chunk)
-        except (zlib.error, struct.error):
-            intake.drops(f"damaged {name.decode('latin-1')} chunk")
-            continue
-        if field:
-            if chunk.keyword.endswith((b" iptc", b" 8bim")):
-                others += chunks.split(photoshop.notes_chunk(chunk.hex_bytes))
-            fields = fields | field if name == b"eXIf" else field | fields
-        elif name == b"sBIT" and set(body) <= {8} and found[0].body[8] <= 8:
-            continue  # It says that every bit counts.
-        elif name[3:].islower() or name in (*_KNOWN_TO_COPY, *_OF_THE_DEPTH * keeps_form):
-            others.append(chunk)  # The lower-case letter marks a chunk as safe to copy.
+        start, end = end, end + len(body) + 12
+        if name == b"IDAT":
+            is_kept = len(body) <= stream_left or is_padding(body[stream_left:])
+            stream_left = max(stream_left - len(body), 0)
+        elif name in (*_PIXELS, *_OF_THE_CODING, *_OF_THE_DEPTH):
+            is_kept = name in unseen and len(body) <= _longest_body(name, firsts)
+            unseen.discard(name)
+            if is_kept and name in _OF_THE_DEPTH:
+                others += _for_the_picture(chunk, firsts, channels)
+        elif name in (*_COLOUR, *_FRAMES):  # Further frames have been named already.
+            is_kept = name in _COLOUR or b"acTL" in firsts
         else:
-            intake.drops(f"{name.decode('latin-1')} chunk")
+            is_kept = _carry(chunk, fields, others)
+        intake.ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
     colour = chunks.join(chunk for chunk in found if chunk.name in _COLOUR)
     return Metadata(**fields, png_colour=colour, png_chunks=chunks.join(others))
+
+
+def _stream_length(found: list[Chunk]) -> int:
+    """How much of the IDAT chunks is the zlib stream of the pixels."""
+    inflater = zlib.decompressobj()
+    length = 0
+    for body in (body for name, body in found if name == b"IDAT"):
+        for start in range(0, len(body), _PIECE):
+            if not inflater.eof:
+                piece = body[start : start + _PIECE]
+                inflater.decompress(piece)
+                length += len(piece) - len(inflater.unused_data)
+    return length
+
+
+def _longest_body(name: bytes, firsts: dict[bytes, bytes]) -> int:
+    entries = len(firsts.get(b"PLTE", b"")) // 3
+    by_palette = {b"PLTE": 768, b"tRNS": max(entries, 6), b"hIST": 2 * entries}
+    return (by_palette | {b"IHDR": 13, b"IEND": 0, b"iDOT": 40, b"acTL": 8}).get(name, 6)
+
+
+def _for_the_picture(chunk: Chunk, firsts: dict[bytes, bytes], channels: int) -> list[Chunk]:
+    """A background or a count of bits, as it is for 8 or 16 bits with no palette."""
+    name, body = chunk
+    depth, kind = firsts[b"IHDR"][8:10]
+    if name == b"sBIT":
+        says_nothing = set(body) <= {8} and depth <= 8
+        return [] if says_nothing else [Chunk(name, body.ljust(channels, bytes([max(depth, 8)])))]
+    if kind == _INDEXED:
+        colour = firsts[b"PLTE"][3 * int.from_bytes(body) :][:3]
+        return [Chunk(name, struct.pack(f">{len(colour)}H", *colour))]
+    if depth < 8:
+        return [Chunk(name, (min(int.from_bytes(body) * 255 // (2**depth - 1), 255)).to_bytes(2))]
+    return [chunk]
+
+
+def _carry(chunk: Chunk, fields: dict[str, Any], others: list[Chunk]) -> bool:
+    """Put it among the `fields` or the `others`, if it can be."""
+    try:
+        field = _field(chunk)
+    except (zlib.error, struct.error):
+        return False
+    if chunk.keyword.endswith((b" iptc", b" 8bim")) and chunk.hex_bytes.startswith(b"8BIM"):
+        others += chunks.split(photoshop.notes_chunk(chunk.hex_bytes))
+    elif not field:
+        is_safe = chunk.name[3:].islower() or chunk.name in _KNOWN_TO_COPY
+        others += [chunk] if is_safe else []  # The lower-case letter marks it as safe to copy.
+        return is_safe
+    return all(fields.setdefault(key, value) == value for key, value in field.items())
 
 
 def _field(chunk: Chunk) -> dict[str, Any]:
@@ -96,7 +147,7 @@ def _field(chunk: Chunk) -> dict[str, Any]:
     if name == b"iCCP":
         return {"profile": Chunk(b"zTXt", body).text}
     if name == b"eXIf":
-        return {"exif": body}
+        return {"exif": body.removeprefix(exif.PREFIX)}
     if name == b"pHYs":
         *per_metre, has_unit = struct.unpack(">IIB", body)
         if has_unit:
@@ -108,7 +159,9 @@ def _field(chunk: Chunk) -> dict[str, Any]:
         field := _HEX_FIELDS.get(chunk.keyword[17:])
     ):
         data = chunk.hex_bytes
-        data = photoshop.iptc_in(data) if data.startswith(b"8BIM") else data
+        data = (
+            photoshop.iptc_in(data) if data.startswith(b"8BIM") else data.removeprefix(exif.PREFIX)
+        )
         return {field: data} if data else {}
     return {}
 
@@ -168,7 +221,26 @@ def write(picture: Picture, _: Saving) -> bytes:
         per_metre = (min(round(value / _INCH), 2**31 - 1) for value in metadata.dpi)
         extra = [chunk for chunk in extra if chunk.name != b"pHYs"]
         extra.append(Chunk(b"pHYs", struct.pack(">IIB", *per_metre, 1)))
-    return data[:_AFTER_HEADER] + chunks.join(extra) + data[_AFTER_HEADER:]
+    head, *body = chunks.split(data, len(_SIGNATURE))
+    if indexed:
+        extra, body = _for_a_palette(extra, body)
+    return _SIGNATURE + chunks.join([head, *extra, *body])
 
 
-FORMAT = Format("PNG", rb"\x89PNG", (".png", ".apng"), read, write, ~Kind.TIFF_TAGS)
+def _for_a_palette(extra: list[Chunk], body: list[Chunk]) -> tuple[list[Chunk], list[Chunk]]:
+    """The background is then an index, and follows the palette. Alpha has no count of bits."""
+    palette, *rest = body
+    entries = [palette.body[at : at + 3] for at in range(0, len(palette.body), 3)]
+    colours = (each[1::2] for name, each in extra if name == b"bKGD")
+    grounds = [Chunk(b"bKGD", bytes([entries.index(each)])) for each in colours if each in entries]
+    kept = [
+        Chunk(name, each[:3] if name == b"sBIT" else each)
+        for name, each in extra
+        if name != b"bKGD"
+    ]
+    return kept, [palette, *grounds, *rest]
+
+
+FORMAT = Format(
+    "PNG", rb"\x89PNG", (".png", ".apng"), read, write, ~(Kind.TIFF_TAGS | Kind.JPEG_REST)
+)

@@ -3,7 +3,7 @@
 import io
 import math
 import re
-from dataclasses import replace
+from itertools import islice
 from typing import IO
 
 import numpy as np
@@ -27,23 +27,34 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     image = open_header(PpmImageFile, io.BytesIO(data), intake)
     kind = data[1:2]
     start = image.tile[0].offset
-    metadata = Metadata(png_chunks=chunks.from_comments(_COMMENT.findall(data[:start])))
-    white = int(_COMMENT.sub(b"", data[:start]).split()[3]) if kind in b"2356" else 1
-    shape = (image.height, image.width, *[3] * (image.mode == "RGB"))
-    size = {b"4": image.height * -(-image.width // 8), b"f": 4 * math.prod(shape)}.get(
-        kind, math.prod(shape) * (1 + (white > 255))
-    )
-    rest = _COMMENT.sub(b"", data[start:]) if kind in b"123" else data[start + size :]
-    if re.search(rb"P[1-6f]\s", rest):
-        intake.loses_pixels("only the first of its images is read")
-    metadata = replace(metadata, white=0 if white in (1, 255, 65535) else white)
-    if white < 256:
-        return from_pillow(image, intake, metadata)
-    if kind in b"56":
-        deep = np.frombuffer(data, ">u2", math.prod(shape), start)
+    fields = _COMMENT.sub(b"", data[:start]).split()
+    white = int(fields[3]) if kind in b"2356" else 1
+    shape = (image.height, image.width, 3) if image.mode == "RGB" else (image.height, image.width)
+    count = math.prod(shape)
+    notes = data[:start]
+    if kind in b"123":
+        numbers = re.compile(rb"#[^\r\n]*|(\d)" if kind == b"1" else rb"#[^\r\n]*|(\d+)")
+        found = list(islice((each for each in numbers.finditer(data, start) if each[1]), count))
+        values = np.array([min(int(each[1]), 0xFFFF) for each in found], np.uint16)
+        end = found[-1].end()
+        notes = data[:end]
+    elif kind in b"56":
+        values = np.frombuffer(data, ">u2" if white > 255 else "u1", count, start)
+        end = start + values.nbytes
     else:
-        deep = np.array(rest.split()[: math.prod(shape)], np.uint16)
-    return upright_picture(stretch(deep.reshape(shape), white), metadata, intake)
+        end = start + (4 * count if kind == b"f" else image.height * -(-image.width // 8))
+    intake.ledger.take(0, end)
+    if re.search(rb"P[1-6f]\s", data[end : end + 16]):
+        intake.loses_pixels("only the first of its images is read")
+    if kind == b"f" and abs(float(fields[3])) != 1:
+        intake.drops(f"scale of {abs(float(fields[3])):g}")
+    comments = chunks.from_comments(_COMMENT.findall(notes))
+    metadata = Metadata(png_chunks=comments, white=0 if white in (1, 255, 65535) else white)
+    if kind not in b"2356":
+        return from_pillow(image, intake, metadata)
+    if values.max() > white:
+        intake.loses_pixels(f"its values above the stated maximum of {white} are cut")
+    return upright_picture(stretch(values.reshape(shape).clip(0, white), white), metadata, intake)
 
 
 def write(picture: Picture, saving: Saving) -> bytes:

@@ -13,6 +13,7 @@ from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import to_pillow
 
+_HEADER = 14
 _END = bytes(7) + b"\1"
 _LINEAR = chunks.join([chunks.Chunk(b"gAMA", (100_000).to_bytes(4))])
 
@@ -23,11 +24,11 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     data = file.read()
     width, height, channels, is_linear = struct.unpack_from(">IIBB", data, 4)
     intake.limits.check(height, width, channels)
-    if not data.endswith(_END):  # The decoder would repeat the last pixel.
+    if (end := data.find(_END, _HEADER)) < 0:  # The decoder would repeat the last pixel.
         raise ValueError("it is cut short")
-    return upright_picture(
-        imagecodecs.qoi_decode(data), Metadata(png_colour=_LINEAR * bool(is_linear)), intake
-    )
+    intake.ledger.take(0, end + len(_END))
+    metadata = Metadata(png_colour=_LINEAR if is_linear else b"")
+    return upright_picture(imagecodecs.qoi_decode(data), metadata, intake)
 
 
 def write(picture: Picture, _: Saving) -> bytes:

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterator
 from typing import IO, Any
 
-from imgpca.errors import warn
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.intake import Intake, upright_picture
@@ -14,7 +13,7 @@ from imgpca.image.picture import Picture
 from imgpca.image.pillow import saved, to_pillow
 
 _FIELDS = {b"ICCP": "profile", b"EXIF": "exif", b"XMP ": "xmp"}
-_PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF")
+_PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM")
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -47,9 +46,18 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     names = [name for name, _ in found]
     intake.limits.check(*_size(*found[0]), 4)
     intake.reads_one_of(names.count(b"ANMF"))
-    for name in sorted(set(names) - {*_FIELDS, *_PIXELS}):
-        intake.drops(f"{name.decode('latin-1')} chunk")
-    fields: dict[str, Any] = {_FIELDS[name]: body for name, body in found if name in _FIELDS}
+    fields: dict[str, Any] = {}
+    end = 12
+    intake.ledger.take(0, end)
+    unseen = set(_PIXELS)
+    for name, body in found:
+        start, end = end, end + 8 + len(body) + len(body) % 2
+        is_kept = name in unseen or (name == b"ANMF" and b"ANIM" in names)  # Frames are named.
+        # Nothing that follows the coded picture is any part of it.
+        unseen -= set(_PIXELS) if name in (b"VP8 ", b"VP8L", b"ANIM") else {name}
+        if name in _FIELDS:
+            is_kept = fields.setdefault(_FIELDS[name], body) == body
+        intake.ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
     has_alpha = bool(found[0][1][0] & 0x10) if b"ANMF" in names else None
     picture = upright_picture(
         imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha), Metadata(**fields), intake
@@ -62,7 +70,7 @@ def write(picture: Picture, saving: Saving) -> bytes:
     options: dict[str, Any] = {"lossless": True, "exact": True}
     if saving.quality:
         options = {"quality": saving.quality}
-        warn("WebP with a quality is lossy, so the saved pixels differ a little")
+        saving.warn_of_loss("WebP with a quality")
     tags = exif.with_dpi(metadata.exif, metadata.dpi)
     image = to_pillow(to_8_bits(picture, "WebP"))
     return saved(

@@ -15,8 +15,8 @@ from imgpca.image.metadata import chunks, exif, ifd, photoshop
 DIGEST_SIZE = 16
 _LAST_RESOLUTION_UNIT = 5
 BARE_SHAPE = re.compile(r'{"shape": \[[\d, ]*\](, "axes": "\w*")?(, "truncated": true)?}\0?')
-STORED_FORM_TAGS = (258, 262, 320)
-"""BitsPerSample, Photometric and ColorMap: how a TIFF stored the picture that is now as seen."""
+STORED_FORM_TAGS = (258, 259, 262, 317, 320)
+"""Bits, compression, photometric, predictor, colour map: how a TIFF stored its picture."""
 NODATA_TAG = 42113
 _IMPERSONAL_TAGS = (*STORED_FORM_TAGS, 301, 318, 319, NODATA_TAG)  # 301 to 319 describe colour.
 _SOFTWARE_TAG = 305
@@ -24,6 +24,13 @@ GEOREFERENCING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _TAGS_OF_EACH_SAMPLE = (*STORED_FORM_TAGS, 280, 281, 301, 340, 341, 42112, 50838, 50839)
 _IMPERSONAL_CHUNKS = (b"bKGD", b"sBIT", b"pHYs", b"sCAL", b"oFFs")
 _CHUNKS_OF_EACH_SAMPLE = (b"bKGD", b"sBIT")
+_IN_A_JPEG = {
+    "HDR gain map": rb"hdrgm:|[gG]ain[mM]ap|urn:iso:std:iso:ts:21496",
+    "depth map": rb"[dD]epth(?:[dD]ata|[mM]ap)|GDepth|aux:depth|aux:disparity",
+    "motion photo's video": rb"ftyp(?:mp4|isom|qt  )",
+    "extended XMP": rb"http://ns.adobe.com/xmp/extension/",
+    "content credentials": rb"c2pa",
+}
 
 
 class Kind(Flag):
@@ -41,6 +48,7 @@ class Kind(Flag):
     TIFF_TAGS = auto()
     PALETTE = auto()
     PHOTOSHOP = auto()
+    JPEG_REST = auto()
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,8 @@ class TiffLayout:
     description: str
     resolution: tuple[int, ...]
     """Empty, or x and y as numerator and denominator, then the unit."""
+    channel: int | None = None
+    """As in `Axes`."""
 
     @property
     def is_imagej(self) -> bool:
@@ -71,7 +81,7 @@ class TiffLayout:
 
     @property
     def as_axes(self) -> Axes:
-        return Axes(self.shape, (self.axes.index("Y"), self.axes.index("X")))
+        return Axes(self.shape, (self.axes.index("Y"), self.axes.index("X")), self.channel)
 
 
 def is_resolution(numbers: tuple[int, ...]) -> bool:
@@ -88,6 +98,28 @@ class Origin(NamedTuple):
 
     def is_same_file(self, other: "Origin") -> bool:
         return (self.size, self.digest) == (other.size, other.digest)
+
+
+class JpegRest(NamedTuple):
+    """All of a JPEG that is neither its picture nor metadata that other formats can hold."""
+
+    segments: bytes
+    trailer: bytes
+    """What follows the picture. In `segments`, MPF's offsets count from its start."""
+    orientation: int = 1
+    """How the picture was turned to be upright. These bytes describe it as it was before."""
+
+    @property
+    def names(self) -> list[str]:
+        whole = self.segments + self.trailer
+        known = [f"the {name}" for name, mark in _IN_A_JPEG.items() if re.search(mark, whole)]
+        if self.trailer and not known:
+            return [
+                "the further pictures"
+                if b"MPF\0" in self.segments
+                else "the data after the picture"
+            ]
+        return known or ["the JPEG's own segments"]
 
 
 class Item(NamedTuple):
@@ -125,6 +157,18 @@ class Metadata:
     origin: Origin | None = None
     shrunk_from: tuple[int, int] | None = None
     """The source's height and width, if the picture was shrunk before it was compressed."""
+    jpeg_rest: JpegRest | None = None
+    archived_as: bytes | None = None
+    """What `archive` was asked for, so that it can tell when a file is out of date."""
+
+    @property
+    def is_georeferenced(self) -> bool:
+        return any(e.tag in GEOREFERENCING_TAGS for page in self.page_tags()[1][:1] for e in page)
+
+    @property
+    def is_scientific(self) -> bool:
+        is_micrograph = self.tiff and (self.tiff.is_imagej or "<OME" in self.tiff.description)
+        return bool(is_micrograph or self.is_georeferenced)
 
     def contents(self) -> list[Item]:
         """Each thing that an output should hold."""
@@ -138,6 +182,8 @@ class Metadata:
             Item(Kind.TIFF_TAGS, "the TIFF description", described),
         ]
         present = [item for item in plain if item.value]
+        if rest := self.jpeg_rest:
+            present += [Item(Kind.JPEG_REST, name, rest) for name in rest.names]
         return [*present, *self._colour_contents(), *self._chunk_contents(), *self._tag_contents()]
 
     def names_without(self, other: "Metadata") -> str:
@@ -177,7 +223,7 @@ class Metadata:
             for entry in page:
                 if entry.tag in GEOREFERENCING_TAGS:
                     name = "the georeferencing (its place on the map)"
-                elif entry.tag == STORED_FORM_TAGS[2] and is_imagej:
+                elif entry.tag == STORED_FORM_TAGS[-1] and is_imagej:
                     name = "ImageJ's colour table"
                 elif entry.tag in (*STORED_FORM_TAGS, _SOFTWARE_TAG):
                     continue
@@ -210,7 +256,7 @@ class Metadata:
         kept = self._keeping(
             lambda tag: tag in _IMPERSONAL_TAGS, lambda name: name in _IMPERSONAL_CHUNKS
         )
-        return replace(kept, exif=b"", xmp=b"", iptc=b"", tiff=layout)
+        return replace(kept, exif=b"", xmp=b"", iptc=b"", tiff=layout, jpeg_rest=None)
 
     def for_gray(self) -> "Metadata":
         """Without what describes the colours or the bands."""
@@ -218,7 +264,7 @@ class Metadata:
             lambda tag: tag not in _TAGS_OF_EACH_SAMPLE,
             lambda name: name not in _CHUNKS_OF_EACH_SAMPLE,
         )
-        return replace(kept, profile=b"", png_colour=b"", tiff=None)
+        return replace(kept, profile=b"", png_colour=b"", tiff=None, jpeg_rest=None)
 
     def _keeping(
         self, keeps_tag: Callable[[int], bool], keeps_chunk: Callable[[bytes], bool]

@@ -5,6 +5,7 @@ import struct
 from collections.abc import Callable
 from contextlib import suppress
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -28,10 +29,13 @@ _MOVABLE_NOTES = (
 )
 _UNITS_IN_AN_INCH = {2: 1.0, 3: 2.54, 4: 25.4, 5: 25_400.0}
 _XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:\s*=\s*[\"']|>\s*))([1-8])")
+_SUBJECT_TAGS = (37396, 41492)
 
-_XMP_GPS = re.compile(
-    rb"""\s[\w-]+:GPS\w*\s*=\s*("[^"]*"|'[^']*')|<([\w-]+:GPS\w*)[^>/]*>.*?</\2>""", re.I | re.S
-)
+
+def xmp_property(name: bytes) -> re.Pattern[bytes]:
+    """Matches it as an attribute, or as a whole element."""
+    attribute = rb"""\s(?:%s)\s*=\s*(?:"[^"]*"|'[^']*')""" % name
+    return re.compile(attribute + rb"|<(%s)\b(?:[^>]*/>|.*?</\1>)" % name, re.I | re.S)
 
 
 def parse(exif: bytes) -> tuple[ifd.Dialect, list[ifd.Entry]]:
@@ -43,7 +47,8 @@ def parse(exif: bytes) -> tuple[ifd.Dialect, list[ifd.Entry]]:
 def values_in(exif: bytes) -> list[object]:
     """What it says, however it is laid out. The thumbnail, which can be made again, is left out."""
     try:
-        return [*ifd.values(parse(exif)[1])] or [exif]
+        found = ifd.values(parse(exif)[1])
+        return [value for value in found if value[1] not in _SUBJECT_TAGS] or [exif]
     except ValueError:
         return [exif]
 
@@ -58,21 +63,52 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
     if entry is None or not entry.data:
         return None, exif
     orientation = dialect.numbers(entry)[0]
-    changed = bytearray(exif)
     if orientation not in range(2, 9):
         return 1, exif
+    changed = bytearray(with_orientation(exif, 1, swaps_sides=orientation > 4))
+    _drop_thumbnail(changed)  # It would lie on its side, now that nothing says to turn it.
+    return int(orientation), bytes(changed)
+
+
+def with_orientation(exif: bytes, orientation: int, *, swaps_sides: bool) -> bytes:
+    """Without that tag, it stays as it is."""
+    dialect, tags = parse(exif) if exif else (ifd.Dialect(), [])
+    if (entry := ifd.find(tags, ORIENTATION)) is None:
+        return exif
+    changed = bytearray(exif)
     layout = dialect.layouts[1]
-    one = struct.pack(dialect.order + "H", 1)
-    layout.pack_into(changed, entry.position, ORIENTATION, ifd.SHORT, 1, one)
+    value = struct.pack(dialect.order + "H", orientation)
+    layout.pack_into(changed, entry.position, ORIENTATION, ifd.SHORT, 1, value)
     details = ifd.find(tags, ifd.EXIF)
     width, height = (ifd.find((details and details.children) or (), t) for t in _PIXEL_DIMENSIONS)
-    if orientation > 4 and width and height:
+    if swaps_sides and width and height:
         for this, other in ((width, height), (height, width)):
             layout.pack_into(
                 changed, this.position, this.tag, *layout.unpack_from(exif, other.position)[1:]
             )
-    _drop_thumbnail(changed)  # It would lie on its side, now that nothing says to turn it.
-    return int(orientation), bytes(changed)
+    return bytes(changed)
+
+
+def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]] | None) -> bytes:
+    """With the place of the main subject moved, or hidden if there is no `move`."""
+    try:
+        dialect, tags = parse(exif)
+    except ValueError:
+        return exif
+    changed = bytearray(exif)
+    _, layout, offset = dialect.layouts
+    details = ifd.find(tags, ifd.EXIF)
+    for entry in (details and details.children) or ():
+        if entry.tag in _SUBJECT_TAGS and entry.type == ifd.SHORT and 4 <= len(entry.data) <= 8:
+            if move is None:  # Under a number that means nothing.
+                struct.pack_into(dialect.order + "H", changed, entry.position, entry.tag + 7)
+                continue
+            place = entry.position + layout.size - offset.size
+            if len(entry.data) > offset.size:
+                [place] = offset.unpack_from(exif, place)
+            moved = np.clip(move(dialect.numbers(entry)), 0, 0xFFFF).tolist()
+            changed[place : place + len(entry.data)] = dialect.entry(0, ifd.SHORT, moved).data
+    return bytes(changed)
 
 
 def _drop_thumbnail(exif: bytearray) -> None:
@@ -108,6 +144,10 @@ def with_size(exif: bytes, height: int, width: int) -> bytes:
 def take_xmp_orientation(xmp: bytes) -> tuple[int | None, bytes]:
     found = _XMP_ORIENTATION.search(xmp)
     return (int(found[2]), _XMP_ORIENTATION.sub(rb"\g<1>1", xmp)) if found else (None, xmp)
+
+
+def with_xmp_orientation(xmp: bytes, orientation: int) -> bytes:
+    return _XMP_ORIENTATION.sub(rb"\g<1>%d" % orientation, xmp)
 
 
 def dpi_of(resolution: tuple[float, ...]) -> tuple[float, float] | None:
@@ -187,7 +227,7 @@ def has_gps(exif: bytes) -> bool:
 
 
 def xmp_without_gps(xmp: bytes) -> bytes:
-    return _XMP_GPS.sub(b"", xmp)
+    return xmp_property(rb"[\w-]+:GPS\w*").sub(b"", xmp)
 
 
 def with_orientation_hidden(exif: bytes) -> bytes:

@@ -91,6 +91,9 @@ class Reader:
         self._size = self._file.seek(0, io.SEEK_END)
         self._allowance = 2 * self._size + _MOST_SHARED  # Entries may point at the same bytes.
         self.skipped: list[int] = []
+        self.subdirectories: list[int] = []
+        self.ranges: list[tuple[int, int]] = []
+        """All that it has read."""
         mark = self._take(0, 4)
         if mark not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
             raise ValueError("it has no TIFF header")
@@ -101,6 +104,7 @@ class Reader:
     def _take(self, position: int, size: int) -> bytes:
         if position + size > self._size:
             raise ValueError("a tag lies past the end")
+        self.ranges.append((position, position + size))
         self._file.seek(position)
         return self._file.read(size)
 
@@ -141,6 +145,7 @@ class Reader:
         if depth == _DEEPEST or kind not in (LONG, 13, 16, 18):
             raise ValueError("it points to no directory")
         position = int(self.dialect.numbers(entry)[0])
+        self.subdirectories.append(position)
         return entry._replace(children=tuple(self.directory(position, depth + 1)))
 
     def link_position(self, position: int) -> int:

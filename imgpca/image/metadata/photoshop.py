@@ -6,22 +6,26 @@ from collections.abc import Iterator
 from imgpca.image.metadata import chunks
 
 PREFIX = b"Photoshop 3.0\0"
-NOTES = "Photoshop's copyright flag, URL or caption"
+NOTES = "Photoshop's notes and settings"
 KEYWORD = b"Raw profile type 8bim"
 """Of the PNG chunk in which those notes are carried."""
 _IPTC = 0x0404
-_NOTES = (0x03F0, 0x040A, 0x040B)  # The caption, the copyright flag and the URL.
+_THUMBNAILS = (0x0409, 0x040C)
 _PATHS = range(2000, 2998)
 
 
-def _resources(data: bytes) -> Iterator[tuple[int, bytes]]:
+def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
+    """Each one's number, its body, and the whole of it. What follows the last has number 0."""
     position = 0
     while data.startswith(b"8BIM", position) and position + 12 <= len(data):
         number, name_length = struct.unpack_from(">HB", data, position + 4)
-        position += 6 + (name_length + 2 & ~1) + 4
-        size = int.from_bytes(data[position - 4 : position])
-        yield number, data[position : position + size]
-        position += size + size % 2
+        start = position + 6 + (name_length + 2 & ~1) + 4
+        size = int.from_bytes(data[start - 4 : start])
+        body = data[start : start + size]
+        yield number, body, data[position:start] + body + bytes(len(body) % 2)
+        position = start + size + size % 2
+    if data[position:].strip(b"\0"):
+        yield 0, b"", data[position:]
 
 
 def resource(number: int, body: bytes) -> bytes:
@@ -29,11 +33,11 @@ def resource(number: int, body: bytes) -> bytes:
 
 
 def iptc_in(data: bytes) -> bytes:
-    return b"".join(body for number, body in _resources(data) if number == _IPTC)
+    return b"".join(body for number, body, _ in _resources(data) if number == _IPTC)
 
 
 def has_paths(data: bytes) -> bool:
-    return any(number in _PATHS for number, _ in _resources(data))
+    return any(number in _PATHS for number, *_ in _resources(data))
 
 
 def from_iptc(iptc: bytes) -> bytes:
@@ -41,12 +45,9 @@ def from_iptc(iptc: bytes) -> bytes:
 
 
 def notes_chunk(data: bytes) -> bytes:
-    """What a person has entered beside IPTC, as a PNG chunk. The rest is the editor's settings."""
-    notes = b"".join(
-        resource(number, body)
-        for number, body in _resources(data)
-        if number in _NOTES and body.strip(b"\0")
-    )
+    """All but the IPTC and the thumbnails, as a PNG chunk."""
+    passed = (_IPTC, *_THUMBNAILS)
+    notes = b"".join(whole for number, _, whole in _resources(data) if number not in passed)
     return chunks.join([chunks.hex_chunk(b"8bim", notes)]) if notes else b""
 
 

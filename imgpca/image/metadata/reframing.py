@@ -1,19 +1,22 @@
 """Makes metadata follow a crop or a shrink. What cannot follow is dropped."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.image.metadata import chunks, exif, ifd
+from imgpca.image.metadata import chunks, exif, ifd, photoshop, places
 from imgpca.image.metadata.carried import NODATA_TAG, Metadata
 
 _PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION, _GEO_KEYS = 33550, 33922, 34264, 34735
 _RASTER_TYPE_KEY, _PIXEL_IS_POINT = 1025, 2
 _CAMERA_MODEL = 50844  # Rational polynomials, from the ground to a pixel.
+_GDAL_NOTES = 42112
 _FIRST_PRIVATE_TAG = 32768
 # The private tags that are known to say nothing of a pixel's size: GeoTIFF's keys, and GDAL's.
-_SIZELESS = (_GEO_KEYS, 34736, 34737, 42112, NODATA_TAG)
+_SIZELESS = (_GEO_KEYS, 34736, 34737, _GDAL_NOTES, NODATA_TAG)
+_STATISTICS = re.compile(rb'\s*<Item name="STATISTICS_[^>]*>[^<]*</Item>')
 _OFFSET_CHUNK, _SCALE_CHUNK = b"oFFs", b"sCAL"
 
 
@@ -38,6 +41,9 @@ def reframed(
     scale = ((columns.stop - columns.start) / width, (rows.stop - rows.start) / height)
     frame = _Frame((columns.start, rows.start), scale)
     kept = _without_what_cannot_follow(metadata, is_scaled=scale != (1, 1))
+    lost = [metadata.names_without(kept)]
+    is_cropped = (rows.stop - rows.start, columns.stop - columns.start) != whole
+    kept, dropped = places.reframed(kept, scale[0], is_cropped=is_cropped)
     dpi = kept.dpi and (kept.dpi[0] / scale[0], kept.dpi[1] / scale[1])
     tags = exif.with_size(kept.exif, height, width)
     layout = kept.tiff
@@ -55,7 +61,7 @@ def reframed(
         exif=exif.with_dpi(tags, dpi) if exif.dpi_in(tags) else tags,
         tiff=layout,
         tiff_tags=ifd.new_file(dialect, moved) if any(moved) else b"",
-    ), metadata.names_without(kept)
+    ), ", ".join(filter(None, lost + dropped))
 
 
 def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metadata:
@@ -76,7 +82,13 @@ def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metad
     kept = replace(
         metadata,
         tiff_tags=ifd.new_file(dialect, pages) if any(pages) else b"",
-        png_chunks=chunks.join(c for c in chunks.split(metadata.png_chunks) if c.name not in stale),
+        png_chunks=chunks.join(
+            chunk
+            for chunk in chunks.split(metadata.png_chunks)
+            if chunk.name not in stale
+            and not (chunk.keyword == photoshop.KEYWORD and photoshop.has_paths(chunk.hex_bytes))
+        ),
+        jpeg_rest=None,
     )
     if (layout := kept.tiff) and "SizeX" in layout.description:  # OME's states the image's size.
         return replace(
@@ -96,13 +108,22 @@ def _moved_on_the_map(page: ifd.Directory, dialect: ifd.Dialect, frame: _Frame) 
     # Positions then count from a pixel's centre, and a larger pixel's centre lies further in.
     corner = np.array(frame.corner) + is_point * (scale - 1) / 2
 
+    size = ifd.find(page, _PIXEL_SCALE)
+    pixel = np.array(dialect.numbers(size)[:2] if size else [], float)
+
     def moved(entry: ifd.Entry) -> ifd.Entry:
+        if entry.tag == _GDAL_NOTES:  # Its statistics were those of the whole.
+            return entry._replace(data=_STATISTICS.sub(b"", entry.data))
         if entry.tag not in (_PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION):
             return entry
         values = np.array(dialect.numbers(entry), float)
         with np.errstate(all="ignore"):
             if entry.tag == _PIXEL_SCALE and len(values) >= 2:
                 values[:2] *= scale
+            elif entry.tag == _TIE_POINTS and len(values) == 6 and len(pixel) == 2:
+                # Some readers take it for granted that a lone tie point is at the first pixel.
+                values[3:5] += (corner - values[:2]) * pixel * (1, -1)
+                values[:2] = 0
             elif entry.tag == _TIE_POINTS and len(values) % 6 == 0:
                 points = values.reshape(-1, 6)
                 points[:, :2] = (points[:, :2] - corner) / scale

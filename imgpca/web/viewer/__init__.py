@@ -19,7 +19,8 @@ def album(
     """Write an album that any browser shows, with nothing to install.
 
     A file that cannot be read gives a warning, and becomes a tile that shows the cause. There is
-    also a warning if the album will tell where its pictures were taken.
+    also a warning if the album will tell where its pictures were taken, or hold a video or
+    another picture that a JPEG hides.
 
     Parameters
     ----------

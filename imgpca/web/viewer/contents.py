@@ -96,5 +96,5 @@ def _converted(picture: Picture) -> bytes:
     )
     is_photo = picture.lossy_source and shown.alpha is None and not view.note
     if is_photo and not metadata.png_colour:
-        return encode_image(shown, ".jpg", _JPEG_QUALITY)
+        return encode_image(shown, ".jpg", quality=_JPEG_QUALITY)
     return encode_image(shown, ".png")

@@ -2,18 +2,21 @@
 
 import base64
 import gzip
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from imgpca.api.sources import load
+from imgpca.api.sources import take_in
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag
 from imgpca.codec.file.framing import unpack
 from imgpca.errors import ImgpcaError, collect_warnings, option, warn
+from imgpca.image.intake import Intake
 from imgpca.image.metadata import exif
+from imgpca.support import wording
 from imgpca.support.output import check_output, make_folder, write_file, writing
 from imgpca.web.staging import SiteFolder
 from imgpca.web.viewer.contents import PICTURES, Album, Item
@@ -28,17 +31,16 @@ def write_album(album: Album, output: Path, *, force: bool, progress: Progress =
     collector = _Collector(album, progress)
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
         check_output(output, [item.path for item in album.items], force=force)
-        with writing(output) as file:
+        with writing(output, replaces=force) as file:
             file.writelines(page_parts(album, collector.pictures, _embedded(collector)))
     else:
         site = SiteFolder(output, "album", {"index.html", *decoder_files()}, force=force)
         with site.staged() as stage:
             _fill_site(stage, album, collector)
         output /= "index.html"
-    if located := collector.located:
-        more = f" and {len(located) - _MOST_NAMED} more" * (len(located) > _MOST_NAMED)
+    for what, names in collector.private.items():
         warn(
-            f"the album publishes the GPS position of {', '.join(located[:_MOST_NAMED])}{more};"
+            f"the album publishes {what} of {wording.some_of(names, _MOST_NAMED)};"
             f" compressing with {option('strip', True)} makes files without it"
         )
     return output
@@ -51,7 +53,7 @@ class _Collector:
         self._album = album
         self._progress = progress
         self.pictures: list[dict[str, Any]] = []
-        self.located: list[str] = []
+        self.private: dict[str, list[str]] = defaultdict(list)
         self.needs_dictionary = not album.items
 
     def contents(self) -> Iterator[tuple[Item, bytes, dict[str, Any]]]:
@@ -75,9 +77,13 @@ class _Collector:
             metadata = read_metadata(sections, read_header(sections[Tag.HEADER]))
             self.needs_dictionary |= bool(sections.keys() & {Tag.TILES, Tag.PHOTOS, Tag.PREVIEW})
         else:
-            metadata = load(item.path, self._album.limits).metadata
+            metadata = take_in(
+                item.path, Intake(self._album.limits, is_stored=not item.is_converted)
+            ).metadata
         if exif.has_gps(metadata.exif) or exif.xmp_without_gps(metadata.xmp) != metadata.xmp:
-            self.located.append(item.name)
+            self.private["the GPS position"].append(item.name)
+        for what in metadata.jpeg_rest.names if metadata.jpeg_rest else ():
+            self.private[what].append(item.name)
 
 
 def _embedded(collector: _Collector) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ from PIL import Image
 
 import imgpca
 from imgpca.image.formats.tiff import strips
-from tests.samples import GREY, PHOTO, TEXT, through
+from tests.samples import GREY, PHOTO, TEXT, psnr, through
 
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_600_000)}
 SAMPLES = [
@@ -158,3 +158,27 @@ def test_a_palette_and_its_nodata():
         assert file.nodata == 0
     with pytest.warns(imgpca.ImgpcaWarning, match="palette"):
         imgpca.encode("classes.png", quality=50, nodata=int(imgpca.read("classes.png")[0, 0, 0]))
+
+
+def scene(bands, **tags):
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
+    with rasterio.open("a.tif", "w", "GTiff", 128, 96, len(bands), dtype="uint8", **place) as file:
+        file.write(bands)
+        file.update_tags(1, **tags)
+
+
+def test_a_crop_moves_the_map_position_and_drops_the_statistics():
+    scene(GREY[None], STATISTICS_MEAN="99", units="metres")
+    imgpca.compress("a.tif", "a.pca", max_error=0)
+    with tifffile.TiffFile(imgpca.decompress("a.pca", "b.tif", region=(20, 10, 60, 50))) as file:
+        assert file.pages[0].tags[33922].value == (0, 0, 0, 500_200, 3_999_900, 0)
+    with rasterio.open("b.tif") as file:
+        assert file.tags(1) == {"units": "metres"}
+
+
+def test_a_fourth_band_that_gdal_calls_alpha_erases_no_colour():
+    infrared = (GREY * 1.5 - 110).clip(0, 255).astype(np.uint8)
+    scene(np.array([*np.moveaxis(PHOTO, 2, 0), infrared]))
+    with pytest.warns(imgpca.ImgpcaWarning, match="channel_axis=-1"):
+        back = imgpca.decode(imgpca.encode("a.tif"))
+    assert psnr(PHOTO[infrared == 0], back[infrared == 0, :3]) > 35

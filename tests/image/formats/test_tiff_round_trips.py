@@ -185,3 +185,40 @@ def test_any_tiff_gives_its_samples_and_gets_them_back(seed):
             assert_array_equal(found, samples, strict=True)
             assert page.photometric.name.lower() == options["photometric"]
             assert_array_equal(page.colormap, options.get("colormap"))
+
+
+@pytest.mark.parametrize(
+    ("samples", "options"),
+    [
+        (GREY / np.float32(3), {"imagej": True}),
+        (GREY / np.float32(3), {"compression": "zlib", "predictor": 3}),
+        (GREY * np.uint16(16), {"bitspersample": 12}),
+        (GREY * np.uint16(16), {"compression": "lzw", "predictor": 2, "byteorder": ">"}),
+        (PHOTO, {"compression": "packbits"}),
+        (PHOTO, {"compression": "zstd"}),
+    ],
+)
+def test_the_sources_own_coding_comes_back(samples, options):
+    def coding(path):
+        with tifffile.TiffFile(path) as file:
+            assert_array_equal(file.asarray(), samples)
+            return file.pages[0].compression, file.pages[0].predictor, file.pages[0].bitspersample
+
+    tifffile.imwrite("a.tif", samples, **options)
+    assert coding(through("a.tif", "b.tif")) == coding("a.tif")
+
+
+def test_any_other_gets_deflate_with_no_predictor():
+    tifffile.imwrite("a.tif", PHOTO, compression="jpeg")
+    for source in ("a.tif", GREY / np.float32(3)):
+        with tifffile.TiffFile(through(source, "b.tif")) as file:
+            assert (file.pages[0].compression, file.pages[0].predictor) == (8, 1)
+
+
+def test_a_bound_for_each_channel_of_an_ome_stack():
+    stack = np.stack([np.moveaxis(PHOTO[z : z + 40, :40, :2], 2, 0) for z in range(5)]) * np.uint16(
+        9
+    )
+    tifffile.imwrite("a.ome.tif", stack, metadata={"axes": "ZCYX"})
+    back = tifffile.imread(through("a.ome.tif", "b.ome.tif", max_error=(8, 2), channel_axis=1))
+    assert np.abs(back.astype(int) - stack).max(axis=(0, 2, 3)).tolist() == [8, 2]

@@ -8,10 +8,12 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from imgpca.errors import option, warn
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.conversion import unpremultiply
 from imgpca.image.formats.tiff import colour, tags
+from imgpca.image.formats.tiff.accounting import account
 from imgpca.image.formats.tiff.decoding import nodata_of, orientation_of
 from imgpca.image.formats.tiff.pages import Stack, find_stack
 from imgpca.image.intake import Intake, settle, upright
@@ -32,7 +34,9 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
             )
         is_single = layout.as_axes.picture_shape[2] == page.samplesperpixel
         metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
-        orientation, metadata = settle(metadata, intake, orientation_of(page))
+        orientation, metadata = settle(
+            metadata, intake, layout.as_axes.picture_shape, orientation_of(page)
+        )
         if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
             intake.loses("it is turned upright, but its GeoTIFF or OME tags describe it as stored")
         array = upright(stack.samples(nodata), orientation, layout.as_axes.plane)
@@ -42,12 +46,20 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
             layout = replace(layout, resolution=(y, y_over, x, x_over, unit))
         bands = layout.as_axes.to_bands(array)
         bands, layout, palette = _as_seen(bands, layout, stack, intake)
+        if intake.is_stored:
+            account(file, tiff, stack.unlisted, intake.ledger)
 
     has_alpha = is_single and any(kind in colour.ALPHAS for kind in layout.extra_samples[-1:])
     if has_alpha and layout.extra_samples[-1] == EXTRASAMPLE.ASSOCALPHA:
         intake.drops("premultiplied form; the colours are divided by alpha")
         bands = unpremultiply(bands, intake)
         layout = replace(layout, extra_samples=(*layout.extra_samples[:-1], EXTRASAMPLE.UNASSALPHA))
+    may_be_a_band = has_alpha and metadata.is_georeferenced and intake.channel_axis is None
+    if may_be_a_band and not np.isin(bands[::4, ::4, -1], (0, bands[:, :, -1].max())).all():
+        warn(
+            "its last band is taken for alpha, though GDAL tags any fourth band so;"
+            f" {option('channel_axis', -1)} takes it as a band"
+        )
     if page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB):
         metadata = replace(metadata, profile=b"")
     picture = from_array(
@@ -76,10 +88,10 @@ def _nodata_as_seen(nodata: float | None, page: Any) -> float | None:
 
 
 def _stored_form(page: Any) -> tuple[int, ...]:
-    form: tuple[int, ...] = ()
+    form = [tags.COMPRESSION, tags.PREDICTOR]
     if page.photometric in (PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.PALETTE):
-        form = (tags.PHOTOMETRIC, tags.COLOUR_MAP)
-    return form + (tags.BITS,) * (page.bitspersample not in (8, 16, 32, 64))
+        form += [tags.PHOTOMETRIC, tags.COLOUR_MAP]
+    return (*form, tags.BITS) if page.bitspersample not in (8, 16, 32, 64) else tuple(form)
 
 
 def _layout_of(stack: Stack) -> TiffLayout:
@@ -89,7 +101,7 @@ def _layout_of(stack: Stack) -> TiffLayout:
     if all(isinstance(fraction, tuple) for fraction in fractions):
         resolution = (*fractions[0], *fractions[1], int(page.resolutionunit))
     extra = tuple(map(int, page.extrasamples))
-    resolution = resolution * is_resolution(resolution)
+    resolution = resolution if is_resolution(resolution) else ()
     photometric = int(page.photometric)
     return TiffLayout(stack.shape, stack.axes, photometric, extra, page.description, resolution)
 
@@ -99,6 +111,7 @@ def _with_channel_axis(layout: TiffLayout, channel_axis: int | None) -> TiffLayo
     if channel_axis is None or "S" in layout.axes or len(layout.shape) < 3:
         return layout
     axes = axes_of(layout.shape, channel_axis)
+    layout = replace(layout, channel=axes.channel)
     return layout if axes.plane == layout.as_axes.plane else replace(layout, axes=axes.letters)
 
 

@@ -1,6 +1,5 @@
-"""Writes a TIFF page's samples as strips, in whichever lossless coding makes them smallest."""
+"""Writes a page's samples as strips, coded as their source was, so that its readers open them."""
 
-import zlib
 from collections.abc import Callable
 from typing import IO, Any, Literal, NamedTuple
 
@@ -8,8 +7,9 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from tifffile import COMPRESSION, PREDICTOR
+from tifffile import COMPRESSION, PREDICTOR, TIFF
 
+from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.metadata import ifd
 from imgpca.image.pillow import saved
 from imgpca.support.threads import parallel_map
@@ -19,6 +19,7 @@ _OFFSETS, _SAMPLES, _ROWS_IN_STRIP, _LENGTHS = 273, 277, 278, 279
 _PLANAR, _PREDICTOR, _SAMPLE_FORMAT = 284, 317, 339
 _SAMPLE_FORMATS = {"u": 1, "i": 2, "f": 3}
 _STRIP_BYTES = 1 << 19
+_LOSSLESS = (1, 5, 8, 32946, 32773, 34925, 50000)  # None, LZW, two deflates, PackBits, LZMA, zstd.
 
 
 class _Coding(NamedTuple):
@@ -28,14 +29,16 @@ class _Coding(NamedTuple):
 
 
 def write_page(
-    file: IO[bytes], dialect: ifd.Dialect, planes: NDArray[Any], bits: int
+    file: IO[bytes], dialect: ifd.Dialect, planes: NDArray[Any], bits: int, source: tuple[int, int]
 ) -> list[ifd.Entry]:
-    """Append `planes`, shape (planes, height, width, samples); returns the tags that find them."""
+    """Append `planes`, shape (planes, height, width, samples); returns the tags that find them.
+
+    `source` is the compression and the predictor of the TIFF that they came from, or zeros.
+    """
     count, height, width, samples = planes.shape
     rows = min(max(_STRIP_BYTES // planes[0, 0].nbytes, 1), height)
     strips = [plane[top : top + rows] for plane in planes for top in range(0, height, rows)]
-    trial = strips[len(strips) // 2]
-    coding = min(_codings(trial, bits, dialect.order), key=lambda each: len(each.encode(trial)))
+    coding = _coding(planes, bits, dialect.order, *source)
     coded = parallel_map(coding.encode, strips)
     offset_type = ifd.LONG8 if dialect.is_big else ifd.LONG
     entries = [
@@ -57,31 +60,40 @@ def write_page(
     return [dialect.entry(*entry) for entry in entries]
 
 
-def _codings(strip: NDArray[Any], bits: int, order: Literal["<", ">"]) -> list[_Coding]:
-    """Only those that every common reader knows."""
+def _coding(
+    planes: NDArray[Any], bits: int, order: Literal["<", ">"], compression: int, predictor: int
+) -> _Coding:
+    """The source's own if that was lossless, and otherwise the plainest, which all know."""
+    if compression == COMPRESSION.CCITTFAX4 and bits == planes.shape[3] == 1:
+        return _Coding(compression, PREDICTOR.NONE, _as_fax)
+    if compression not in _LOSSLESS:
+        compression = COMPRESSION.NONE if bits % 8 else COMPRESSION.ADOBE_DEFLATE
+        predictor = PREDICTOR.NONE
+    # Readers disagree on the predictor for floats in the other byte order.
+    may_predict = {
+        PREDICTOR.HORIZONTAL: bits % 8 == 0,
+        PREDICTOR.FLOATINGPOINT: planes.dtype.kind == "f" and order == "<",
+    }
+    if compression in (COMPRESSION.NONE, COMPRESSION.PACKBITS) or not may_predict.get(predictor):  # type: ignore[call-overload]
+        predictor = PREDICTOR.NONE
 
-    def deflated(predictor: int, to_bytes: Callable[[NDArray[Any]], bytes]) -> _Coding:
-        return _Coding(COMPRESSION.ADOBE_DEFLATE, predictor, lambda s: zlib.compress(to_bytes(s)))
+    def encode(samples: NDArray[Any]) -> bytes:
+        if predictor == PREDICTOR.FLOATINGPOINT:
+            data = imagecodecs.floatpred_encode(np.ascontiguousarray(samples), axis=-2).tobytes()
+        elif bits % 8:
+            data = _packed(samples, bits)
+        else:
+            values = bits_of(samples)
+            if predictor == PREDICTOR.HORIZONTAL:
+                values = np.diff(values, axis=1, prepend=np.zeros_like(values[:, :1]))
+            data = values.astype(values.dtype.newbyteorder(order)).tobytes()
+        # PackBits starts anew on each row.
+        rows = np.frombuffer(data, np.uint8).reshape(len(samples), -1)
+        return (
+            data if compression == COMPRESSION.NONE else bytes(TIFF.COMPRESSORS[compression](rows))
+        )
 
-    def in_order(samples: NDArray[Any]) -> bytes:
-        return samples.astype(samples.dtype.newbyteorder(order)).tobytes()
-
-    def differences(samples: NDArray[Any]) -> bytes:
-        return in_order(np.diff(samples, axis=1, prepend=np.zeros_like(samples[:, :1])))
-
-    def float_differences(samples: NDArray[Any]) -> bytes:
-        return imagecodecs.floatpred_encode(np.ascontiguousarray(samples), axis=-2).tobytes()
-
-    if bits % 8:
-        fax = [_Coding(COMPRESSION.CCITTFAX4, PREDICTOR.NONE, _as_fax)]
-        packed = deflated(PREDICTOR.NONE, lambda samples: _packed(samples, bits))
-        return [packed, *fax * (bits == strip.shape[2] == 1)]
-    codings = [deflated(PREDICTOR.NONE, in_order)]
-    if strip.dtype.kind != "f" and bits <= 32:
-        codings.append(deflated(PREDICTOR.HORIZONTAL, differences))
-    elif strip.dtype.kind == "f" and order == "<":  # Readers disagree on it in the other order.
-        codings.append(deflated(PREDICTOR.FLOATINGPOINT, float_differences))
-    return codings
+    return _Coding(compression, predictor, encode)
 
 
 def _packed(samples: NDArray[Any], bits: int) -> bytes:

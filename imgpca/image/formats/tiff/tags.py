@@ -7,7 +7,7 @@ from imgpca.image.intake import Intake
 from imgpca.image.metadata import exif, ifd, photoshop
 from imgpca.image.metadata.carried import BARE_SHAPE, STORED_FORM_TAGS, Metadata
 
-BITS, PHOTOMETRIC, COLOUR_MAP = STORED_FORM_TAGS
+BITS, COMPRESSION, PHOTOMETRIC, PREDICTOR, COLOUR_MAP = STORED_FORM_TAGS
 DESCRIPTION, SOFTWARE = 270, 305
 _XMP, _IPTC, _PROFILE, _PHOTOSHOP = 700, 33723, 34675, 34377
 _STRUCTURE = {
@@ -48,6 +48,11 @@ def read_metadata(
         for entry in directory
         if not _is_movable(entry) and entry.tag not in _STRUCTURE
     ]
+    for directory in directories:
+        values = {entry.tag: entry.data for entry in directory}
+        lost += [
+            f"second tag {entry.tag}" for entry in directory if values[entry.tag] != entry.data
+        ]
     for name in dict.fromkeys(lost):
         intake.drops(name)
 
@@ -126,4 +131,8 @@ def shared_entries(metadata: Metadata, dialect: ifd.Dialect) -> list[ifd.Entry]:
         metadata.dpi and exif.resolution_of(metadata.dpi)
     )
     entries = exif.resolution_entries(dialect, resolution) if resolution else []
-    return entries + [ifd.Entry(_PROFILE, ifd.UNDEFINED, metadata.profile)] * bool(metadata.profile)
+    return (
+        [*entries, ifd.Entry(_PROFILE, ifd.UNDEFINED, metadata.profile)]
+        if metadata.profile
+        else entries
+    )

@@ -1,4 +1,4 @@
-"""A picture as a TIFF. It is stored as its source was, as far as that is known, but compressed."""
+"""A picture as a TIFF. It is stored as its source was, as far as that is known."""
 
 import io
 import json
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from imgpca.errors import warn
+from imgpca.errors import collect_warnings, warn
 from imgpca.image.arrays.gaps import bits_of, nodata_as
 from imgpca.image.conversion import at_source_depth, unstretch
 from imgpca.image.formats.tiff import colour, tags
@@ -53,7 +53,13 @@ def write_tiff(picture: Picture) -> bytes:
     dialect = dialect._replace(is_big=pages.nbytes > _LARGEST_PLAIN)
     file = io.BytesIO(ifd.new_file(dialect, []))
     meaning = _meaning_entries(stored, dialect)
-    structures = [write_page(file, dialect, page, stored.bits) + meaning for page in pages]
+    compression, predictor = (
+        int(form.get(tag, [0])[0]) for tag in (tags.COMPRESSION, tags.PREDICTOR)
+    )
+    structures = [
+        write_page(file, dialect, page, stored.bits, (compression, predictor)) + meaning
+        for page in pages
+    ]
     metadata = replace(metadata, tiff=stored.layout)
     stated = nodata_as(_stated_nodata(page_tags), pages.dtype)
     # Release 1.1 kept the tag's value as it was, even where the samples were inverted.
@@ -68,7 +74,8 @@ def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) ->
     """TIFF has so many forms that none is trusted until it has given the samples back."""
     file.seek(0)
     try:
-        found = read_tiff(file, Intake(Limits(4 * picture.samples.size)))
+        with collect_warnings():
+            found = read_tiff(file, Intake(Limits(4 * picture.samples.size)))
     except Exception as error:  # tifffile has no exception of its own for tags that it rejects.
         raise ValueError(f"it would not read back: {error}") from error
     assert found.metadata.tiff is not None

@@ -1,0 +1,172 @@
+"""The commands that keep a whole folder, and give it back: archive and restore."""
+
+import os
+import shlex
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from imgpca.archiving.archive import plan_archive, plan_restoring
+from imgpca.archiving.deciding import Policy
+from imgpca.archiving.planning import Plan
+from imgpca.archiving.pool import run_in_order
+from imgpca.archiving.verifying import plan_checks
+from imgpca.cli import options, running
+from imgpca.cli.options import PATH
+from imgpca.cli.printing import Printer
+from imgpca.codec.target import DEFAULT_QUALITY
+from imgpca.image.limits import Limits
+from imgpca.support import wording
+from imgpca.support.output import make_folder
+from imgpca.support.threads import thread_count
+
+
+@click.command(short_help="Keep a whole folder in fewer bytes, and check the result.")
+@click.argument("folder", type=PATH)
+@click.option("-o", "--output", type=PATH, metavar="ARCHIVE", required=True, help="A folder.")
+@click.option(
+    "-q",
+    "--quality",
+    type=float,
+    metavar="N",
+    help=f"For photos, 1 to 100.  [default: {DEFAULT_QUALITY}]",
+)
+@click.option("--lossless", is_flag=True, help="Keep photos exactly too.")
+@click.option("--dry-run", is_flag=True, help="Estimate the saving and the time; write nothing.")
+@options.jobs
+@options.common
+def archive(
+    folder: str,
+    output: str,
+    quality: float | None,
+    lossless: bool,
+    dry_run: bool,
+    jobs: int | None,
+    max_pixels: int | None,
+    printer: Printer,
+) -> None:
+    """Mirror FOLDER, at any depth, so that its originals may be deleted.
+
+    Photos become lossy .pca files. Screenshots, drawings and measurements become exact ones. All
+    else is copied, and so is any file that would lose something or gain little. Run it again to
+    bring the archive up to date.
+
+    \b
+    Examples:
+      imgpca archive photos/ -o small/ --dry-run
+      imgpca archive photos/ -o small/
+    """
+    if lossless and quality is not None:
+        raise click.UsageError("give one target at a time, not --quality and --lossless")
+    policy = options.checked(Policy, quality, lossless, max_pixels)
+    plan = None
+    with printer.attempt(folder):
+        plan = plan_archive(folder, output, policy)
+        if not dry_run:
+            make_folder(Path(output))
+    if plan is None or printer.has_failed:
+        return
+    if dry_run:
+        return _foretell(printer, plan, policy, folder, jobs)
+    total = sum(1 for _ in plan.files())
+    reasons = Counter[str]()
+    examples = {}
+    failed = set()
+    for result in running.recorded(printer, plan, total, jobs, "Archiving", with_reasons=True):
+        if result.reason:
+            reasons[kind := result.reason.partition(":")[0]] += 1
+            examples[kind] = f"{result.input}{result.reason[len(kind) :]}"
+        if result.status == "failed":
+            failed.add(result.input)
+    counts = printer.counts.copy()
+    before, after = _check(printer, folder, output, Limits(max_pixels), total, jobs, failed)
+    printer.line(
+        f"{counts['ok']:,} compressed, {counts['copied']:,} copied,"
+        f" {counts['exists']:,} up to date, {printer.counts['failed']:,} failed."
+        f" {_saving(before, after)}"
+    )
+    for kind, count in reasons.most_common():
+        printer.line(
+            f"{wording.counted(count, 'image')} copied, since {kind}; such as {examples[kind]}"
+        )
+    if printer.has_failed:
+        printer.line(f"DO NOT DELETE {folder}: some files failed, as the errors say.")
+    else:
+        printer.line(
+            f"Everything in {folder} is in {output}. Before you delete it, judge the photos:"
+        )
+        printer.line(f"  {shlex.join(['imgpca', 'view', output, '--originals', folder])}")
+    return None
+
+
+def _check(
+    printer: Printer,
+    folder: str,
+    output: str,
+    limits: Limits,
+    total: int,
+    jobs: int | None,
+    failed: set[Path],
+) -> tuple[int, int]:
+    """Records what `verify` would refuse. Returns the bytes before and after."""
+    before = after = 0
+    checks = plan_checks(Path(output), Path(folder), False, limits) if total else []
+    for result in printer.progress(run_in_order(checks, jobs=jobs), total, "Checking"):
+        if result.status == "failed" and result.input not in failed:
+            printer.record(result.input, result.output, "failed", result.error, reason=None)
+        elif result.output and result.output.is_file() and not result.output.is_symlink():
+            before += os.path.getsize(result.input)
+            after += os.path.getsize(result.output)
+    return before, after
+
+
+def _saving(before: int, after: int) -> str:
+    share = 1 - after / before if before else 0
+    return f"From {wording.size(before)} to {wording.size(after)}, which saves {share:.0%}."
+
+
+def _foretell(printer: Printer, plan: Plan, policy: Policy, folder: str, jobs: int | None) -> None:
+    from imgpca.archiving.estimating import estimate
+
+    with printer.attempt(folder):
+        found = estimate(
+            plan,
+            policy,
+            jobs or thread_count(),
+            lambda some: printer.progress(some, len(some), "Trying"),
+        )
+        printer.record(folder, None, **found._asdict())
+        tried = f"{found.sampled} of {wording.counted(found.files, 'file')}"
+        printer.line(f"An estimate from {tried}. {_saving(found.input_bytes, found.bytes)}")
+        printer.line(f"It would take about {wording.duration(found.seconds)}. Nothing was written.")
+
+
+@click.command(short_help="Give back the folder that an archive holds.")
+@click.argument("archive", type=PATH)
+@click.option("-o", "--output", type=PATH, metavar="FOLDER", required=True, help="Where it goes.")
+@options.jobs
+@options.common
+def restore(
+    archive: str, output: str, jobs: int | None, max_pixels: int | None, printer: Printer
+) -> None:
+    """Give back the tree that ARCHIVE was made from, with its names and its formats.
+
+    A file that is already in FOLDER is never replaced.
+
+    \b
+    Example:
+      imgpca restore small/ -o photos-again/
+    """
+    plan = None
+    with printer.attempt(archive):
+        plan = plan_restoring(archive, output, max_pixels)
+        make_folder(Path(output))
+    if plan is not None and not printer.has_failed:
+        for _ in running.recorded(printer, plan, sum(1 for _ in plan.files()), jobs, "Restoring"):
+            pass
+        counts = printer.counts
+        printer.line(
+            f"{counts['ok']:,} restored, {counts['copied']:,} copied,"
+            f" {counts['exists']:,} already there, {counts['failed']:,} failed."
+        )

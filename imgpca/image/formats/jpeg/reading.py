@@ -1,0 +1,116 @@
+"""Sorts a JPEG's segments into its picture, the metadata that every format has, and the rest."""
+
+import io
+import struct
+from collections import defaultdict
+from dataclasses import replace
+from typing import IO
+
+from imgpca.errors import UnsupportedFileError
+from imgpca.image.formats.jpeg import segments
+from imgpca.image.formats.jpeg.segments import COMMENT, END, JFIF, PROFILE, XMP, Segment
+from imgpca.image.intake import Intake
+from imgpca.image.ledger import is_padding
+from imgpca.image.limits import METADATA_LIMIT
+from imgpca.image.metadata import chunks, exif, photoshop
+from imgpca.image.metadata.carried import JpegRest, Metadata
+from imgpca.image.picture import Picture
+from imgpca.image.pillow import from_pillow, open_header
+
+_CODING = {*range(0xC0, 0xE0)} - {0xC8}
+_ADOBE = b"Adobe\0"
+_PREFIXES = (exif.PREFIX, XMP, PROFILE, photoshop.PREFIX, JFIF, _ADOBE)
+_UNREADABLE = dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF), "hierarchical JPEG")
+_UNREADABLE[0xF7] = "JPEG-LS"
+
+
+def read(file: IO[bytes], intake: Intake) -> Picture:
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    data = file.read()
+    coded = [data[:2]]  # Pillow gets no metadata, which it would parse, and warn of.
+    found: dict[bytes, list[bytes]] = defaultdict(list)
+    comments = []
+    others = []
+    end = len(data)
+    intake.ledger.take(0, 2)
+    for segment in segments.split(data):
+        if segment.marker in _UNREADABLE:
+            raise UnsupportedFileError(f"{_UNREADABLE[segment.marker]} is not supported")
+        prefix = _shared_kind(segment, found)
+        if segment.marker in _CODING or segment.body.startswith((JFIF, _ADOBE)):
+            coded.append(data[segment.start : segment.end])
+        if prefix:
+            found[prefix].append(body := segment.body[len(prefix) :])
+            if prefix in (JFIF, _ADOBE) and not is_padding(body[9:]):  # Apple adds a mark there.
+                others.append(segment)
+                continue
+        elif segment.marker == COMMENT:
+            comments.append(segment.body)
+        elif segment.marker == END:
+            end = segment.end
+        elif segment.marker not in _CODING and not is_padding(segment.body):
+            others.append(segment)
+            continue
+        intake.ledger.take(segment.start, segment.end)
+    bare = b"".join(coded)
+    image = open_header(JpegImageFile, io.BytesIO(bare), intake)
+    metadata = _metadata(found, comments, intake)
+    if intake.is_stored:
+        metadata = replace(metadata, jpeg_rest=_rest(others, data[end:], end, intake))
+    else:
+        intake.reads_one_of(
+            max(map(segments.count_views, filter(segments.is_index, others)), default=1), "views"
+        )
+    return from_pillow(image, intake, metadata).from_lossy("JPEG", len(data), len(bare))
+
+
+def _shared_kind(segment: Segment, found: dict[bytes, list[bytes]]) -> bytes | None:
+    """Its prefix, if it is shared metadata: the first of its kind, or its sequel."""
+    prefix = next((each for each in _PREFIXES if segment.body.startswith(each)), None)
+    if prefix is None or not 0xE0 <= segment.marker <= 0xEF:
+        return None
+    body = segment.body[len(prefix) :]
+    earlier = found[prefix]
+    if prefix == PROFILE:
+        return None if any(part[:1] == body[:1] for part in earlier) else prefix
+    if prefix == photoshop.PREFIX or (prefix == exif.PREFIX and body[:2] not in (b"II", b"MM")):
+        return prefix
+    return None if earlier else prefix
+
+
+def _rest(others: list[Segment], trailer: bytes, end: int, intake: Intake) -> JpegRest | None:
+    """`end` is where the picture ends."""
+    others = [
+        segments.moved(each, 0, segments.origin_of(each) - end) if segments.is_index(each) else each
+        for each in others
+    ]
+    # Adobe's describes the old coding, and would mislead a reader of the new.
+    kept = [each for each in others if not each.body.startswith(_ADOBE)]
+    rest = JpegRest(b"".join(map(Segment.to_bytes, kept)), b"" if is_padding(trailer) else trailer)
+    if not 0 < len(rest.segments) + len(rest.trailer) < METADATA_LIMIT - 16:
+        return None
+    for each in kept:
+        intake.ledger.take(each.start, each.end)
+    intake.ledger.take(end, end + len(trailer))
+    return rest
+
+
+def _metadata(found: dict[bytes, list[bytes]], comments: list[bytes], intake: Intake) -> Metadata:
+    resources = b"".join(found[photoshop.PREFIX])
+    dpi = None
+    if found[JFIF] and len(found[JFIF][0]) >= 7:
+        unit, x, y = struct.unpack_from(">BHH", found[JFIF][0], 2)
+        if scale := {1: 1, 2: 2.54}.get(unit):
+            dpi = (x * scale, y * scale) if x and y else None
+        elif x != y:
+            intake.drops("pixel aspect ratio")
+    tags = b"".join(found[exif.PREFIX])
+    return Metadata(
+        profile=b"".join(part[2:] for part in sorted(found[PROFILE])),
+        exif=tags,
+        xmp=b"".join(found[XMP]),
+        iptc=photoshop.iptc_in(resources),
+        dpi=exif.dpi_in(tags) or dpi,  # As photo editors choose, where the two differ.
+        png_chunks=chunks.from_comments(comments) + photoshop.notes_chunk(resources),
+    )

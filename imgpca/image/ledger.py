@@ -1,0 +1,62 @@
+"""Accounts for every byte of a file. What its reader did not take in is a loss, whatever it is."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import IO
+
+from imgpca.image.picture import Loss
+
+_BLOCK = 1 << 20
+_PADDING = b"\0\xff \t\r\n"
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._taken: list[tuple[int, int]] = []
+        self._named: list[tuple[int, int, str]] = []
+
+    def take(self, start: int, end: int) -> None:
+        """As pixels, as metadata that is carried, or as what can be made again."""
+        self._taken.append((start, end))
+
+    def leave(self, start: int, end: int, name: str) -> None:
+        """Only to name them better: bytes that are not taken are left in any case."""
+        self._named.append((start, end, name))
+
+    def take_if(self, is_kept: object, start: int, end: int, name: str) -> None:
+        return self.take(start, end) if is_kept else self.leave(start, end, name)
+
+    def gaps(self, size: int) -> Iterator[tuple[int, int]]:
+        """The ranges that are neither taken nor named."""
+        position = 0
+        for start, end in sorted([*self._taken, *(each[:2] for each in self._named), (size, size)]):
+            if min(start, size) > position:
+                yield position, min(start, size)
+            position = max(position, end)
+
+    def losses(self, file: IO[bytes]) -> Iterator[Loss]:
+        size = file.seek(0, io.SEEK_END)
+        left = defaultdict(list)
+        for start, end, name in self._named:
+            left[f"its {name}"].append((start, min(end, size)))
+        for start, end in self.gaps(size):
+            if not _is_padding(file, start, end):
+                name = "data after the picture" if end == size else "data that nothing refers to"
+                left[name].append((start, end))
+        for name, ranges in left.items():
+            total = sum(end - start for start, end in ranges)
+            place = min(ranges)[0]
+            yield Loss(f"not kept: {name} ({total:,} bytes, from byte {place:,})", total, place)
+
+
+def _is_padding(file: IO[bytes], start: int, end: int) -> bool:
+    file.seek(start)
+    blocks = (file.read(min(_BLOCK, end - at)) for at in range(start, end, _BLOCK))
+    return all(map(is_padding, blocks))
+
+
+def is_padding(data: bytes) -> bool:
+    """One filler byte over and over, or a few of them, such as a line's end."""
+    runs = data.strip(b"\0\r\n")
+    return not runs.strip(_PADDING) and (len(runs) <= 8 or not runs.strip(runs[:1]))
