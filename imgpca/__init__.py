@@ -27,6 +27,7 @@ from imgpca.figures import grid
 from imgpca.figures.lessons.calls import (
     animate,
     explain,
+    plot_bases,
     plot_components,
     plot_scores,
     plot_variance,
@@ -77,6 +78,7 @@ __all__ = [
     "grid",
     "info",
     "load_pca",
+    "plot_bases",
     "plot_components",
     "plot_scores",
     "plot_variance",

@@ -1,6 +1,7 @@
 """An image's principal components, and the picture rebuilt from the top k of them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, warn
 from imgpca.image.arrays.patches import check_patch, from_matrix, matrix_shape, to_matrix
-from imgpca.image.picture import Picture
+from imgpca.image.picture import Picture, from_array
 from imgpca.metrics import peak_of
 from imgpca.pca import Matrix, fit_leading
+from imgpca.support import wording
 from imgpca.support.checks import check_count, check_number
 
 # A singular value below this share of the largest is rounding, and adds nothing to the rank.
@@ -69,6 +71,8 @@ class Decomposition:
     _picture: Picture = field(repr=False)
     _is_cut_short: bool = field(repr=False)
     patch: int | None = None
+    _read: Callable[[Any], Picture] = field(default=from_array, repr=False)
+    """How `reconstruct` reads another image."""
 
     def __repr__(self) -> str:
         height, width, channels = self._picture.samples.shape
@@ -150,13 +154,30 @@ class Decomposition:
             raise ValueError(f"max_k={self.rank} keeps {kept:.6f} of the variance, not {share}")
         return max(k, 1)
 
-    def reconstruct(self, k: int) -> NDArray[Any]:
-        """Rebuild the image from its first components.
+    def numbers_stored(self, k: int) -> int:
+        """How many numbers rebuild the image from `k` components.
+
+        A channel of m samples and n features takes m × k scores, k × n entries of components, and
+        n means. That is k(m + n) + n for each channel, against the m × n of the picture itself.
+
+        Examples
+        --------
+        >>> imgpca.decompose("images/camera.png").numbers_stored(50)
+        51712
+        """
+        samples, features = self.channels[0].scores.shape[0], self.channels[0].mean.size
+        return len(self.channels) * (self.k_used(k) * (samples + features) + features)
+
+    def reconstruct(self, k: int, *, image: Any = None) -> NDArray[Any]:
+        """Rebuild the image, or another one, from the first components.
 
         Parameters
         ----------
         k : int
             How many components to use. 0 gives the mean.
+        image : path, PIL image or array, optional
+            Another image to rebuild in this basis. With patches it may have any size, and otherwise
+            it must have the same width. A grey basis serves each of its channels.
 
         Returns
         -------
@@ -168,7 +189,43 @@ class Decomposition:
         >>> imgpca.decompose(np.uint8([[0, 10], [20, 30]])).reconstruct(0).tolist()
         [[10, 20], [10, 20]]
         """
-        return rebuild_picture(self, k).array()
+        return rebuild_picture(
+            self if image is None else _applied(self, self._read(image), k), k
+        ).array()
+
+
+def _applied(basis: Decomposition, picture: Picture, k: int) -> Decomposition:
+    """The same means and components, with another picture's scores."""
+    _, width, channels = picture.samples.shape
+    _, own_width, own_channels = basis._picture.samples.shape
+    if own_channels not in (1, channels):
+        raise SampleError(f"the basis is for images of {own_channels} channels, not {channels}")
+    if width != own_width and not basis.patch:
+        raise SampleError(
+            f"a basis of columns is for images {own_width} wide, not {width};"
+            " one of patches, from patch=8, serves any size"
+        )
+    used = basis.k_used(k)
+    factors = []
+    for number in range(channels):
+        own = basis.channels[number % own_channels]
+        centred = to_matrix(picture.samples[:, :, number], basis.patch) - own.mean
+        factors.append(replace(own, scores=centred @ own.components[:used].T))
+    return replace(basis, channels=tuple(factors), _picture=picture)
+
+
+def last_saving_k(decomposition: Decomposition) -> int:
+    """Past this k, the factors hold more numbers than the picture does."""
+    first = decomposition.channels[0]
+    pixels = decomposition._picture.samples[:, :, 0].size
+    return max((pixels - first.mean.size) // (len(first.scores) + first.mean.size), 0)
+
+
+def storage_of(decomposition: Decomposition, k: int) -> str:
+    """In words, such as "51,712 numbers, 20% of the picture's"."""
+    numbers = decomposition.numbers_stored(k)
+    share = wording.ratio(numbers / decomposition._picture.samples.size)
+    return f"{numbers:,} numbers, {share} of the picture’s"
 
 
 def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:

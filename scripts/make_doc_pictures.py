@@ -40,7 +40,7 @@ def same_bytes() -> Figure:
 def photograph_pages() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 700})
+        page = browser.new_page(viewport={"width": 1100, "height": 760})
         page.goto(imgpca.gallery(IMAGES / "astronaut.png", folder).as_uri())
         page.click(".cards a")
         page.wait_for_selector("#live[aria-busy=false]")
@@ -48,6 +48,7 @@ def photograph_pages() -> None:
         page.wait_for_selector("#live[aria-busy=false]")
         page.fill("#divider", "43")
         page.locator("#divider").blur()
+        page.evaluate("scrollTo(0, 0)")
         page.screenshot(path=PICTURES / "gallery.png")
 
         files = [
@@ -90,6 +91,7 @@ def main() -> None:
     imgpca.plot_components(imgpca.decompose(camera, patch=8), k=16).savefig(
         PICTURES / "patches.png", dpi=80
     )
+    imgpca.plot_bases(camera).savefig(PICTURES / "bases.png", dpi=80)
     same_bytes().savefig(PICTURES / "same-bytes.png", dpi=100)
     photograph_pages()
 

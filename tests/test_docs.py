@@ -104,11 +104,15 @@ def test_the_notebook_runs_and_shows_its_figures_with_no_set_up():
     import nbformat
 
     notebook = nbformat.read(ROOT / "docs/pca.ipynb", 4)
+    text = "".join(cell.source for cell in notebook.cells)
+    answers = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert len(answers) == text.count("<details>") == 6
+    notebook.cells += map(nbformat.v4.new_code_cell, answers)
     nbclient.NotebookClient(notebook, timeout=600).execute()
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     ]
-    assert sum("image/png" in each for each in shown) == 5
+    assert sum("image/png" in each for each in shown) == 6
 
 
 def test_the_api_page_is_current():

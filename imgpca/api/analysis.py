@@ -1,5 +1,8 @@
 """The public `decompose`, `decompose_bands` and `compare`, on any kind of image argument."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from imgpca.api.sources import ImageLike, load, naming
@@ -59,7 +62,9 @@ def decompose(
     (512, 512)
     """
     intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
-    return decompose_picture(load(image, intake), max_k, patch)
+    return replace(
+        decompose_picture(load(image, intake), max_k, patch), _read=partial(load, purpose=intake)
+    )
 
 
 def decompose_bands(

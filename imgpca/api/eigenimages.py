@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from imgpca.api.collection import Collection, Images, Preparation, read_collection
 from imgpca.api.sources import ImageLike, PathLike, naming, path_of
@@ -79,6 +79,21 @@ class ImageBasis:
         with naming(collection.paths[0]):
             return scores_of(self, collection.array)
 
+    def inverse_transform(self, scores: ArrayLike) -> Matrix:
+        """Images, shape (N, H, W) or (N, H, W, C), from their first k `scores`, shape (N, k).
+
+        They are floats, neither rounded nor clipped.
+
+        Examples
+        --------
+        >>> digits = np.random.default_rng(0).random((20, 8, 8))
+        >>> basis = imgpca.decompose_images(digits)
+        >>> np.allclose(basis.inverse_transform(basis.transform(digits)), digits)
+        True
+        """
+        rows = self.pca.inverse_transform(scores)
+        return rows.reshape(*rows.shape[:-1], *self._shape)
+
     def reconstruct(self, image: ImageLike, k: int) -> NDArray[Any]:
         """Rebuild one image from its first `k` scores, in its own sample type. 0 gives the mean.
 
@@ -128,8 +143,7 @@ def scores_of(basis: ImageBasis, images: NDArray[Any]) -> Matrix:
 
 def rebuilt(basis: ImageBasis, scores: Matrix, like: NDArray[Any]) -> NDArray[Any]:
     """Shape (N, H, W) or (N, H, W, C), in the sample type of the image that they are `like`."""
-    values = basis.pca.inverse_transform(scores).reshape(-1, *basis._shape)
-    return from_array(like, has_alpha=False).as_samples(values)
+    return from_array(like, has_alpha=False).as_samples(basis.inverse_transform(scores))
 
 
 def decompose_images(

@@ -9,7 +9,7 @@ from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.figures.lessons.animation import animation, check_suffix
-from imgpca.figures.lessons.calls import explain_source
+from imgpca.figures.lessons.calls import explain_source, plot_bases
 from imgpca.image.intake import Intake
 
 
@@ -22,6 +22,7 @@ from imgpca.image.intake import Intake
     help="Rebuild from N components.  [default: 99% of the variance]",
 )
 @options.patch
+@click.option("--bases", is_flag=True, help="Compare columns, patches and the DCT instead.")
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-explained.png]")
 @options.gray
 @options.force
@@ -30,6 +31,7 @@ def explain(
     image: str,
     k: int | None,
     patch: int | None,
+    bases: bool,
     output: str | None,
     force: bool,
     intake: Intake,
@@ -40,14 +42,21 @@ def explain(
     \b
     Examples:
       imgpca explain images/camera.png --patch 8
+      imgpca explain images/camera.png --bases
       imgpca explain photo.jpg.pca -o inside.pdf
     """
     from imgpca.figures.drawing import figure_bytes
 
-    output, suffix = options.figure_output(image, output, "explained")
+    if bases and (k or patch):
+        raise click.UsageError("--bases draws every k, with patches of 8; leave out -k and --patch")
+    output, suffix = options.figure_output(image, output, "bases" if bases else "explained")
     with printer.attempt(image):
         options.check_destination(output, image, force=force)
-        figure = explain_source(options.source_of(image), k, patch, intake)
+        source = options.source_of(image)
+        if bases:
+            figure = plot_bases(source, max_pixels=intake.limits.max_pixels)
+        else:
+            figure = explain_source(source, k, patch, intake)
         options.deliver(output, figure_bytes(figure, suffix), force=force)
         printer.record(image, output)
         printer.line(f"{image} → {output}")

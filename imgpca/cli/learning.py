@@ -13,7 +13,7 @@ from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
-from imgpca.reconstruction import decompose_for, rebuild_picture
+from imgpca.reconstruction import decompose_for, last_saving_k, rebuild_picture, storage_of
 from imgpca.support import wording
 
 
@@ -63,8 +63,17 @@ def reconstruct(
             options.check_destination(output, image, force=force)
         metrics = measure(picture.samples, rebuilt.samples, valid=picture.valid)
         options.deliver(output, encode_image(rebuilt, Path(output).suffix or suffix), force=force)
-        printer.record(image, output, k=used, variance_kept=kept, **metrics.to_json())
-        rows = [("k", str(used)), ("Variance kept", wording.share(kept)), *metric_rows(metrics)]
+        numbers = decomposition.numbers_stored(k)
+        printer.record(
+            image, output, k=used, variance_kept=kept, **metrics.to_json(), numbers=numbers
+        )
+        rows = [
+            ("k", str(used)),
+            ("Stored", storage_of(decomposition, k)),
+            ("Last k that saves", str(last_saving_k(decomposition))),
+            ("Variance kept", wording.share(kept)),
+            *metric_rows(metrics),
+        ]
         printer.table(f"{image} → {output}", rows)
 
 
@@ -121,12 +130,24 @@ def grid(
                 wording.decibels(step.metrics.psnr),
                 wording.similarity(step.metrics.ssim),
                 wording.share(step.variance_kept),
+                f"{step.numbers:,}",
+                wording.ratio(step.numbers / study.picture.samples.size),
                 wording.size(step.file_bytes),
             )
             for step in study.steps
         ]
-        printer.table(
-            f"{image} → {output}", rows, ("k", "PSNR", "SSIM", "Variance kept", ".pca file")
+        headings = (
+            "k",
+            "PSNR",
+            "SSIM",
+            "Variance kept",
+            "Numbers",
+            "Of the picture's",
+            ".pca file",
+        )
+        printer.table(f"{image} → {output}", rows, headings)
+        printer.line(
+            f"Past k = {study.last_saving_k}, the factors hold more numbers than the picture."
         )
 
 

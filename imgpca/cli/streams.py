@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from imgpca.errors import OutputError
 
-_PLAIN = {"→": "->", "∞": "inf", "×": "x", "−": "-"}
+_PLAIN = {"→": "->", "∞": "inf", "×": "x", "−": "-", "’": "'", "σ": "sigma"}
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from imgpca.figures.drawing import InlineFigure, as_text, drawable
 from imgpca.figures.study import Pixels, Step, Study
 from imgpca.image.display import flatten
+from imgpca.reconstruction import storage_of
 from imgpca.support import wording
 
 ERROR_COLOURS = "magma"
@@ -21,11 +22,11 @@ ERROR_COLOURS = "magma"
 # Lengths are in pixels of the saved figure, so that a crop can be exactly 1:1.
 _DPI = 128
 _PANEL = 420
-_NARROWEST = 330
+_NARROWEST = 400
 _GAP = 20
 _HEADING = 84
 _TITLE = 38
-_CAPTION = 108
+_CAPTION = 134
 _SCALE_BAR = 80
 _SLIDE = 16 / 10
 _INK, _FAINT, _MARK = "#16181d", "#555b66", "#ffcc00"
@@ -138,7 +139,10 @@ def _draw_cell(
     top = corner[1] + _TITLE
     shown = step.shown if step else study.original
     whole = sheet.picture(_opaque(shown.preview, shown.preview_alpha), centre, top, *layout.image)
-    whole.set_title(f"k = {step.k}" if step else "Original", size=14, weight="bold", color=_INK)
+    title = f"k = {step.k}" if step else "Original"
+    if step and step.k > study.last_saving_k:
+        title += ": saves nothing"
+    whole.set_title(title, size=14, weight="bold", color=_INK)
     top += layout.image[1]
     whole.annotate(
         _caption(study, step),
@@ -179,10 +183,15 @@ def _opaque(pixels: Pixels, alpha: Pixels | None) -> Pixels:
 
 def _caption(study: Study, step: Step | None) -> str:
     if step is None:
-        return f"{wording.size(study.picture.samples.nbytes)} of raw samples"
+        samples = study.picture.samples
+        return (
+            f"{samples.size:,} numbers, {wording.size(samples.nbytes)} raw\n"
+            f"Past k = {study.last_saving_k}, nothing is saved"
+        )
     return (
         f"PSNR {wording.decibels(step.metrics.psnr)}, "
         f"SSIM {wording.similarity(step.metrics.ssim)}\n"
         f"{wording.share(step.variance_kept)} of the variance\n"
+        f"{storage_of(study.decomposition, step.k)}\n"
         f".pca file: {wording.size(step.file_bytes)}, {wording.decibels(step.file_psnr)}"
     )

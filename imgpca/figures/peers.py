@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ class Codec:
     encode: Callable[[NDArray[np.uint8], Any], bytes]
     decode: Callable[[bytes], NDArray[Any]] = field(default=restoring.decode)
     note: str = ""
+    encode_exactly: Callable[[NDArray[np.uint8]], bytes] | None = None
+    """Its lossless mode, if it has one."""
 
 
 def pillow_codec(
@@ -49,12 +52,27 @@ def blocks(effort: int = 2, tune: str = "psnr") -> Codec:
         lambda pixels, quality: compressing.encode(
             pixels, quality=quality, effort=effort, tune=tune
         ),
+        encode_exactly=partial(compressing.encode, max_error=0),
     )
+
+
+def _exact_avif(pixels: NDArray[np.uint8]) -> bytes:
+    """Pillow would convert the colours, which rounds them."""
+    import imagecodecs
+
+    return bytes(imagecodecs.avif_encode(pixels, 100, speed=6))
 
 
 FOR_PSNR = {"subsampling": "4:4:4", "advanced": {"tune": "psnr"}}
 JPEG = pillow_codec(
     "JPEG", "JPEG", (10, 20, 35, 50, 70, 85, 92, 97), "with optimised tables", optimize=True
 )
-WEBP = pillow_codec("WebP", "WEBP", (3, 15, 35, 60, 80, 90, 97), "at its most thorough", method=6)
-AVIF = avif(6, note="with full colour detail, tuned for PSNR", **FOR_PSNR)
+WEBP = replace(
+    pillow_codec("WebP", "WEBP", (3, 15, 35, 60, 80, 90, 97), "at its most thorough", method=6),
+    encode_exactly=lambda pixels: saved(
+        Image.fromarray(pixels), "WEBP", lossless=True, quality=100
+    ),
+)
+AVIF = replace(
+    avif(6, note="with full colour detail, tuned for PSNR", **FOR_PSNR), encode_exactly=_exact_avif
+)

@@ -16,7 +16,7 @@ from imgpca.image.display import View, cover_of, flatten, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.image.resizing import fitted_size
-from imgpca.reconstruction import Decomposition, decompose_picture, rebuild_picture
+from imgpca.reconstruction import Decomposition, decompose_picture, last_saving_k, rebuild_picture
 from imgpca.support.checks import check_count
 
 
@@ -58,10 +58,15 @@ class Step:
     shown: Shown
     error: NDArray[np.floating]
     """The root mean square over the samples behind each pixel of the preview."""
+    numbers: int
 
     def to_json(self) -> dict[str, float | None]:
         exact = not np.isfinite(self.file_psnr)
-        file = {"bytes": self.file_bytes, "file_psnr": None if exact else self.file_psnr}
+        file = {
+            "bytes": self.file_bytes,
+            "file_psnr": None if exact else self.file_psnr,
+            "numbers": self.numbers,
+        }
         return {"k": self.k, **self.metrics.to_json(), "variance_kept": self.variance_kept, **file}
 
 
@@ -73,6 +78,16 @@ class Study:
     crop_area: Area
     original: Shown
     steps: list[Step]
+    counted: metrics.Valid
+    """The samples that are measured."""
+
+    @property
+    def last_saving_k(self) -> int:
+        return last_saving_k(self.decomposition)
+
+    @property
+    def peak(self) -> float:
+        return metrics.peak_of(self.picture.samples)
 
     @property
     def error_limit(self) -> float:
@@ -100,8 +115,12 @@ def check_ks(ks: int | Iterable[int], patch: int | None = None) -> list[int]:
     return checked
 
 
-def study_of(picture: Picture, ks: list[int], patch: int | None, *, every_k: bool = False) -> Study:
-    decomposition = decompose_picture(picture, None if every_k else ks[-1], patch)
+def study_of(
+    picture: Picture, ks: list[int], patch: int | None, *, for_gallery: bool = False
+) -> Study:
+    """A gallery needs every k, and measures only what can be seen."""
+    decomposition = decompose_picture(picture, None if for_gallery else ks[-1], patch)
+    counted = picture.visible if for_gallery else picture.valid
     view = view_of(picture)
     peak = metrics.peak_of(picture.samples)
     pixels = view.show(picture.samples)
@@ -127,16 +146,19 @@ def study_of(picture: Picture, ks: list[int], patch: int | None, *, every_k: boo
             squares += (error / peak) ** 2 / rebuilt.shape[2]
         return Step(
             decomposition.k_used(k),
-            metrics.measure(picture.samples, rebuilt, peak, picture.valid),
+            metrics.measure(picture.samples, rebuilt, peak, counted),
             decomposition.variance_kept(k),
             len(file),
-            metrics.psnr(picture.samples, decoded, peak, picture.valid),
+            metrics.psnr(picture.samples, decoded, peak, counted),
             shown(view.show(rebuilt)),
             np.sqrt(shrink(squares if alpha is None else squares * (alpha > 0))) * np.float64(peak),
+            decomposition.numbers_stored(k),
         )
 
     distinct = {decomposition.k_used(k): k for k in ks}.values()
-    return Study(picture, decomposition, view, area, shown(pixels), [step(k) for k in distinct])
+    return Study(
+        picture, decomposition, view, area, shown(pixels), [step(k) for k in distinct], counted
+    )
 
 
 def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:

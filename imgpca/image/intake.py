@@ -14,6 +14,10 @@ from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Loss, Palette, Picture, from_array
 
 
+class MalformedError(ValueError):
+    """A reader's own account of what is wrong with a file."""
+
+
 @dataclass(frozen=True)
 class Intake:
     """Why a file is read. Its reader enters in the `ledger` each byte that it takes in."""

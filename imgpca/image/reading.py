@@ -14,7 +14,7 @@ from imgpca.errors import (
     UnsupportedFileError,
 )
 from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind
-from imgpca.image.intake import Intake
+from imgpca.image.intake import Intake, MalformedError
 from imgpca.image.picture import Picture
 
 # The decoders tell a kind that they lack from damage only by their words.
@@ -44,7 +44,9 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
             raise UnsupportedFileError(
                 f"this kind of {form.name} is not supported: {error}"
             ) from error
-        raise DamagedFileError(f"damaged {form.name} file: {error}") from error
+        # A decoder's own words name its insides, and help nobody but a programmer.
+        cause = error if isinstance(error, MalformedError) else "it is cut short or corrupt"
+        raise DamagedFileError(f"damaged {form.name} file: {cause}") from error
     if intake.is_stored:
         intake.losses.extend(intake.ledger.losses(file))
     return picture

@@ -12,12 +12,14 @@ _DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 def printable(text: object) -> str:
     """Users' text with control characters and undecodable bytes spelt out, so it stays text."""
-    return "".join(
-        ascii(letter)[1:-1]
-        if unicodedata.category(letter) in _UNSAFE or letter in _DIRECTION_OVERRIDES
-        else letter
-        for letter in str(text)
-    )
+    return "".join(map(_spelt, str(text)))
+
+
+def _spelt(letter: str) -> str:
+    if "\udc80" <= letter <= "\udcff":  # Python's stand-in for a byte of a name that is not UTF-8.
+        return f"\\x{ord(letter) & 0xFF:02x}"
+    is_unsafe = unicodedata.category(letter) in _UNSAFE or letter in _DIRECTION_OVERRIDES
+    return ascii(letter)[1:-1] if is_unsafe else letter
 
 
 def size(count: int) -> str:
@@ -46,6 +48,11 @@ def similarity(ssim: float | None) -> str:
 def share(fraction: float) -> str:
     """A percentage that says 100 only when it is."""
     return "100%" if fraction >= 1 else ">99.99%" if fraction > 0.9999 else f"{fraction:.2%}"
+
+
+def ratio(fraction: float) -> str:
+    """A percentage that may pass 100, with a decimal where that matters."""
+    return f"{fraction:.1%}" if fraction < 0.1 or 0.99 < fraction < 1.01 else f"{fraction:.0%}"
 
 
 def some_of(names: Sequence[str], most: int) -> str:

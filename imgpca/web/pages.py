@@ -17,7 +17,14 @@ def templates(package: str) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (wording.printable, wording.size, wording.decibels, wording.similarity, wording.share)
+    filters = (
+        wording.printable,
+        wording.size,
+        wording.decibels,
+        wording.similarity,
+        wording.share,
+        wording.ratio,
+    )
     environment.filters |= {function.__name__: function for function in filters}
     return environment
 

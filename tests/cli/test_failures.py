@@ -31,7 +31,7 @@ def bad_files(photo):
         ("compress empty.png", 1, "empty.png: the file is empty"),
         ("grid text.png", 1, "text.png: not an image"),
         ("gallery text.png", 1, "text.png: not an image"),
-        ("compress cut.jpg -o new/", 1, "cut.jpg: damaged JPEG file: image file is truncated"),
+        ("compress cut.jpg -o new/", 1, "cut.jpg: damaged JPEG file: it is cut short"),
         ("reconstruct folder -k 3", 1, "folder: it is a folder"),
         ("info folder", 1, "folder: it is a folder"),
         ("compress complex.npy", 1, "complex.npy: samples must be integers, floats or bools"),

@@ -11,6 +11,7 @@ from imgpca.image.display import view_of
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import saved
 from imgpca.reconstruction import decompose_picture, rebuild_picture
+from imgpca.support import wording
 
 FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
     ".gif": ("GIF", {}),
@@ -20,7 +21,7 @@ FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 _SIDES = (256, 512)
 _FRAMES, _LARGEST_K = 14, 200
-_CAPTION = 34
+_CAPTION = 58
 _MILLISECONDS = 450
 
 
@@ -42,7 +43,9 @@ def animation(
     for k in used:
         rebuilt = rebuild_picture(fit, k)
         psnr = metrics.psnr(picture.samples, rebuilt.samples, peak, picture.valid)
-        caption = f"k = {k}     " + (f"PSNR {psnr:.1f} dB" if np.isfinite(psnr) else "exact")
+        stored = wording.ratio(fit.numbers_stored(k) / picture.samples.size)
+        quality = f"PSNR {psnr:.1f} dB" if np.isfinite(psnr) else "exact"
+        caption = f"k = {k}     {quality}\n{stored} of the numbers"
         frames.append(_frame(displayed(rebuilt, view, _SIDES[1]), caption))
     form, options = FORMATS[suffix.lower()]
     times = [_MILLISECONDS] * (len(frames) - 1) + [4 * _MILLISECONDS]

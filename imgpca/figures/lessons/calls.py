@@ -163,6 +163,34 @@ def plot_scores(
     return figure
 
 
+def plot_bases(image: Source, *, max_pixels: int | None = None) -> "Figure":
+    """Compare three bases on one image: the PCA of its columns, that of its patches, and the DCT.
+
+    One chart has PSNR against the numbers stored. Another has it against the bytes of real files,
+    with JPEG and imgpca's codec. Below them are the first patch components, and the DCT's waves.
+    The image is taken in 8-bit grey, and shrunk to 1,024 pixels if it is larger.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    figure : matplotlib.figure.Figure
+        A notebook shows it, and `figure.savefig(name)` saves it.
+
+    Examples
+    --------
+    >>> imgpca.plot_bases("images/camera.png").savefig("bases.png")
+    """
+    from imgpca.figures.lessons.bases import draw_bases
+
+    path = path_of(image)
+    return draw_bases(load(image, Limits(max_pixels)), path.name if path else "")
+
+
 def explain(
     image_or_pca_file: ImageLike | bytes,
     *,

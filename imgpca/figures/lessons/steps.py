@@ -11,7 +11,7 @@ from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import view_of
 from imgpca.image.picture import Picture
 from imgpca.pca import covariance_of
-from imgpca.reconstruction import decompose_picture, rebuild_picture
+from imgpca.reconstruction import decompose_picture, rebuild_picture, storage_of
 from imgpca.support import wording
 from imgpca.support.checks import check_count
 
@@ -32,8 +32,9 @@ def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -
     sample, feature = ("patch", "pixel of a patch") if patch else ("row", "column")
 
     figure = new_figure(15, 8.2)
-    notes = ["shown in grey: PCA treats each channel alike"] * (original is not picture) + [
-        view.note
+    notes = [
+        "" if original is picture else "shown in grey: PCA treats each channel alike",
+        view.note,
     ]
     figure.suptitle(
         "; ".join(filter(None, [drawable(name) or "PCA, step by step", *notes])),
@@ -95,5 +96,6 @@ def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -
         picture.samples, rebuilt.samples, metrics.peak_of(picture.samples), picture.valid
     )
     caption = f"{wording.share(fit.variance_kept(k))} of the variance, {wording.decibels(psnr)}"
+    caption += f"\n{storage_of(fit, k)}"
     show(cells[7].add_subplot(xlabel=caption), displayed(rebuilt, view))
     return figure

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.intake import Intake, MalformedError, upright_picture
 from imgpca.image.ledger import is_padding
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import Kind, Metadata
@@ -47,7 +47,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     if b"CgBI" in names:
         raise UnsupportedFileError("Apple's CgBI variant of PNG is not supported")
     if names[:1] != [b"IHDR"]:
-        raise ValueError("its header cannot be read")
+        raise MalformedError("its header cannot be read")
     width, height, _, kind = struct.unpack_from(">IIBB", found[0].body)
     intake.limits.check(height, width, _CHANNELS[kind])
     is_apart = b"fcTL" not in names[: names.index(b"IDAT")] if b"IDAT" in names else False

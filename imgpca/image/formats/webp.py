@@ -6,7 +6,7 @@ from typing import IO, Any
 
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.intake import Intake, MalformedError, upright_picture
 from imgpca.image.metadata import exif
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
@@ -20,7 +20,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
     position = 12
     end = 8 + int.from_bytes(data[4:8], "little")
     if end > len(data):
-        raise ValueError("it is cut short")
+        raise MalformedError("it is cut short")
     while position + 8 <= end:
         name, size = struct.unpack_from("<4sI", data, position)
         yield name, data[position + 8 : position + 8 + size]

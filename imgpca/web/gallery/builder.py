@@ -12,7 +12,8 @@ from imgpca.api.sources import Source, find_pictures, load, naming, path_of
 from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
 from imgpca.figures.study import study_of
 from imgpca.image.arrays.filling import fill_smoothly
-from imgpca.image.picture import Picture
+from imgpca.image.picture import Picture, from_array
+from imgpca.image.writing import encode_image
 from imgpca.support.output import make_folder, write_file
 from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, site_texts
 from imgpca.web.gallery.page import write_page
@@ -68,7 +69,7 @@ class Site:
             with naming(outcome.source), noting_warnings() as messages:
                 picture = load(outcome.source, options.intake, with_origin=True)
                 picture = _without_hidden_colours(picture)
-                study = study_of(picture, options.ks, options.patch, every_k=True)
+                study = study_of(picture, options.ks, options.patch, for_gallery=True)
         except ImgpcaError as error:
             outcome.error = error
             return
@@ -78,6 +79,9 @@ class Site:
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")
         outcome.summary = study.summary
         outcome.note = study.view.note
+        outcome.samples = picture.samples.size
+        outcome.last_saving_k = study.last_saving_k
+        outcome.peak = None if picture.samples.dtype == np.uint8 else study.peak
         outcome.rank = study.decomposition.rank
         outcome.original_bytes, outcome.original_form = _original_size(picture)
         outcome.steps = [step.to_json() for step in study.steps]
@@ -106,9 +110,17 @@ def _without_hidden_colours(picture: Picture) -> Picture:
 
 def _original_size(picture: Picture) -> tuple[int, str]:
     """Its file's bytes. An array has no file, and a cut-out's depends on what was cut away."""
+    import imagecodecs
+
     if picture.metadata.origin:
         return picture.metadata.origin.size, ""
-    return picture.bands().nbytes, "uncompressed"
+    bands = picture.bands()
+    if picture.alpha is not None:
+        bands = np.where(picture.alpha[:, :, None] != 0, bands, np.zeros((), bands.dtype))
+    if not picture.is_plain:
+        return len(encode_image(from_array(bands, has_alpha=False), ".npy")), "as .npy"
+    room = 2 * bands.nbytes + 1024
+    return len(imagecodecs.png_encode(np.ascontiguousarray(bands), out=room)), "as PNG"
 
 
 def _tell_apart(outcomes: list[Outcome]) -> None:

@@ -1,5 +1,6 @@
 """The gallery's line charts, as SVG that takes its ink from the page's light or dark theme."""
 
+import colorsys
 import io
 import math
 import re
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import matplotlib
 from markupsafe import Markup
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
@@ -34,8 +36,10 @@ class Mark(NamedTuple):
 
 
 def colour_of(index: int, count: int) -> str:
-    """Colours that repeated would name the wrong line, so too many lines all get the same."""
-    return COLOURS[index if count <= len(COLOURS) else 0]
+    """Each line has its own. Neighbours in the legend differ in lightness as well as in hue."""
+    if count <= len(COLOURS):
+        return COLOURS[index]
+    return to_hex(colorsys.hls_to_rgb(index / count, (0.38, 0.6)[index % 2], 0.75))
 
 
 def line_chart(
@@ -71,7 +75,7 @@ def line_chart(
         axes.set(xscale="log", yscale="log" if log_y else "linear")
         if math.inf in ys:
             ticks = [y for y in axes.get_yticks() if axes.get_ylim()[0] <= y <= max(finite)]
-            ticks *= any(map(math.isfinite, ys))
+            ticks = ticks if any(map(math.isfinite, ys)) else []
             axes.set_yticks([*ticks, top], [*(f"{y:g}" for y in ticks), "exact"])
         for mark in marks:
             axes.plot(mark.x, mark.y, "o", color=COLOURS[1])

@@ -73,6 +73,8 @@ def hold_contest(pixels: Pixels) -> Contest:
     def enter(codec: peers.Codec, settings: Sequence[int] = ()) -> Entrant:
         encode = cache(partial(codec.encode, pixels))
         files = [encode(setting) for setting in codec.settings]
+        exact = [codec.encode_exactly(pixels)] if codec.encode_exactly else []
+        files += exact
         curve = sorted({(len(file), judge(codec, file)[0]) for file in files})
         if settings:
             fitting = bisect_right(settings, budget, key=lambda setting: len(encode(setting)))
@@ -82,10 +84,11 @@ def hold_contest(pixels: Pixels) -> Contest:
         else:
             file = compressing.encode(pixels, max_bytes=budget, tune="psnr")
             reaching = compressing.encode(pixels, psnr=quality)
-            methods = sorted({describe(each).method for each in (*files, file, reaching)})
+            methods = sorted({describe(each).method for each in (*files[:-1], file, reaching)})
             codec = replace(codec, name=f".pca, {' or '.join(methods)}", note="tuned for PSNR")
+        file = next((each for each in exact if len(each) <= max(budget, len(file))), file)
         psnr, decoded = judge(codec, file)
-        size = len(reaching) if reaching else None
+        size = min((len(each) for each in (reaching, *exact) if each), default=None)
         return Entrant(codec, curve, len(file), psnr, decoded[area], size)
 
     entrants = [

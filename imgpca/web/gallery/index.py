@@ -15,7 +15,7 @@ from imgpca.web.gallery import charts
 from imgpca.web.gallery.page import download_script, render
 from imgpca.web.pages import static_text
 
-_SCRIPTS = ("view", "controls", "live", "solver", "plots", "try", "index")
+_SCRIPTS = ("view", "controls", "live", "solver", "plots", "try", "index", "storage", "details")
 _STATIC = {
     "gallery.css": ("static/theme.css", "gallery/static/gallery.css"),
     "page.js": ("static/page.js", "gallery/static/place.js"),
@@ -43,6 +43,10 @@ class Outcome:
     note: str = ""
     """How it is shown, unless that is simply as a picture."""
     rank: int = 0
+    samples: int = 1
+    last_saving_k: int = 0
+    peak: float | None = None
+    """That of its PSNR, unless it is 255."""
     original_bytes: int = 0
     original_form: str = ""
     """Empty if those are the bytes of its file."""

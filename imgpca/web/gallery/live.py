@@ -12,14 +12,18 @@ from numpy.typing import NDArray
 from imgpca import metrics
 from imgpca.codec.container.packing import to_byte_planes
 from imgpca.figures.study import PREVIEW_SIDE, Area, Pixels, Study, busiest_area, resize
+from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import cover_of
 from imgpca.reconstruction import Factors
+from imgpca.support import wording
 
 # The variance that rounding the factors adds, in levels squared.
 _PREVIEW_NOISE = 0.1
 _EXACT_NOISE = 1e-4  # So little that the page's PSNR is the table's.
 _FLOAT_NOISE = 1e-7
 _LARGEST = 2**30
+_MEASURED_SAMPLES = 1 << 20
+_MEASURED_KS = 40
 
 Reduce = Callable[[NDArray[Any], int], NDArray[Any]]
 """From whole vectors, along the rows (0) or the columns (1), to those of a view."""
@@ -30,8 +34,6 @@ class Live(NamedTuple):
     """A script, not JSON, because a page that is opened from disk may not fetch."""
     sizes: list[tuple[int, int]]
     """Height and width of the picture, and of its detail if it has one."""
-    measures: str
-    """What the PSNR beside the slider is of."""
     kind: str
     """What the download is: the "picture", a "preview" or a "part"."""
 
@@ -47,11 +49,6 @@ def live_of(study: Study) -> Live:
     if size == (height, width):
         is_exact = bands == len(study.view.channels)
         views = [_part(study, whole, is_exact=is_exact)]
-        measures = (
-            "the whole picture, as in the table"
-            if is_exact
-            else "the bands shown, in 8 bits; the table has them all"
-        )
     elif patch:  # Shrinking would mix the patches.
         found = busiest_area(
             study.view.show(picture.samples), PREVIEW_SIDE // patch * patch - patch
@@ -59,7 +56,6 @@ def live_of(study: Study) -> Live:
         areas = (_on_patches(area, patch) for area in (found, study.crop_area))
         views = [_part(study, area, is_exact=False) for area in areas]
         kind = "part"
-        measures = f"this {views[0]['width']}×{views[0]['height']} part; the table has the whole"
     else:
 
         def shrunk(vectors: NDArray[Any], axis: int) -> NDArray[Any]:
@@ -70,10 +66,57 @@ def live_of(study: Study) -> Live:
             _part(study, study.crop_area, is_exact=False),
         ]
         kind = "preview"
-        measures = f"this {size[1]}×{size[0]} preview; the table has the full size"
     variance = study.decomposition.cumulative_variance.round(8).tolist()
-    script = f"const FACTORS = {json.dumps({'variance': variance, 'views': views})};\n".encode()
-    return Live(script, [(view["height"], view["width"]) for view in views], measures, kind)
+    first = study.decomposition.channels[0]
+    factors = {
+        "variance": variance,
+        "views": views,
+        "matrix": {
+            "rows": len(first.scores),
+            "columns": first.mean.size,
+            "channels": bands,
+            "pixels": height * width,
+        },
+        "tabled": {step.k: wording.decibels(step.metrics.psnr) for step in study.steps},
+        # The page can measure only what it holds.
+        "estimates": None if views[0].get("isExact") else _estimated_psnrs(study),
+    }
+    script = f"const FACTORS = {json.dumps(factors, allow_nan=False)};\n".encode()
+    return Live(script, [(view["height"], view["width"]) for view in views], kind)
+
+
+def _estimated_psnrs(study: Study) -> list[float | None]:
+    """The whole picture's, for k from 0 to the rank; None where it is exact.
+
+    The dropped eigenvalues give the error exactly, but for rounding, clipping and the samples that
+    do not count. What those change is measured on some rows, at some ks, and interpolated.
+    """
+    fit = study.decomposition
+    picture = study.picture
+    count = len(fit.channels[0].scores)
+    rows = np.s_[:: picture.samples.size // _MEASURED_SAMPLES | 1]
+    counted = np.broadcast_to(
+        True if study.counted is None else study.counted, picture.samples.shape
+    )
+    ks = np.unique(np.geomspace(1, max(fit.rank, 1), _MEASURED_KS).round().astype(int))
+    raw, final = np.zeros((2, len(ks)))
+    measured = 0
+    for number, channel in enumerate(fit.channels):
+        wanted, counts = (
+            to_matrix(each[:, :, number], fit.patch)[rows] for each in (picture.samples, counted)
+        )
+        measured += int(np.count_nonzero(counts))
+        for place, k in enumerate(ks.tolist()):
+            rebuilt = channel.scores[rows, :k] @ channel.components[:k] + channel.mean
+            raw[place] += np.mean((rebuilt - wanted) ** 2) / len(fit.channels)
+            final[place] += np.sum(
+                (picture.as_samples(rebuilt) - wanted.astype(float))[counts] ** 2
+            )
+    changes = np.divide(final / max(measured, 1), raw, out=np.zeros(len(ks)), where=raw > 0)
+    dropped = np.append(np.cumsum(fit.explained_variance[::-1])[::-1], 0) * (count - 1)
+    mse = dropped / (count * fit.channels[0].mean.size * len(fit.channels))
+    mse *= np.interp(np.arange(fit.rank + 1), ks, changes)
+    return [round(metrics.psnr_of(each, study.peak), 2) if each > 0 else None for each in mse]
 
 
 def _on_patches(area: Area, patch: int) -> Area:
@@ -113,8 +156,10 @@ def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
         "isExact": True,
         "peak": peak * gain,
         "gaps": None
-        if picture.valid is None
-        else _packed(np.moveaxis(~picture.valid, 2, 0).tobytes()),
+        if study.counted is None
+        else _packed(
+            np.moveaxis(~np.broadcast_to(study.counted, picture.samples.shape), 2, 0).tobytes()
+        ),
         "limits": None if is_float else picture.type_range,
         "shown": [(end - zero) * gain for end in (study.view.black, study.view.white)],
     }

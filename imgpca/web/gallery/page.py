@@ -16,7 +16,7 @@ from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.pillow import saved
 from imgpca.support import wording
-from imgpca.web.gallery import charts, contest
+from imgpca.web.gallery import charts, contest, details
 from imgpca.web.gallery.live import live_of
 from imgpca.web.pages import templates
 
@@ -57,6 +57,9 @@ def write_page(study: Study, name: str, warnings: list[str], save: Save, *, code
         )
         html = render("error.html", name=name, study=study, step=step)
         save(f"k{step.k}-error.html", html.encode())
+    moves = details.details_of(study)
+    for stem, pixels, alpha in details.sheets(study, moves["corners"]) if moves["corners"] else ():
+        save(f"{stem}-details.png", _png(pixels, alpha))
     save("scale.png", _heat_map(np.linspace(0, 1, 256)[None]))
     grid = figure_bytes(draw_grid(study, name if drawable(name) == name else ""), ".png")
     save("grid.png", grid)
@@ -67,6 +70,7 @@ def write_page(study: Study, name: str, warnings: list[str], save: Save, *, code
         "page.html",
         name=name,
         live=live,
+        details=moves,
         warnings=warnings,
         study=study,
         is_shrunk=study.original.preview.shape[:2] != study.picture.samples.shape[:2],

@@ -16,7 +16,7 @@ from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, PROFILE, psnr, with_al
 from tests.web.fingers import slide
 
 pytestmark = pytest.mark.browser
-STEP = {"ssim": 0.5, "variance_kept": 0.5, "bytes": 100, "file_psnr": 20}
+STEP = {"numbers": 90, "ssim": 0.5, "variance_kept": 0.5, "bytes": 100, "file_psnr": 20}
 
 
 def wait(page):
@@ -37,7 +37,9 @@ def canvas_at(page, k, number=0):
     page.fill("#k-number", str(k))
     wait(page)
     address = (
-        page.locator("canvas:not(.original)").nth(number).evaluate("canvas => canvas.toDataURL()")
+        page.locator(".stage canvas:not(.original)")
+        .nth(number)
+        .evaluate("canvas => canvas.toDataURL()")
     )
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))))[:, :, :3]
 
@@ -119,12 +121,17 @@ def test_the_sliders_psnr_is_the_tables(page, image, options):
         assert page.inner_text("#psnr") == row.locator("td").nth(1).inner_text()
 
 
-def test_a_previews_psnr_is_its_own_and_says_so(page):
-    open_page(page, np.tile(ASTRONAUT[:200], (1, 3, 1)))
-    shown = canvas_at(page, 10)
-    assert shown_psnr(page) == pytest.approx(
-        psnr(imgpca.read("site/pages/1-image-1/original.png"), shown), abs=0.01
-    )
+def test_a_large_pictures_slider_has_the_whole_pictures_psnr(page):
+    image = np.tile(ASTRONAUT[:200], (1, 3, 1))
+    open_page(page, image)
+    exact = imgpca.decompose(image)
+    canvas_at(page, 10)
+    assert page.inner_text("#psnr") == f"{psnr(image, exact.reconstruct(10)):.2f} dB"
+    for k in (1, 40, 150):
+        canvas_at(page, k)
+        sign, estimate, _ = page.inner_text("#psnr").split()
+        assert sign == "≈"
+        assert float(estimate) == pytest.approx(psnr(image, exact.reconstruct(k)), abs=0.1)
     assert "1024×133 preview" in page.inner_text("#download")
     page.evaluate("document.getElementById('k-number').value = 999")
     with page.expect_download() as download:  # Before the picture has caught up.
@@ -148,7 +155,7 @@ def test_slider_touch_download_and_back(page):
         page.click("#download")
     assert download.value.suggested_filename == "image 1-k4.png"
     assert np.array_equal(imgpca.read(download.value.path())[:, :, :3], shown)
-    page.click("a[href='k3-crop.png']")
+    page.click("a[href='k3.png']")
     page.go_back()
     wait(page)
     assert page.input_value("#k-number") == "4"
@@ -265,6 +272,10 @@ def test_a_line_is_named_by_pointing_or_by_focus(page):
     page.goto(Path("site/index.html").resolve().as_uri())
     page.hover("[data-line='6'] use >> nth=1", force=True)
     assert page.inner_text("#picked") == names[6]
+    swatches = page.locator(".legend .swatch").evaluate_all(
+        "all => all.map(s => s.style.background)"
+    )
+    assert len(set(swatches)) == 9
     page.focus(".legend button >> nth=2")
     assert page.get_attribute(".chosen", "data-line") == "2"
     assert page.evaluate(

@@ -14,7 +14,7 @@ from tifffile import PHOTOMETRIC
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.tiff.decoding import decode_page, orientation_of
-from imgpca.image.intake import Intake
+from imgpca.image.intake import Intake, MalformedError
 from imgpca.image.limits import MAX_BANDS
 
 _DNG_VERSION = 50706
@@ -96,7 +96,7 @@ def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> list[Any]:
     intake.limits.check(1, 1, min(len(tiff.pages) // 2, MAX_BANDS + 1))  # Half may be previews.
     pages = [page.aspage() for page in tiff.pages]
     if not pages:
-        raise ValueError("it has no pages")
+        raise MalformedError("it has no pages")
     below = [sub.aspage() for page in pages for sub in page.pages or ()]
     tiff.filehandle.seek(8)
     if tiff.filehandle.read(3) == b"CR\2" or any(
@@ -159,8 +159,8 @@ def _check_complete(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
     if handle.read(layout.offsetsize) != bytes(layout.offsetsize) or (
         promised > len(pages) and pages[0].dataoffsets[0] + promised * pages[0].nbytes > handle.size
     ):
-        raise ValueError("it ends before its last page")
+        raise MalformedError("it ends before its last page")
     for page in pages:
         ends = np.add(page.dataoffsets, page.databytecounts, dtype=np.int64)
         if page.compression != 1 and ends.max(initial=0) > handle.size:
-            raise ValueError(f"page {page.index} is cut short")
+            raise MalformedError(f"page {page.index} is cut short")

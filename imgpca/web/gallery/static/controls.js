@@ -2,15 +2,15 @@
 "use strict";
 
 const SLICE_MILLISECONDS = 120; // Of work, before the page may paint and take input again.
-const FINEST_PSNR = { exact: 110, preview: 48 }; // Past these, the page's own rounding is most of the error.
+const FINEST_PSNR = 110; // Past this, the page's own rounding is most of the error.
 const SIDEWAYS = 6; // How far a finger must go across before it is taken for a drag.
 
 function describeShare(share) {
   return share >= 1 ? "100%" : share > 0.9999 ? ">99.99%" : `${(100 * share).toFixed(2)}%`;
 }
 
-function describePsnr(psnr, finest) {
-  return psnr === Infinity ? "∞ (exact)" : psnr > finest ? `>${finest} dB` : `${psnr.toFixed(2)} dB`;
+function describePsnr(psnr) {
+  return psnr === Infinity ? "∞ (exact)" : psnr > FINEST_PSNR ? `>${FINEST_PSNR} dB` : `${psnr.toFixed(2)} dB`;
 }
 
 function connectDivider(section) {
@@ -59,12 +59,15 @@ class Controls {
     }
     byId("download").addEventListener("click", () => { this.wantsDownload = true; this.update(); });
     followPlace(() => this.update());
-    for (const link of document.querySelectorAll("nav a[rel]")) link.addEventListener("click", () => { link.hash = place; });
+    for (const link of document.querySelectorAll("nav a[rel]")) {
+      link.addEventListener("click", () => { link.hash = new URLSearchParams([...place].filter(([name]) => name !== "detail")); });
+    }
   }
 
-  // `variance` is the share that k components keep, for k from 0 to the rank.
-  show(views, variance, name) {
-    Object.assign(this, { views, variance, name, rank: variance.length - 1 });
+  // `variance` is the share that k components keep, for k from 0 to the rank. `tabled` has the PSNRs
+  // of the page's table, and `estimates` every k's if the views are not the whole picture.
+  show(views, { variance, matrix, tabled = {}, estimates }, name) {
+    Object.assign(this, { views, variance, matrix, tabled, estimates, name, rank: variance.length - 1 });
     Object.assign(this.box, { min: Math.min(1, this.rank), max: this.rank });
     byId("rank").textContent = this.rank;
     this.update();
@@ -104,7 +107,9 @@ class Controls {
       for (const view of this.views) view.stepToward(this.k);
     }
     const [psnr] = this.views.map((view) => view.draw());
-    byId("psnr").value = describePsnr(psnr, FINEST_PSNR[first.isExact ? "exact" : "preview"]);
+    const estimate = this.estimates?.[first.k];
+    byId("psnr").value = this.tabled[first.k] ?? (estimate ? `≈ ${estimate.toFixed(1)} dB` : describePsnr(this.estimates ? Infinity : psnr));
+    showStorage(this.matrix, first.k, this.rank, first);
     byId("variance").value = describeShare(Math.min(this.variance[first.k], first.k < this.rank ? 0.99999 : 1));
     byId("working").textContent = `Rebuilding: at k = ${first.k}…`;
     this.section.setAttribute("aria-busy", isBehind());

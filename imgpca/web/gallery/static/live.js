@@ -30,7 +30,7 @@ async function start() {
   const stages = document.querySelectorAll(".stage");
   const pictures = await Promise.all(FACTORS.views.map(unpackPicture));
   const views = pictures.map((picture, i) => new View(stages[i], picture, FACTORS.variance.length - 1));
-  controls.show(views, FACTORS.variance, document.querySelector("h1").textContent);
+  controls.show(views, FACTORS, document.querySelector("h1").textContent);
 }
 
 start().catch((error) => reportFailure(error.message));

@@ -29,6 +29,26 @@ function followPlace(restore) {
   restore();
 }
 
+// A link that `data-returns` hands on this page's place, and the other page's way back restores it.
+// The scroll is kept as the link's own height in the window, since a page grows as it loads.
+const returning = () => [...document.querySelectorAll("a[data-returns]")];
+for (const link of returning()) {
+  const own = link.hash.slice(1);
+  link.addEventListener("click", () => {
+    const [there, here] = [own, place].map((each) => new URLSearchParams(each));
+    here.set("at", [returning().indexOf(link), Math.round(link.getBoundingClientRect().y)]);
+    there.set("back", here);
+    link.hash = there;
+  });
+}
+for (const link of document.querySelectorAll("a[data-back]")) if (place.has("back")) link.hash = place.get("back");
+if (place.has("at")) {
+  const [link, y] = place.get("at").split(",").map(Number);
+  addEventListener("load", () => scrollBy(0, returning()[link]?.getBoundingClientRect().y - y));
+  place.delete("at");
+  history.replaceState(null, "", `#${place}`);
+}
+
 addEventListener("click", (event) => {
   const link = event.target.closest("a[download]");
   if (!link || location.protocol !== "file:") return;

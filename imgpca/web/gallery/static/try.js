@@ -66,7 +66,8 @@ async function analyse(picture, patch, wantsGrey, signal) {
   let kept = 0;
   const variance = [0, ...spectrum.map((value) => (kept += value) / total)].fill(1, rank);
 
-  const view = new View(document.querySelector(".stage"), { width, height, patch, channels, original, alpha, isExact: true }, rank);
+  const gaps = alpha && original.map((_, i) => alpha[i % alpha.length] === 0); // What is clear does not count.
+  const view = new View(document.querySelector(".stage"), { width, height, patch, channels, original, alpha, gaps, isExact: true }, rank);
   byId("flat").hidden = rank > 0;
   byId("charts").hidden = rank === 0;
   byId("download").dataset.kind = picture.isShrunk ? "preview" : "picture";
@@ -77,7 +78,8 @@ async function analyse(picture, patch, wantsGrey, signal) {
   byId("components").replaceChildren(...spectrum.slice(0, patch ? 12 : 6).map((value, i) => componentFigure(view, i, value / total)));
   const colours = picture.hasProfile ? " Its colours are converted to sRGB, so any that are more vivid than that look duller." : "";
   const status = `${name}: ${size}, ${channels.length > 1 ? "colour" : "grey"}; rank ${rank}.${colours}`;
-  return { picture, patch, wantsGrey, view, variance, status };
+  const matrix = { rows: view.rows, columns: view.columns, channels: channels.length, pixels: width * height };
+  return { picture, patch, wantsGrey, view, variance, matrix, status };
 }
 
 function complain(message) {
@@ -100,7 +102,7 @@ async function run() {
     if (signal.aborted) return;
     complain(error.message);
   }
-  if (analysed) controls.show([analysed.view], analysed.variance, analysed.picture.name);
+  if (analysed) controls.show([analysed.view], analysed, analysed.picture.name);
   byId("result").hidden = !analysed;
   byId("status").textContent = analysed?.status ?? "";
   byId("progress").hidden = true;
@@ -119,6 +121,8 @@ function take(event, [file]) {
   run();
 }
 
+// A complaint stays in view until the visitor does something else.
+for (const name of ["input", "pointerdown"]) addEventListener(name, () => { byId("problem").hidden = true; }, true);
 byId("choice").addEventListener("change", (event) => (event.target.files ? event.target.files.length && take(event, event.target.files) : chosen && run()));
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => take(event, event.dataTransfer.files));

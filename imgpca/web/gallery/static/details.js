@@ -1,0 +1,41 @@
+// Moves the detail at 1:1 to where an error map is clicked.
+"use strict";
+
+const steps = byId("steps"), DETAILS = JSON.parse(steps.dataset.details);
+
+// `corner` is the detail's left and top. Of a large picture, the page has only some details.
+function showDetail(corner) {
+  const { whole, size, corners } = DETAILS;
+  let [left, top] = corner.map((value, axis) => Math.round(Math.min(Math.max(value, 0), whole[axis] - size[axis])));
+  let source = [left, top];
+  if (corners) {
+    const distances = corners.map(([x, y]) => Math.hypot(x - left, y - top)), nearest = distances.indexOf(Math.min(...distances));
+    [[left, top], source] = [corners[nearest], [0, nearest * size[1]]];
+  }
+  const shares = [top / whole[1], 1 - (left + size[0]) / whole[0], 1 - (top + size[1]) / whole[1], left / whole[0]];
+  for (const mark of steps.querySelectorAll(".crop-mark")) mark.style.inset = shares.map((share) => `${100 * share}%`).join(" ");
+  for (const figure of steps.querySelectorAll("[data-picture]")) {
+    const image = figure.querySelector("img");
+    image.src = `${figure.dataset.picture}${corners ? "-details" : ""}.png`;
+    // A narrow column shows the middle of the detail.
+    image.style.objectPosition = `${-source[0] - Math.floor((size[0] - image.width) / 2)}px ${-source[1]}px`;
+  }
+}
+
+function moveDetail(corner) {
+  keepPlace("detail", corner.map(Math.round));
+  showDetail(corner);
+}
+
+for (const map of steps.querySelectorAll(".error-map")) {
+  map.addEventListener("click", ({ clientX, clientY }) => {
+    const box = map.firstElementChild.getBoundingClientRect();
+    const shares = [(clientX - box.x) / box.width, (clientY - box.y) / box.height];
+    moveDetail(shares.map((share, axis) => share * DETAILS.whole[axis] - DETAILS.size[axis] / 2));
+  });
+}
+steps.querySelectorAll(".worst").forEach((button, i) => button.addEventListener("click", () => moveDetail(DETAILS.worst[i])));
+followPlace(() => {
+  const corner = place.get("detail")?.split(",").map(Number);
+  if (corner?.length === 2 && corner.every(Number.isFinite)) showDetail(corner);
+});
