@@ -2,6 +2,7 @@
 
 from imgpca.api.analysis import compare, decompose, decompose_bands
 from imgpca.api.compressing import Report, compress, encode
+from imgpca.api.denoising import denoise
 from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
 from imgpca.api.restoring import decode, decompress
@@ -70,6 +71,7 @@ __all__ = [
     "decompose_bands",
     "decompose_images",
     "decompress",
+    "denoise",
     "encode",
     "explain",
     "fit_pca",

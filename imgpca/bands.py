@@ -1,6 +1,6 @@
 """PCA where each sample is a pixel and the variables are its bands, worked a strip at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -8,15 +8,72 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.errors import SampleError
+from imgpca.errors import SampleError, option
 from imgpca.image.picture import Picture
+from imgpca.linalg.moments import moments_of
 from imgpca.linalg.products import strips
-from imgpca.pca import PCA, Matrix, fit_pca_batches
+from imgpca.noise import floor_scores, unpredicted
+from imgpca.pca import PCA, Matrix, fit_pca, fit_pca_batches
 from imgpca.support.checks import check_count
 
 _STRIP = 1 << 23  # In samples.
 _SMALL_STRIP = 1 << 17  # It fits in a core's own cache.
 Area = tuple[slice, slice]
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    """Some of a picture's bands. A pixel is *whole* if it is missing in none of those."""
+
+    picture: Picture
+    bands: list[int]
+
+    def areas(self, size: int = _STRIP) -> list[Area]:
+        height, width, bands = self.picture.samples.shape
+        return [(rows, slice(None)) for rows in strips(height, width * bands, size)]
+
+    def part(self, area: Area) -> NDArray[Any]:
+        return self._of(self.picture.samples[area])
+
+    def _of(self, array: NDArray[Any]) -> NDArray[Any]:
+        return array if array.shape[2] in (1, len(self.bands)) else array[:, :, self.bands]
+
+    def missing(self, area: Area) -> NDArray[np.bool_]:
+        """Shape (rows, columns, bands), or (rows, columns, 1) if all the bands are alike."""
+        picture, part = self.picture, self.part(area)
+        found = np.zeros((*part.shape[:2], 1), bool)
+        if picture.alpha is not None:
+            found = picture.alpha[area][:, :, None] == 0
+        if picture.mask is not None:
+            found = found | self._of(picture.mask[area])
+        if picture.gaps:
+            found = found | (self._of(picture.gaps.labels[area]) > 0)
+        if picture.nodata is not None:
+            found = found | (part == picture.nodata)
+        return found | ~np.isfinite(part) if part.dtype.kind == "f" else found
+
+    @cached_property
+    def whole(self) -> NDArray[np.bool_]:
+        return np.vstack([~self.missing(area).any(axis=2) for area in self.areas()])
+
+    def batches(self) -> Iterator[NDArray[Any]]:
+        """The whole pixels as rows."""
+        if not self.whole.any():
+            raise SampleError(self._why_nothing_is_whole())
+        for area in self.areas():
+            part, whole = self.part(area), self.whole[area]
+            yield part.reshape(-1, part.shape[2]) if whole.all() else part[whole]
+
+    def _why_nothing_is_whole(self) -> str:
+        is_empty = np.all([self.missing(area).all(axis=(0, 1)) for area in self.areas()], axis=0)
+        cause = "every pixel is missing in some band, so there is nothing to fit"
+        if is_empty.all() or not is_empty.any():
+            return cause
+        empty = ", ".join(str(self.bands[place] + 1) for place in np.flatnonzero(is_empty)[:12])
+        return (
+            f"{cause}; with {option('exclude')}, drop the bands that are wholly missing: {empty},"
+            " counting from 1"
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,24 +83,23 @@ class BandDecomposition:
     Attributes
     ----------
     pca : PCA
-        The fit. Each component has a weight, or *loading*, for each band.
+        The fit. Each component has a weight, or *loading*, for each band that was not excluded.
     scores : ndarray, shape (H, W, k)
         Each component as a picture. A pixel that is missing in any band is NaN.
     """
 
     pca: PCA
-    _picture: Picture = field(repr=False)
-    _mask: NDArray[np.bool_] | None = field(default=None, repr=False)
+    _cube: Cube = field(repr=False)
 
     def __repr__(self) -> str:
-        height, width, bands = self._picture.samples.shape
-        k = len(self.pca.components)
+        height, width, _ = self._cube.picture.samples.shape
+        k, bands = self.pca.components.shape
         return f"<BandDecomposition of a {width}×{height} image, {k} components of {bands} bands>"
 
     @cached_property
     def scores(self) -> Matrix:
-        scores = np.empty((*self._picture.samples.shape[:2], len(self.pca.components)))
-        for area in _areas(self._picture, _SMALL_STRIP):
+        scores = np.empty((*self._cube.whole.shape, len(self.pca.components)))
+        for area in self._cube.areas(_SMALL_STRIP):
             scores[area] = scores_in(self, area)
         return scores
 
@@ -59,98 +115,90 @@ class BandDecomposition:
         -------
         image : ndarray
             In the original's shape and sample type. A pixel that is missing in any band has no
-            scores, so it is returned as it was.
+            scores, so it is returned as it was, and so is an excluded band.
 
         Examples
         --------
         >>> imgpca.decompose_bands("images/astronaut.png").reconstruct(1).shape
         (512, 512, 3)
         """
-        picture = self._picture
+        cube, picture = self._cube, self._cube.picture
         kept = len(self.pca.components)
         if check_count(k, "k", 0) > kept and kept < min(self.pca.mean.size, self.pca.sample_count):
             raise ValueError(f"k={k} needs more than the {kept} components that were kept")
         samples = picture.samples.copy(order="K")
-        for area in _areas(picture, _SMALL_STRIP):
-            whole = _whole_pixels(picture, self._mask, area)
-            scores = self.pca.transform(picture.samples[area][whole], k or 1)[:, :k]
-            samples[area][whole] = picture.as_samples(self.pca.inverse_transform(scores))
+        for area in cube.areas(_SMALL_STRIP):
+            part, whole = cube.part(area).copy(), cube.whole[area]
+            scores = self.pca.transform(part[whole], k or 1)[:, :k]
+            part[whole] = picture.as_samples(self.pca.inverse_transform(scores))
+            samples[area][:, :, cube.bands] = part
         rebuilt = picture.with_samples(samples).array()
-        if self._mask is None:
+        if picture.mask is None:
             return rebuilt
-        mask = replace(picture, samples=self._mask, gaps=None).array()
-        return np.ma.MaskedArray(rebuilt, mask)
+        mask = np.broadcast_to(picture.mask, samples.shape)
+        alpha = None if picture.alpha is None else np.zeros(samples.shape[:2], bool)
+        return np.ma.MaskedArray(
+            rebuilt, replace(picture, samples=mask, alpha=alpha, gaps=None).array().copy()
+        )
 
 
-def fit_bands(
-    picture: Picture, k: int | None, standardize: bool, mask: NDArray[np.bool_] | None = None
-) -> BandDecomposition:
-    """`mask`, in the shape of the samples, marks more of them as missing."""
+def cube_of(picture: Picture, exclude: Iterable[int] = ()) -> Cube:
+    count = picture.samples.shape[2]
+    excluded = {check_count(band, "exclude", 0) for band in exclude}
+    if max(excluded, default=0) >= count:
+        raise SampleError(f"{option('exclude')} names a band past the last of the image's {count}")
+    if len(excluded) == count:
+        raise SampleError(f"{option('exclude')} names every band, so there is nothing to fit")
+    return Cube(picture, [band for band in range(count) if band not in excluded])
 
-    def batches() -> Iterator[NDArray[Any]]:
-        found = 0
-        for area in _areas(picture, _STRIP):
-            part = picture.samples[area]
-            whole = _whole_pixels(picture, mask, area)
-            found += int(whole.sum())
-            yield part.reshape(-1, part.shape[2]) if whole.all() else part[whole]
-        if not found:
-            raise SampleError(_why_nothing_is_whole(picture, mask))
 
-    return BandDecomposition(
-        fit_pca_batches(batches(), k=k, standardize=standardize), picture, mask
-    )
+def check_scaling(standardize: bool, mnf: bool) -> None:
+    if standardize and mnf:
+        raise ValueError(
+            f"{option('standardize')} and {option('mnf')} both scale the bands; give one"
+        )
+
+
+def fit_bands(cube: Cube, k: int | None, standardize: bool, mnf: bool) -> BandDecomposition:
+    if not mnf:
+        return BandDecomposition(_fit(cube, cube.batches(), k, standardize), cube)
+    noise = noise_of(cube)
+    if not noise.any():
+        raise SampleError(f"it has no noise that can be measured, which {option('mnf')} needs")
+    return BandDecomposition(fit_over_noise(cube, k, np.where(noise > 0, noise, noise.max())), cube)
+
+
+def fit_over_noise(cube: Cube, k: int | None, noise: Matrix) -> PCA:
+    """The minimum noise fraction transform (Green et al., 1988), for noise that no bands share.
+
+    Each band is divided by its `noise`, so an eigenvalue is 1 more than a ratio of signal to noise.
+    """
+    pca = _fit(cube, (batch / noise for batch in cube.batches()), k, False)
+    return replace(pca, mean=pca.mean * noise, scale=noise)
+
+
+def _fit(cube: Cube, batches: Iterator[NDArray[Any]], k: int | None, standardize: bool) -> PCA:
+    if cube.whole.sum() < len(cube.bands):  # This one works on the smaller side.
+        return fit_pca(np.vstack(list(batches)), k=k, standardize=standardize)
+    return fit_pca_batches(batches, k=k, standardize=standardize)
+
+
+def noise_of(cube: Cube) -> Matrix:
+    """Each band's σ. Both of its measures may take signal for noise, so the lower is the truer."""
+    draws = floor_scores(cube.picture.samples, cube.bands, cube.whole)
+    spatial = np.sqrt(np.sum(draws**2, axis=0) / max(len(draws), 1))
+    if 0 < cube.whole.sum() < 2 * len(cube.bands):
+        return spatial
+    spectral = unpredicted(moments_of(cube.batches()))
+    # The spatial one rests on few patches, so it must be lower by more than chance.
+    return np.where(len(draws) and spatial < 0.9 * spectral, spatial, spectral)
 
 
 def scores_in(bands: BandDecomposition, area: Area) -> Matrix:
     """Shape (rows, columns, k)."""
-    part = bands._picture.samples[area]
-    whole = _whole_pixels(bands._picture, bands._mask, area)
+    part, whole = bands._cube.part(area), bands._cube.whole[area]
     if whole.all():
         return bands.pca.transform(part.reshape(-1, part.shape[2])).reshape(*whole.shape, -1)
     scores = np.full((*whole.shape, len(bands.pca.components)), np.nan)
     scores[whole] = bands.pca.transform(part[whole])
     return scores
-
-
-def _areas(picture: Picture, size: int) -> list[Area]:
-    height, width, bands = picture.samples.shape
-    return [(rows, slice(None)) for rows in strips(height, width * bands, size)]
-
-
-def _missing(
-    picture: Picture, mask: NDArray[np.bool_] | None, area: Area
-) -> list[NDArray[np.bool_]]:
-    """Each way in which samples of this picture can be missing."""
-    part = picture.samples[area]
-    found = [] if mask is None else [mask[area]]
-    if part.dtype.kind == "f":
-        found.append(~np.isfinite(part))
-    if picture.nodata is not None:
-        found.append(part == picture.nodata)
-    if picture.gaps:
-        found.append(picture.gaps.labels[area] > 0)
-    if picture.alpha is not None:
-        found.append(picture.alpha[area][:, :, None] == 0)
-    return found
-
-
-def _whole_pixels(
-    picture: Picture, mask: NDArray[np.bool_] | None, area: Area
-) -> NDArray[np.bool_]:
-    whole = np.ones(picture.samples[area].shape[:2], bool)
-    for missing in _missing(picture, mask, area):
-        whole &= ~missing.any(axis=2)
-    return whole
-
-
-def _why_nothing_is_whole(picture: Picture, mask: NDArray[np.bool_] | None) -> str:
-    is_empty = np.ones(picture.samples.shape[2], bool)
-    for area in _areas(picture, _STRIP):
-        missing = np.any(np.broadcast_arrays(*_missing(picture, mask, area)), axis=0)
-        is_empty &= missing.all(axis=(0, 1))
-    cause = "every pixel is missing in some band, so there is nothing to fit"
-    if is_empty.all() or not is_empty.any():
-        return cause
-    empty = ", ".join(str(band + 1) for band in np.flatnonzero(is_empty)[:12])
-    return f"{cause}; drop the bands that are wholly missing: {empty}, counting from 1"

@@ -246,13 +246,7 @@ def decompose_picture(
     height, width, channels = picture.samples.shape
     check_patch(patch)
     samples, features = matrix_shape(height, width, patch)
-    if (
-        picture.samples.dtype == np.float64
-        and not 1e-100 < (peak := peak_of(picture.samples)) < 1e100
-    ):
-        raise SampleError(
-            f"a range of {peak:g} is past what a covariance can hold; scale the image"
-        )
+    check_range(picture)
     full = max(min(samples - 1, features), 1)  # Centring takes one degree of freedom from the rows.
     count = full if max_k is None else min(check_count(max_k, "max_k"), full)
     factors = tuple(
@@ -260,6 +254,16 @@ def decompose_picture(
     )
     is_cut_short = count < full and any(len(channel.components) == count for channel in factors)
     return Decomposition(factors, picture, is_cut_short, patch)
+
+
+def check_range(picture: Picture) -> None:
+    if (
+        picture.samples.dtype == np.float64
+        and not 1e-100 < (peak := peak_of(picture.samples)) < 1e100
+    ):
+        raise SampleError(
+            f"a range of {peak:g} is past what a covariance can hold; scale the image"
+        )
 
 
 def decompose_for(

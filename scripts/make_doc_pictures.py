@@ -8,6 +8,7 @@ import tempfile
 from bisect import bisect_right
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 from skimage.data import lfw_subset
@@ -33,6 +34,27 @@ def same_bytes() -> Figure:
     for axes, (title, pixels) in zip(figure.subplots(1, 4), panels.items(), strict=True):
         axes.imshow(pixels[30:222, 130:322], interpolation="nearest")
         axes.set_title(title)
+        axes.set_axis_off()
+    return figure
+
+
+def noise_floor() -> Figure:
+    clean = imgpca.read(IMAGES / "camera.png")
+    noisy = np.random.default_rng(0).normal(clean, 25)
+    figure = Figure((13, 4.4), layout="constrained")
+    chart, *panels = figure.subplots(1, 3)
+    for label, image in (("With noise, σ = 25", noisy), ("Clean", clean)):
+        chart.semilogy(
+            range(1, 65), imgpca.decompose(image, patch=8).explained_variance, label=label
+        )
+    chart.axhline(25**2, color="grey", linestyle=":", label="The floor, σ² = 625")
+    chart.set(xlabel="Component of the 8×8 patches", ylabel="Eigenvalue", title="The spectrum")
+    chart.legend(frameon=False)
+    for axes, title, image in zip(
+        panels, ("Noisy", "Denoised"), (noisy, imgpca.denoise(noisy)), strict=True
+    ):
+        axes.imshow(image[60:360, 130:430], cmap="gray", vmin=0, vmax=255)
+        axes.set_title(f"{title}: {imgpca.compare(clean, image).psnr:.1f} dB")
         axes.set_axis_off()
     return figure
 
@@ -92,6 +114,7 @@ def main() -> None:
         PICTURES / "patches.png", dpi=80
     )
     imgpca.plot_bases(camera).savefig(PICTURES / "bases.png", dpi=80)
+    noise_floor().savefig(PICTURES / "noise.png", dpi=80)
     same_bytes().savefig(PICTURES / "same-bytes.png", dpi=100)
     photograph_pages()
 

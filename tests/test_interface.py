@@ -14,6 +14,7 @@ COMMANDS = (
     "gallery photo.png -k 2",
     "bands photo.png",
     "eigenimages photo.png photo.png photo.png -k 1",
+    "denoise photo.png",
     "explain photo.png",
     "animate photo.png -k 2",
     "compress photo.png -k 2",

@@ -1,13 +1,15 @@
 """The public `decompose`, `decompose_bands` and `compare`, on any kind of image argument."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from imgpca.api.sources import ImageLike, load, naming
-from imgpca.bands import BandDecomposition, fit_bands
-from imgpca.errors import warn
+from imgpca.api.sources import ImageLike, Source, load, naming, path_of, take_in
+from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands
+from imgpca.errors import SampleError, warn
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
@@ -72,6 +74,8 @@ def decompose_bands(
     *,
     k: int | None = None,
     standardize: bool = False,
+    mnf: bool = False,
+    exclude: Iterable[int] = (),
     channel_axis: int | None = None,
     nodata: float | None = None,
     max_pixels: int | None = None,
@@ -89,6 +93,11 @@ def decompose_bands(
         Keep only the first k components. By default, one for each band.
     standardize : bool
         Divide each band by its standard deviation first. This suits bands in different units.
+    mnf : bool
+        Divide each band by its noise first, which orders the components by signal to noise. This is
+        the minimum noise fraction transform. `pca.scale` then holds each band's noise.
+    exclude : iterable of int
+        Bands to leave out, counted from 0.
     channel_axis : int, optional
         The axis of an array's bands. With it, no channel is taken for alpha.
     nodata : float, optional
@@ -106,16 +115,30 @@ def decompose_bands(
     >>> bands.scores.shape, bands.pca.components.shape
     ((512, 512, 2), (2, 3))
     """
-    intake = Intake(Limits(max_pixels), channel_axis, nodata, fills_gaps=False)
-    if not isinstance(image, np.ma.MaskedArray):
-        with naming(image):
-            return fit_bands(load(image, intake), k, standardize)
-    # The mask is kept apart, since filling it in would copy the whole cube.
-    picture = load(image.data, intake)
-    if picture.alpha is not None:
-        picture = from_array(picture.bands(), has_alpha=False)
-    mask = axes_of(image.shape, channel_axis).to_bands(np.ma.getmaskarray(image))
-    return fit_bands(with_missing(picture, nodata, fills_gaps=False), k, standardize, mask)
+    check_scaling(standardize, mnf)
+    with naming(image):
+        picture = load_cube(image, Intake(Limits(max_pixels), channel_axis, nodata))
+        return fit_bands(cube_of(picture, exclude), k, standardize, mnf)
+
+
+def load_cube(image: Source, intake: Intake) -> Picture:
+    """Its mask is kept apart, since filling that in would copy the whole cube."""
+    intake = replace(intake, fills_gaps=False)
+    if isinstance(image, np.ma.MaskedArray):
+        picture = load(image.data, intake)
+        if picture.alpha is not None:
+            picture = from_array(picture.bands(), has_alpha=False)
+        mask = axes_of(image.shape, intake.channel_axis).to_bands(np.ma.getmaskarray(image))
+        return replace(with_missing(picture, intake.nodata, fills_gaps=False), mask=mask)
+    picture = load(image, intake)
+    beside = Path(f"{path_of(image)}.msk")  # Where GDAL puts a mask that is not in the file.
+    if picture.mask is not None or not (path_of(image) and beside.is_file()):
+        return picture
+    mask = take_in(beside, Intake(intake.limits)).bands() == 0
+    height, width, bands = picture.samples.shape
+    if mask.shape not in ((height, width, 1), (height, width, bands)):
+        raise SampleError(f"its mask, {beside.name}, has another size or number of bands")
+    return replace(picture, mask=mask)
 
 
 def compare(

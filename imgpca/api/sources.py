@@ -134,7 +134,8 @@ def with_options(picture: Picture, intake: Intake) -> Picture:
     """Apply `channel_axis`, `nodata` and `gray`, and attach all that has been lost."""
     had_palette = picture.palette is not None
     if intake.channel_axis is not None and picture.alpha is not None:
-        picture = from_array(picture.bands(), picture.metadata, has_alpha=False)
+        unsplit = from_array(picture.bands(), picture.metadata, has_alpha=False)
+        picture = replace(unsplit, mask=picture.mask)
     if intake.nodata is not None and picture.palette and intake.is_exact:
         # Every index is kept exactly, so it is enough to note which means missing, as GDAL does.
         picture = replace(picture, metadata=picture.metadata.with_nodata_tag(intake.nodata))

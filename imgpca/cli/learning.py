@@ -9,12 +9,23 @@ from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.codec.target import Target
+from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
+from imgpca.image.picture import Picture
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, last_saving_k, rebuild_picture, storage_of
 from imgpca.support import wording
+
+
+def _point_to_bands(picture: Picture, patch: int | None) -> None:
+    """A user of cubes expects k to count components across the bands."""
+    if picture.is_bands:
+        warn(
+            f"k counts components of each band's {'patches' if patch else 'columns'}; for a PCA"
+            f" across its {picture.samples.shape[2]} bands, use `imgpca bands`"
+        )
 
 
 @click.command(short_help="Rebuild an image from its first k components.")
@@ -53,6 +64,7 @@ def reconstruct(
         if output:
             options.check_destination(output, image, force=force)
         picture = load(source, intake)
+        _point_to_bands(picture, patch)
         decomposition, k = decompose_for(picture, k, variance, patch)
         rebuilt = rebuild_picture(decomposition, k)
         kept = decomposition.variance_kept(k)
@@ -114,11 +126,9 @@ def grid(
     output, suffix = options.figure_output(image, output, "grid")
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        study = study_of(
-            load(source, intake, with_origin=True),
-            check_ks(ks or DEFAULT_KS, patch),
-            patch,
-        )
+        picture = load(source, intake, with_origin=True)
+        _point_to_bands(picture, patch)
+        study = study_of(picture, check_ks(ks or DEFAULT_KS, patch), patch)
         figure = draw_grid(
             study, "" if image == PIPE else Path(image).name, errors=errors, crops=crops
         )

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import wraps
 from pathlib import Path
@@ -39,9 +39,9 @@ def parse_ks(text: str) -> list[int]:
     return check_ks(int(part) for part in text.split(","))
 
 
-def parse_bounds(text: str) -> float | tuple[float, ...]:
-    bounds = tuple(map(float, text.split(",")))
-    return bounds if len(bounds) > 1 else bounds[0]
+def parse_numbers(text: str) -> float | tuple[float, ...]:
+    numbers = tuple(map(float, text.split(",")))
+    return numbers if len(numbers) > 1 else numbers[0]
 
 
 def parse_region(text: str) -> tuple[int, ...]:
@@ -155,6 +155,14 @@ def check_destination(name: str, source: str, *, force: bool) -> None:
         check_output(Path(name), [None if source == PIPE else Path(source)], force=force)
     elif sys.stdout and sys.stdout.isatty():
         raise click.UsageError("standard output is a terminal; redirect it, or name a file with -o")
+
+
+def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path], force: bool) -> None:
+    """Before the work. The folder itself is made only once there is something to put in it."""
+    if str(folder) == PIPE:
+        raise click.UsageError("the results are a folder, so they cannot go to standard output")
+    for name in names if folder.exists() else ():
+        check_output(folder / name, inputs, force=force)
 
 
 def deliver(name: str, data: bytes, *, force: bool) -> None:

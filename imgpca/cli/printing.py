@@ -18,6 +18,7 @@ from imgpca.cli import streams
 from imgpca.errors import ImgpcaError, Note, OutputError, collect_warnings
 from imgpca.metrics import Metrics
 from imgpca.support import wording
+from imgpca.support.threads import stage_watcher
 
 Item = TypeVar("Item")
 _MOST_IN_MEMORY = 1 << 20
@@ -169,9 +170,13 @@ class Printer:
 
     @contextmanager
     def stage(self, label: str) -> Iterator[None]:
-        """Show that this work is going on, and how far it is if it tells `watch`."""
-        with self._showing(label, None):
-            yield
+        """Show that this work is going on, and how far its named stages are."""
+        token = stage_watcher.set(self.watch)
+        try:
+            with self._showing(label, None):
+                yield
+        finally:
+            stage_watcher.reset(token)
 
     def finish(self) -> None:
         if self.as_json:

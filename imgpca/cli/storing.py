@@ -34,7 +34,7 @@ from imgpca.support import wording
 )
 @click.option(
     "--max-error",
-    type=options.parse_bounds,
+    type=options.parse_numbers,
     metavar="N[,N...]",
     help="Change no sample by more; one bound, or one a band.",
 )

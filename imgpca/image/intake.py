@@ -32,7 +32,7 @@ class Intake:
     is_exact: bool = False
     """Something is promised of every sample."""
     fills_gaps: bool = True
-    """Otherwise a large array's missing samples stay in place, for the caller to find."""
+    """Otherwise a large array's missing samples stay in place, and a file's mask is read."""
     losses: list[Loss] = field(default_factory=list, init=False)
     ledger: Ledger = field(default_factory=Ledger, init=False)
     """Each copy of an intake starts both anew."""

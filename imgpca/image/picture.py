@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from imgpca.errors import TargetError, option
 from imgpca.image.arrays.axes import Axes, axes_of
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.arrays.gaps import Gaps, avoid_nodata, gaps_at, nodata_as
@@ -59,6 +60,8 @@ class Picture:
     lossy_source: LossySource | None = None
     gaps: Gaps | None = None
     """Where samples are missing. `samples` has smooth stand-ins there."""
+    mask: NDArray[np.bool_] | None = None
+    """Where gaps are not filled: the samples, or the whole pixels, that a mask hides."""
     nodata: Any = None
     """A value of the sample type that only a missing sample may have."""
     axes: Axes | None = None
@@ -149,6 +152,23 @@ class Picture:
             np.rint(values, out=values)
         np.clip(values, *self.type_range, out=values)
         return avoid_nodata(values.astype(self.samples.dtype, copy=False), self.nodata)
+
+    def for_each_band(self, given: ArrayLike, keyword: str) -> NDArray[np.float64]:
+        """A user gives one number for all, one for each band, or one for each channel."""
+        channels = self.samples.shape[2]
+        values = np.asarray(given, np.float64)
+        if values.ndim == 0:
+            return np.full(channels, values)
+        axes = self.axes or (self.metadata.tiff and self.metadata.tiff.as_axes)
+        if axes and (axis := axes.channel) is not None and len(values) == axes.shape[axis]:
+            along = values.reshape(-1, *[1] * (len(axes.shape) - 1 - axis))
+            spread = np.broadcast_to(along, axes.shape).transpose(axes.order)
+            return spread[(0,) * len(axes.plane)].ravel()
+        if len(values) not in (channels, channels + (self.alpha is not None)):
+            raise TargetError(
+                f"{option(keyword)} has {len(values)} values, but the image has {channels} bands"
+            )
+        return values[:channels]
 
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)

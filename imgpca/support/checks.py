@@ -15,6 +15,7 @@ _RANGES: dict[str, _Range] = {
     "psnr": _POSITIVE,
     "data_range": _POSITIVE,
     "max_error": _FROM_ZERO,
+    "sigma": _FROM_ZERO,
     "relative_error": ("a share from 0 to 1, like 0.001", lambda number: 0 <= number <= 1),
 }
 

@@ -81,3 +81,7 @@ def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([header, *(map(cell, row) for row in rows)])
     return text.getvalue().encode()
+
+
+def component_names(count: int) -> list[str]:
+    return [f"pc{n + 1}" for n in range(count)]

@@ -35,7 +35,7 @@ def bad_files(photo):
         ("reconstruct folder -k 3", 1, "folder: it is a folder"),
         ("info folder", 1, "folder: it is a folder"),
         ("compress complex.npy", 1, "complex.npy: samples must be integers, floats or bools"),
-        ("compress photo.png --max-error 1,2", 1, "photo.png: --max-error has 2 bounds"),
+        ("compress photo.png --max-error 1,2", 1, "photo.png: --max-error has 2 values"),
         ("compress photo.png -o photo.png/a.pca", 1, "a.pca: cannot be written"),
         ("compress photo.png -o grey.png", 1, "grey.png: already exists"),
         ("compress photo.png -o photo.png --force", 1, "never overwritten"),

@@ -13,7 +13,7 @@ from imgpca.codec.samples.curves import seen_grid
 from imgpca.codec.samples.fitting import fit_grid, fit_ranks
 from imgpca.codec.samples.gaps import gap_sections
 from imgpca.codec.target import Promise, Target
-from imgpca.errors import TargetError, option
+from imgpca.errors import option
 from imgpca.image.arrays.gaps import Gaps, gaps_at
 from imgpca.image.arrays.ranges import robust_range
 from imgpca.image.picture import Picture
@@ -22,27 +22,15 @@ _FARTHEST_CODED = 256  # In robust ranges. With outliers past this, no step is f
 
 
 def band_bounds(picture: Picture, target: Target) -> NDArray[np.float64] | None:
-    channels = picture.samples.shape[2]
     if target.relative_error is not None:  # The stand-ins for missing samples lie within the range.
         lows, highs = (
             end(picture.samples, axis=(0, 1)).astype(np.float64) for end in (np.min, np.max)
         )
         halves = target.relative_error * (highs / 2) - target.relative_error * (lows / 2)
         return 2 * np.minimum(halves, np.finfo(np.float64).max / 2)  # A whole range may overflow.
-    if target.max_error is None or np.ndim(target.max_error) == 0:
-        return None if target.max_error is None else np.full(channels, target.max_error, np.float64)
-    bounds = np.array(target.max_error)
-    axes = picture.axes or (picture.metadata.tiff and picture.metadata.tiff.as_axes)
-    if axes and (axis := axes.channel) is not None and len(bounds) == axes.shape[axis]:
-        spread = np.broadcast_to(
-            bounds.reshape(-1, *[1] * (len(axes.shape) - 1 - axis)), axes.shape
-        )
-        return spread.transpose(axes.order)[(0,) * len(axes.plane)].ravel()
-    if len(bounds) not in (channels, channels + (picture.alpha is not None)):
-        raise TargetError(
-            f"{option('max_error')} has {len(bounds)} bounds, but the image has {channels} bands"
-        )
-    return bounds[:channels]
+    return (
+        None if target.max_error is None else picture.for_each_band(target.max_error, "max_error")
+    )
 
 
 def requests_for(

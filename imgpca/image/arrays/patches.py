@@ -69,3 +69,16 @@ def sample_patches(levels: NDArray[Any], samples: int) -> NDArray[Any]:
     lefts = (places * _GOLDEN_RATIO % 1 * (width - columns)).astype(int)
     patches = [levels[y : y + rows, x : x + columns] for y, x in zip(tops, lefts, strict=True)]
     return np.vstack([np.hstack(patches[row * side : (row + 1) * side]) for row in range(side)])
+
+
+def overlapping(samples: NDArray[Any], side: int) -> NDArray[Any]:
+    """A view of the patch at every pixel: shape (rows, columns, side, side, channels)."""
+    return np.moveaxis(
+        np.lib.stride_tricks.sliding_window_view(samples, (side, side), (0, 1)), 2, 4
+    )
+
+
+def even_parts(length: int, about: int) -> list[slice]:
+    """Slices that cover `length`, all nearly as long as each other and as `about`."""
+    count = max(round(length / about), 1)
+    return [slice(length * n // count, length * (n + 1) // count) for n in range(count)]

@@ -149,7 +149,7 @@ def test_a_bound_for_each_band(array, bounds):
     errors = np.abs(again(array, max_error=bounds) - array * 1.0).max(axis=(0, 1))
     assert (errors <= bounds).all()
     assert (errors >= np.multiply(bounds, 0.8)).all()
-    with pytest.raises(ValueError, match="2 bounds, but the image has 3 bands"):
+    with pytest.raises(ValueError, match="2 values, but the image has 3 bands"):
         imgpca.encode(array, max_error=[1, 2])
 
 

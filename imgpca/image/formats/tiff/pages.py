@@ -32,6 +32,8 @@ class Stack(NamedTuple):
     """For each page of `shape`, its place in `pages`, where the two differ."""
     unlisted: Any = None
     """The series, where the pages after the first follow it without tags."""
+    mask: Any = None
+    """The page that is 0 where a pixel is missing."""
 
     def samples(self, nodata: float | None) -> NDArray[Any]:
         if self.unlisted is not None:
@@ -48,9 +50,13 @@ class Stack(NamedTuple):
 
 
 def find_stack(tiff: tifffile.TiffFile, intake: Intake) -> Stack:
-    pages = _main_pages(tiff, intake)
+    pages, mask = _main_pages(tiff, intake)
     _check_alike(pages)
     _check_complete(tiff, pages)
+    return _shaped(tiff, pages)._replace(mask=mask)
+
+
+def _shaped(tiff: tifffile.TiffFile, pages: list[Any]) -> Stack:
     first = pages[0]
     flat = Stack(pages, (len(pages), *first.shape), "I" + first.axes)
     if len(pages) == 1:
@@ -92,7 +98,8 @@ def _area(page: Any) -> int:
     return int(page.imagelength * page.imagewidth)
 
 
-def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> list[Any]:
+def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> tuple[list[Any], Any]:
+    """Also the page that masks them, if it is wanted."""
     intake.limits.check(1, 1, min(len(tiff.pages) // 2, MAX_BANDS + 1))  # Half may be previews.
     pages = [page.aspage() for page in tiff.pages]
     if not pages:
@@ -115,13 +122,16 @@ def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> list[Any]:
     main = [page for page in pictures if not page.is_reduced or _area(page) == largest]
     if all(page.is_reduced for page in main):
         intake.loses_pixels("all that can be read of it is marked as a preview")
-    if len(pictures) < len(pages):
+    masks = [page for page in pages if page.is_mask] if len(pictures) < len(pages) else []
+    whole = [page for page in masks if _area(page) == largest]
+    mask = None if intake.fills_gaps or len(whole) != 1 else whole[0]
+    if masks and mask is None:
         intake.loses_pixels("its transparency mask is not read")
     if any(_area(sub) == largest for sub in below):
         intake.loses_pixels("the full-size images in its sub-directories are not read")
     elif below or len(main) < len(pictures):
         intake.drops("smaller images (thumbnails, overviews or labels)")
-    return main
+    return main, mask
 
 
 def _check_alike(pages: list[Any]) -> None:
@@ -130,12 +140,11 @@ def _check_alike(pages: list[Any]) -> None:
         extra = "".join(f" and extra sample {int(value)}" for value in page.extrasamples)
         turn = orientation_of(page)
         samples = f"{page.samplesperpixel} × {page.bitspersample}-bit {page.dtype}"
-        return f"{samples} {colour}{extra}" + f", orientation {turn}" * (turn != 1)
+        return f"{samples} {colour}{extra}" + ("" if turn == 1 else f", orientation {turn}")
 
     def size(page: Any) -> str:
-        return f"{page.imagewidth}×{page.imagelength}" + f"×{page.imagedepth}" * (
-            page.imagedepth > 1
-        )
+        depth = f"×{page.imagedepth}" if page.imagedepth > 1 else ""
+        return f"{page.imagewidth}×{page.imagelength}{depth}"
 
     for what, describe in (("sizes", size), ("kinds", kind)):
         first = describe(pages[0])

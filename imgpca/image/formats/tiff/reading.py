@@ -14,7 +14,7 @@ from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.conversion import unpremultiply
 from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.accounting import account
-from imgpca.image.formats.tiff.decoding import nodata_of, orientation_of
+from imgpca.image.formats.tiff.decoding import decode_page, nodata_of, orientation_of
 from imgpca.image.formats.tiff.pages import Stack, find_stack
 from imgpca.image.intake import Intake, settle, upright
 from imgpca.image.metadata.carried import TiffLayout, is_resolution
@@ -46,6 +46,9 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
             layout = replace(layout, resolution=(y, y_over, x, x_over, unit))
         bands = layout.as_axes.to_bands(array)
         bands, layout, palette = _as_seen(bands, layout, stack, intake)
+        mask = None
+        if stack.mask is not None:
+            mask = np.atleast_3d(upright(decode_page(stack.mask, None), orientation) == 0)
         if intake.is_stored:
             account(file, tiff, stack.unlisted, intake.ledger)
 
@@ -69,6 +72,7 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         is_rgb=is_single and layout.photometric == PHOTOMETRIC.RGB,
         fills_gaps=False,
     )
+    picture = replace(picture, mask=mask)
     if palette:
         return replace(picture, palette=palette)
     return with_missing(picture, _nodata_as_seen(nodata, page), fills_gaps=intake.fills_gaps)
