@@ -8,7 +8,7 @@ enum { HAS_CHANNEL_AXIS = 1, HAS_ALPHA = 2, IS_RGB = 4 };
 
 static bool is_one_of(const char *tags, int tag) { return tag && strchr(tags, tag); }
 
-bool pca_is_deflated_metadata(int tag) { return is_one_of("pemicngtj", tag); }
+bool pca_is_deflated_metadata(int tag) { return is_one_of("pemicngtja", tag); }
 
 static void read_sections(Decoder *d, Bytes bytes) {
     Reader r = pca_reader(d, bytes);

@@ -10,7 +10,8 @@
 
 #include "coder.h"
 
-#if FLT_EVAL_METHOD != 0 || defined(__FAST_MATH__)
+/* 16 and 32 also keep a float a float; they differ from 0 only for half precision. */
+#if (FLT_EVAL_METHOD != 0 && FLT_EVAL_METHOD != 16 && FLT_EVAL_METHOD != 32) || defined(__FAST_MATH__)
 #error "build without -ffast-math, and on 32-bit x86 with -msse2 -mfpmath=sse"
 #elif defined(__GNUC__) && !defined(__clang__)
 #pragma GCC optimize("fp-contract=off")

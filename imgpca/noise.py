@@ -54,9 +54,9 @@ def floor_scores(samples: NDArray[Any], bands: Sequence[int], counts: NDArray[np
     is_at_end = (patches == ends).any(axis=0).mean(axis=(1, 2)) > 0.25
     if (
         is_at_end.mean() > 0.1
-        and (most := calmest(is_at_end).std() / _LEFT_BY_CLIPPING) < floor.std() / 2
+        and 2 * (page := calmest(is_at_end) / _LEFT_BY_CLIPPING).std() < floor.std()
     ):
-        floor = floor * most / floor.std()
+        floor = page
     return floor.mT.reshape(-1, len(bands)) * scale
 
 

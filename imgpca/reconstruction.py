@@ -175,7 +175,7 @@ class Decomposition:
         ----------
         k : int
             How many components to use. 0 gives the mean.
-        image : path, PIL image or array, optional
+        image : file, PIL image or array, optional
             Another image to rebuild in this basis. With patches it may have any size, and otherwise
             it must have the same width. A grey basis serves each of its channels.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imgpca.api.sources import ImageLike, Source, load, naming, path_of, take_in
+from imgpca.api.sources import ImageLike, load, naming, path_of, take_in
 from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands
 from imgpca.errors import SampleError, warn
 from imgpca.image.arrays.axes import axes_of
@@ -35,7 +35,7 @@ def decompose(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
         An array has shape (H, W), (H, W, C) or any other. It is never changed.
     gray : bool
         Convert to grey first.
@@ -87,7 +87,7 @@ def decompose_bands(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
         An array has shape (H, W), (H, W, C) or any other. It is never changed.
     k : int, optional
         Keep only the first k components. By default, one for each band.
@@ -121,7 +121,7 @@ def decompose_bands(
         return fit_bands(cube_of(picture, exclude), k, standardize, mnf)
 
 
-def load_cube(image: Source, intake: Intake) -> Picture:
+def load_cube(image: ImageLike, intake: Intake) -> Picture:
     """Its mask is kept apart, since filling that in would copy the whole cube."""
     intake = replace(intake, fills_gaps=False)
     if isinstance(image, np.ma.MaskedArray):
@@ -154,7 +154,7 @@ def compare(
 
     Parameters
     ----------
-    reference, test : path, PIL image or array
+    reference, test : file, PIL image or array
         The original, and the image to judge. They must have the same shape.
     data_range : float, optional
         The peak value for PSNR and SSIM. By default it is 255 for uint8, and otherwise the

@@ -1,6 +1,5 @@
 """Reads many images of one size into a single array."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.api.sources import ImageLike, find_pictures, load, naming, path_of
+from imgpca.api.sources import ImageLike, find_pictures, is_file, load, naming, path_of
 from imgpca.errors import (
     ImgpcaError,
     LimitError,
@@ -50,7 +49,7 @@ class Preparation:
 
     def samples_of(self, image: ImageLike) -> NDArray[Any]:
         """Shape (H, W) or (H, W, C). Every channel of an array counts; a file's alpha does not."""
-        is_array = not isinstance(image, str | os.PathLike | Image.Image)
+        is_array = not (is_file(image) or isinstance(image, Image.Image))
         axis = 2 if is_array and np.ndim(image) == 3 else None  # type: ignore[arg-type]
         with naming(image):
             picture = load(image, Intake(Limits(self.max_pixels), axis, gray=self.gray))
@@ -77,7 +76,7 @@ class Collection:
 def find_images(images: Images, *, recursive: bool) -> list[ImageLike]:
     """With each folder replaced by the image files in it."""
     found: list[ImageLike] = []
-    is_one = isinstance(images, str | os.PathLike | Image.Image)
+    is_one = is_file(images) or isinstance(images, Image.Image)
     for image in [images] if is_one else images:  # type: ignore[union-attr]
         if (path := path_of(image)) is None:
             found.append(image)  # type: ignore[arg-type]

@@ -5,20 +5,31 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from imgpca.api.describe import Info, describe
-from imgpca.api.sources import ImageLike, PathLike, Source, naming, path_of, take_in, warn_of
+from imgpca.api.destinations import Destination, Output
+from imgpca.api.sources import (
+    ImageLike,
+    is_file,
+    naming,
+    path_of,
+    take_in,
+    warn_if_channels_first,
+    warn_of,
+)
 from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
-from imgpca.codec.target import DEFAULT_EFFORT, Target
+from imgpca.codec.target import DEFAULT_EFFORT, PROMISES, Target
 from imgpca.errors import noting_warnings, option, warn
 from imgpca.image.formats import BY_NAME
 from imgpca.image.intake import Intake
+from imgpca.image.metadata.attrs import attrs_bytes
 from imgpca.image.picture import Loss, Picture
 from imgpca.image.resizing import shrunk, with_reframed_metadata
 from imgpca.metrics import Metrics, measure
 from imgpca.support import wording
-from imgpca.support.output import check_output, pass_on_attributes, write_file
 
 SUFFIX = ".pca"
 
@@ -30,7 +41,7 @@ class Report:
     Attributes
     ----------
     output : Path or None
-        Where the file is.
+        Where the file is. None for a file object.
     bytes, input_bytes : int
         The size of the file and of its input. For an image in memory, that is its raw samples.
     ratio : float
@@ -83,33 +94,38 @@ class Settings:
     intake: Intake
     strip: bool = False
     size: int | None = None
+    attrs: bytes = b""
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> "Settings":
         """From the keywords of `encode`, which several functions and a command share."""
         if keywords.get("lossless"):
-            if keywords.get("max_error"):
-                both = f"{option('lossless', True)} and {option('max_error')}"
+            others = (name for name in PROMISES if np.any(keywords.get(name)))
+            if other := next(others, None):
+                both = f"{option('lossless', True)} and {option(other)}"
                 raise ValueError(f"give one target at a time, not {both}")
             keywords = {**keywords, "max_error": 0}
         target = Target(**{name: keywords[name] for name in vars(Target()) if name in keywords})
         reading = map(keywords.get, ("channel_axis", "nodata", "gray"))
         limits = target.limits(keywords.get("max_pixels"))
         intake = Intake(limits, *reading, is_stored=True, is_exact=target.is_bounded)  # type: ignore[arg-type]
-        return cls(
-            target, intake, bool(keywords.get("strip")), Excerpt(size=keywords.get("size")).size
-        )
+        size = Excerpt(size=keywords.get("size")).size
+        attrs = b"" if keywords.get("attrs") is None else attrs_bytes(keywords["attrs"])
+        return cls(target, intake, bool(keywords.get("strip")), size, attrs)
 
     def prepared(self, picture: Picture) -> Picture:
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
+        if self.attrs:
+            picture = picture.with_metadata(attrs=self.attrs)
         if self.size:
             picture = shrunk_for_storing(picture, self.size)
         warn_of(picture.losses)
         return picture
 
-    def load(self, source: Source) -> Picture:
+    def load(self, source: ImageLike) -> Picture:
         picture = self.prepared(take_in(source, self.intake, with_origin=True))
+        warn_if_channels_first(picture, self.intake)
         return with_source_format(picture, path_of(source))
 
 
@@ -143,9 +159,11 @@ def encode(
     variance: float | None = None,
     quality: float | None = None,
     psnr: float | None = None,
+    ssim: float | None = None,
     max_bytes: int | None = None,
     max_error: float | Sequence[float] | None = None,
     relative_error: float | None = None,
+    lossless: bool = False,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
     patch: int | None = None,
@@ -154,15 +172,18 @@ def encode(
     gray: bool = False,
     size: int | None = None,
     strip: bool = False,
+    attrs: Mapping[str, Any] | None = None,
     max_pixels: int | None = None,
 ) -> bytes:
     """Compress an image to the bytes of a `.pca` file.
 
-    The first seven options are *targets*. Give at most one. With none, `quality` is 75.
+    The first nine options are *targets*. Give at most one, or `quality` with `max_bytes`.
+    With none, `quality` is 75.
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
+        A file is a path, its bytes, or a binary file object.
         An array has shape (H, W), (H, W, C) or any other. It is never changed.
     k : int, optional
         Keep the image's own first k eigenvectors. This is the textbook method.
@@ -172,12 +193,17 @@ def encode(
         From 1 to 100. Higher is better, and larger.
     psnr : float, optional
         The decoded image reaches this many decibels.
+    ssim : float, optional
+        The decoded image reaches this SSIM, as `compare` measures it.
     max_bytes : int, optional
-        The whole file is no larger.
+        The whole file is no larger. Alone, it is a budget to fill. With `quality`, it is a cap: you
+        get that quality if it fits, and otherwise the best that does.
     max_error : float or sequence of float, optional
         No sample differs by more, so 0 is lossless. A sequence gives a bound for each band.
     relative_error : float, optional
         As `max_error`, with this share of each band's range.
+    lossless : bool
+        The same as `max_error=0`.
     effort : int
         1 is the fastest, and 3 gives the smallest file.
     tune : str, optional
@@ -195,7 +221,10 @@ def encode(
     size : int, optional
         Shrink the image first, so that its longer side is this. The target is then for that image.
     strip : bool
-        Drop all metadata that may be personal.
+        Drop all of the source's metadata that may be personal.
+    attrs : dict, optional
+        Your own facts, which `info` gives back: a JSON object of up to 1 MB, nested up to 32 deep.
+        NumPy's arrays and numbers become JSON's.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
 
@@ -221,15 +250,17 @@ def encode(
 
 def compress(
     image: ImageLike,
-    output: PathLike | None = None,
+    output: Output | None = None,
     *,
     k: int | None = None,
     variance: float | None = None,
     quality: float | None = None,
     psnr: float | None = None,
+    ssim: float | None = None,
     max_bytes: int | None = None,
     max_error: float | Sequence[float] | None = None,
     relative_error: float | None = None,
+    lossless: bool = False,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
     patch: int | None = None,
@@ -238,6 +269,7 @@ def compress(
     gray: bool = False,
     size: int | None = None,
     strip: bool = False,
+    attrs: Mapping[str, Any] | None = None,
     max_pixels: int | None = None,
     force: bool | None = None,
 ) -> Report:
@@ -245,13 +277,13 @@ def compress(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
         An array has shape (H, W), (H, W, C) or any other. It is never changed.
-    output : path, optional
+    output : path or binary file object, optional
         By default, the input's name with `.pca` added.
-    k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
+    k, variance, quality, psnr, ssim, max_bytes, max_error, relative_error, lossless : optional
         The target, as in `encode`.
-    effort, tune, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
+    effort, tune, patch, channel_axis, nodata, gray, size, strip, attrs, max_pixels : optional
         As in `encode`.
     force : bool, optional
         Whether an output that exists is replaced. By default, only one that you have named is.
@@ -268,25 +300,20 @@ def compress(
     ('blocks', True)
     """
     settings = Settings.of(locals())
-    source = path_of(image)
-    if output is not None:
-        path = Path(output)
-    elif source is not None:
-        path = Path(f"{source}{SUFFIX}")
-    else:
-        raise ValueError("name an output for an image in memory, or call encode() for its bytes")
     replaces = output is not None if force is None else force
-    check_output(path, [source], force=replaces)
+    if output is None and path_of(image) is None:
+        raise ValueError("name an output for an image in memory, or call encode() for its bytes")
+    default = f"{path_of(image)}{SUFFIX}"
+    destination = Destination(default if output is None else output, image, replaces)
     with noting_warnings() as messages:
         data, report, _ = encode_and_measure(image, settings)
-        write_file(path, data, like=source, replaces=replaces)
-        pass_on_attributes(None if strip else source, path)
-        if source is not None:
+        destination.write(data, strips=strip)
+        if is_file(image):
             warn_if_larger(image, report)
-    return replace(report, output=path, warnings=tuple(map(str, messages)))
+    return replace(report, output=destination.path, warnings=tuple(map(str, messages)))
 
 
-def encode_and_measure(source: Source, settings: Settings) -> tuple[bytes, Report, Picture]:
+def encode_and_measure(source: ImageLike, settings: Settings) -> tuple[bytes, Report, Picture]:
     with naming(source):
         picture = settings.load(source)
         file = encode_picture(picture, settings.target)
@@ -318,7 +345,7 @@ def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int)
     )
 
 
-def warn_if_larger(source: Source, report: Report) -> None:
+def warn_if_larger(source: ImageLike, report: Report) -> None:
     if report.ratio < 1:
         with naming(source):
             warn(

@@ -40,7 +40,7 @@ def denoise(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
         It must be at least 8×8. It is never changed.
     sigma : float or sequence of floats, optional
         The noise's standard deviation in the data's own units, or one for each band. By default it

@@ -1,18 +1,18 @@
 """What a `.pca` file says of itself, without decoding it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from imgpca.api.sources import PathLike, Piped, naming, open_source
+from imgpca.api.sources import FileLike, naming, read_pca
 from imgpca.codec import top_k
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.metadata import read_origin
-from imgpca.codec.container.sections import MAGIC, Tag
+from imgpca.codec.container.metadata import read_attrs, read_origin
+from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import Promise
-from imgpca.errors import UnreadableFileError
 
 _CARRIED = {
     Tag.GAPS: "missing or outlying samples",
@@ -27,6 +27,7 @@ _CARRIED = {
     Tag.TIFF_LAYOUT: "TIFF layout",
     Tag.TIFF_TAGS: "TIFF tags",
     Tag.JPEG_REST: "the rest of its JPEG",
+    Tag.ATTRS: "attrs",
 }
 
 
@@ -70,6 +71,8 @@ class Info:
         The size of the file that it was made from, if it records one.
     source_hash : str or None
         That file's 128-bit BLAKE2b hash in hexadecimal, as `b2sum -l 128` prints it.
+    attrs : dict or None
+        What `encode` was given as `attrs`.
     """
 
     version: int
@@ -94,18 +97,19 @@ class Info:
     source_bytes: int | None = None
     source_hash: str | None = None
     has_preview: bool = False
+    attrs: dict[str, Any] | None = field(default=None, hash=False)
 
     def __repr__(self) -> str:
         image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
         return f"<Info: {image}, {self.method}, {self.bytes:,} bytes, version {self.version}>"
 
 
-def info(file: PathLike | bytes) -> Info:
+def info(file: FileLike) -> Info:
     """Describe a `.pca` file without decoding it. Its checksum is verified.
 
     Parameters
     ----------
-    file : path or bytes
+    file : path, bytes or binary file object
 
     Returns
     -------
@@ -117,18 +121,8 @@ def info(file: PathLike | bytes) -> Info:
     >>> facts.method, facts.k, facts.shape
     ('top-k', 10, (512, 512))
     """
-    if isinstance(file, bytes | bytearray | memoryview):
-        return describe(bytes(file))
     with naming(file):
         return describe(read_pca(file))
-
-
-def read_pca(source: PathLike | Piped) -> bytes:
-    with open_source(source) as file:
-        head = file.read(len(MAGIC))
-        if head != MAGIC:
-            raise UnreadableFileError("not a .pca file" if head else "the file is empty")
-        return head + file.read()
 
 
 def describe(data: bytes) -> Info:
@@ -159,6 +153,7 @@ def describe(data: bytes) -> Info:
         tune=("eye" if Tag.APPEARANCE in sections else "psnr") if Tag.TILES in sections else None,
         patch=top_k.patch_of(sections),
         has_preview=Tag.PREVIEW in sections,
+        attrs=read_attrs(sections),
         source_bytes=origin.size if origin else None,
         source_hash=origin.digest.hex() if origin else None,
         metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),

@@ -20,6 +20,7 @@ class SteadyFile(io.RawIOBase):
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+        self.name = getattr(file, "name", None)
         self._size = file.seek(0, io.SEEK_END)
         self._position = 0
         self._checksums: dict[int, int] = {}

@@ -3,27 +3,26 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from numpy.typing import NDArray
 
 from imgpca.api.compressing import SUFFIX
-from imgpca.api.describe import read_pca
-from imgpca.api.sources import PathLike, Piped, naming, open_source, warn_of
+from imgpca.api.destinations import Destination, Output
+from imgpca.api.sources import FileLike, is_file, naming, open_source, path_of, read_pca, warn_of
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.excerpts import Box, Decoded, Excerpt, decode_excerpt
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.salvage import surviving_sections
-from imgpca.errors import UnreadableFileError, warn
+from imgpca.errors import UnreadableFileError, option, warn
 from imgpca.image.formats import BY_NAME, BY_SUFFIX, HEAD_SIZE, format_of
 from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
 from imgpca.image.resizing import with_reframed_metadata
 from imgpca.image.writing import check_suffix, encode_image
 from imgpca.support.checks import check_number
-from imgpca.support.output import check_output, pass_on_attributes, write_file
 
 ORIGINAL = "original"
 FORMAT_NAMES = ("png", "jpeg", "webp", "avif", "tiff", "npy", ORIGINAL)
@@ -46,9 +45,9 @@ class Restoring:
         if self.quality is not None:
             check_number(self.quality, "quality")
 
-    def read(self, source: PathLike | Piped) -> bytes:
+    def read(self, source: FileLike) -> bytes:
         if not self.excerpt.salvage:
-            return read_pca(source)
+            return read_pca(source, Limits(self.max_pixels))
         with open_source(source) as file:  # Even its first bytes may be damaged.
             data = file.read()
         if format_of(data[:HEAD_SIZE]):
@@ -57,8 +56,11 @@ class Restoring:
 
     def image_bytes(self, data: bytes, suffix: str) -> tuple[bytes, bool]:
         """And whether it had to be salvaged."""
-        decoded = decode_excerpt(data, Limits(self.max_pixels), self.excerpt)
+        decoded = self.decoded(data)
         return self.saved(decoded, suffix), decoded.is_salvaged
+
+    def decoded(self, data: bytes) -> Decoded:
+        return decode_excerpt(data, Limits(self.max_pixels), self.excerpt)
 
     def saved(self, decoded: Decoded, suffix: str) -> bytes:
         picture = decoded.picture
@@ -76,6 +78,12 @@ class Restoring:
         return encode_image(
             picture, suffix, quality=self.quality, most_bytes=most, expects_loss=self.expects_loss
         )
+
+    def checked_suffix(self, output: Path) -> str:
+        named = check_suffix(output.suffix)
+        if self.format not in (None, ORIGINAL) and check_suffix(f".{self.format}") is not named:
+            raise ValueError(f"{option('format', self.format)} does not suit the name {output}")
+        return output.suffix
 
     def path_and_suffix(self, file: Path, data: bytes) -> tuple[Path, str]:
         """The default output, and the suffix of its format, which its name may lack.
@@ -115,7 +123,7 @@ def _original_format(sections: Sections, name: Path) -> Format | None:
 
 
 def decode(
-    data: bytes,
+    data: bytes | IO[bytes],
     *,
     region: Box | None = None,
     size: int | None = None,
@@ -126,7 +134,7 @@ def decode(
 
     Parameters
     ----------
-    data : bytes
+    data : bytes or binary file object
         The whole file, as `encode` returns it. `read` takes a path.
     region : (left, top, right, bottom), optional
         Only this box, which must lie in the image. Only the tiles that it needs are decoded.
@@ -149,17 +157,18 @@ def decode(
     array([[1., 0.],
            [0., 1.]])
     """
-    if not isinstance(data, bytes | bytearray | memoryview):
+    if path_of(data) or not (isinstance(data, bytearray | memoryview) or is_file(data)):
         raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
-    excerpt = Excerpt(region, size, salvage)
-    array = decode_excerpt(bytes(data), Limits(max_pixels), excerpt).picture.array()
+    restoring = Restoring(max_pixels=max_pixels, excerpt=Excerpt(region, size, salvage))
+    array = restoring.decoded(restoring.read(data)).picture.array()
     return array if array.flags.c_contiguous else array.copy(order="C")
 
 
 def decompress(
-    file: PathLike,
-    output: PathLike | None = None,
+    file: FileLike,
+    output: Output | None = None,
     *,
+    format: str | None = None,
     quality: float | None = None,
     strip: bool = False,
     region: Box | None = None,
@@ -167,15 +176,18 @@ def decompress(
     salvage: bool = False,
     max_pixels: int | None = None,
     force: bool | None = None,
-) -> Path:
+) -> Any:
     """Restore a `.pca` file as an ordinary image file.
 
     Parameters
     ----------
-    file : path
-    output : path, optional
+    file : path, bytes or binary file object
+    output : path or binary file object, optional
         Its suffix picks the format. By default it is a PNG beside the input, or a TIFF if PNG
         cannot hold the samples.
+    format : str, optional
+        "png", "jpeg", "webp", "avif", "tiff", "npy", or "original" for the one that it came from.
+        A file object needs this.
     quality : float, optional
         From 1 to 100, for JPEG, WebP and AVIF.
     strip : bool
@@ -191,7 +203,7 @@ def decompress(
     Returns
     -------
     path : Path
-        The file that was written.
+        The file that was written, or None for a file object.
 
     Examples
     --------
@@ -199,17 +211,23 @@ def decompress(
     >>> print(imgpca.decompress("top-20.pca"))
     top-20.png
     """
-    restoring = Restoring(None, quality, strip, max_pixels, Excerpt(region, size, salvage))
+    form = format and format.lower().removeprefix(".")
+    restoring = Restoring(form, quality, strip, max_pixels, Excerpt(region, size, salvage))
+    replaces = output is not None if force is None else force
+    source, named = path_of(file), path_of(output)
+    if output is None and source is None:
+        raise ValueError("name an output for a file in memory, or call decode() for its array")
+    if output is not None and named is None and not form:
+        raise ValueError('a file object has no suffix, so give a format, such as format="png"')
     with naming(file):
         data = restoring.read(file)
-        path = restoring.path_and_suffix(Path(file), data)[0] if output is None else Path(output)
-        check_suffix(path.suffix)
-        replaces = output is not None if force is None else force
-        check_output(path, [Path(file)], force=replaces)
-        image, _ = restoring.image_bytes(data, path.suffix)
-        write_file(path, image, like=Path(file), replaces=replaces)
-        pass_on_attributes(None if strip else Path(file), path)
-    return path
+        if named:
+            suffix = restoring.checked_suffix(named)
+        else:
+            default, suffix = restoring.path_and_suffix(source or Path("image"), data)
+        destination = Destination(default if output is None else output, file, replaces)
+        destination.write(restoring.image_bytes(data, suffix)[0], strips=strip)
+    return destination.path
 
 
 def natural_suffix(sections: Sections) -> str:

@@ -1,12 +1,12 @@
-"""The one way in for images: a path, a PIL image or an array becomes a `Picture`."""
+"""The one way in for images: a file, a PIL image or an array becomes a `Picture`."""
 
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,10 +16,12 @@ from imgpca.api.fingerprints import SteadyFile, have_same_bytes
 from imgpca.codec.container.sections import MAGIC
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.excerpts import Box, Excerpt, decode_excerpt
+from imgpca.codec.file.framing import stated_shape
 from imgpca.errors import (
     ImgpcaError,
     UnreadableFileError,
     about,
+    option,
     warn,
 )
 from imgpca.image.formats import BY_SUFFIX, HEAD_SIZE, format_of
@@ -28,25 +30,23 @@ from imgpca.image.limits import Limits
 from imgpca.image.metadata.carried import Origin
 from imgpca.image.picture import Loss, Picture, check_array, from_array, with_missing
 from imgpca.image.pillow import from_callers_image, metadata_of, with_callers_exif
-from imgpca.image.reading import read_image_file
+from imgpca.image.reading import check_stated_size, read_image_file
+from imgpca.support.streams import Stream, is_file_object
 from imgpca.support.walking import Entry, is_visible_file, walk
 
 PathLike: TypeAlias = str | os.PathLike[str]
-ImageLike: TypeAlias = PathLike | Image.Image | ArrayLike
+FileLike: TypeAlias = PathLike | bytes | IO[bytes]
+ImageLike: TypeAlias = FileLike | Image.Image | ArrayLike
 _DEEP_FORMATS = ("PNG", "TIFF", "PPM", "JPEG2000", "AVIF", "PCA")
+_MOST_COLOURS = 4
+_FIRST_BYTES = 1 << 18
 
 
-@dataclass(frozen=True)
-class Piped:
-    """A file's bytes that came through a pipe."""
-
-    data: bytes
-
-    def __str__(self) -> str:
-        return "-"
-
-
-Source: TypeAlias = ImageLike | Piped
+def is_file(source: object) -> TypeGuard[FileLike]:
+    if isinstance(source, bytearray | memoryview):  # It may as well be a row of samples.
+        head = bytes(source[:HEAD_SIZE])
+        return np.ndim(source) == 1 and (head.startswith(MAGIC) or format_of(head) is not None)
+    return isinstance(source, str | os.PathLike | bytes) or is_file_object(source)
 
 
 def read(
@@ -62,7 +62,7 @@ def read(
 
     Parameters
     ----------
-    source : path, PIL image or array
+    source : file, PIL image or array
         A file is recognised by its content, and turned upright if its metadata says so.
     gray : bool
         Convert to grey first.
@@ -88,28 +88,44 @@ def read(
     """
     excerpt = Excerpt(region, size, salvage)
     intake = Intake(Limits(max_pixels), gray=gray)
-    if (path := path_of(source)) and _is_named_pca(path, salvage):
-        with naming(path), open_source(path) as file:
-            picture = decode_excerpt(file.read(), intake.limits, excerpt).picture
-        return np.require((picture.to_gray() if gray else picture).array(), requirements=["C", "W"])
-    picture = load(source, intake)
     with naming(source):
+        if is_file(source):
+            with open_source(source) as file:
+                _refuse_early(file, intake)
+                head = file.read(HEAD_SIZE)
+                file.seek(0)
+                is_named_pca = str(label_of(source)).lower().endswith(".pca")
+                may_be_pca = salvage and is_named_pca and format_of(head) is None
+                if head.startswith(MAGIC) or may_be_pca:
+                    picture = decode_excerpt(file.read(), intake.limits, excerpt).picture
+                    array = (picture.to_gray() if gray else picture).array()
+                    return np.require(array, requirements=["C", "W"])
+                picture = with_options(_load_file(file, intake), intake)
+        else:
+            picture = take_in(source, intake)
+        warn_of(picture.losses)
         return excerpt.of(picture).array().copy(order="C")
 
 
-def _is_named_pca(path: Path, may_be_damaged: bool) -> bool:
-    head = head_of(path) if path.is_file() else b""  # A pipe can be read only once.
-    is_in_doubt = may_be_damaged and path.suffix.lower() == ".pca" and format_of(head) is None
-    return head.startswith(MAGIC) or is_in_doubt
-
-
-def load(source: Source, purpose: Limits | Intake, *, with_origin: bool = False) -> Picture:
+def load(source: ImageLike, purpose: Limits | Intake, *, with_origin: bool = False) -> Picture:
     """As `take_in`, with a warning for each loss. With bare `Limits`, only the pixels matter."""
     intake = purpose if isinstance(purpose, Intake) else Intake(purpose)
     picture = take_in(source, intake, with_origin=with_origin)
     with naming(source):
         warn_of(picture.losses)
+        warn_if_channels_first(picture, intake)
     return picture
+
+
+def warn_if_channels_first(picture: Picture, intake: Intake) -> None:
+    """As PyTorch holds a picture."""
+    height, width, bands = picture.samples.shape
+    is_told = intake.channel_axis is not None or picture.axes or picture.metadata.tiff
+    if height <= _MOST_COLOURS < min(width, bands) and not is_told:
+        warn(
+            f"the shape {picture.samples.shape} is taken as {height} rows with {bands} bands;"
+            f" if its channels come first, give {option('channel_axis', 0)}"
+        )
 
 
 def warn_of(losses: Iterable[Loss]) -> None:
@@ -117,13 +133,14 @@ def warn_of(losses: Iterable[Loss]) -> None:
         warn(loss.cause)
 
 
-def take_in(source: Source, purpose: Intake, *, with_origin: bool = False) -> Picture:
+def take_in(source: ImageLike, purpose: Intake, *, with_origin: bool = False) -> Picture:
     """`with_origin` is for a picture that is to be encoded."""
     intake = replace(purpose)
     if isinstance(source, Image.Image):
         picture = _load_pillow(source, intake)
-    elif isinstance(source, str | os.PathLike | Piped):
+    elif is_file(source):
         with naming(source), open_source(source) as file:
+            _refuse_early(file, intake)
             picture = (_load_with_origin if with_origin else _load_file)(file, intake)
     else:
         picture = _load_array(source, intake)
@@ -159,7 +176,7 @@ def _load_array(source: Any, intake: Intake) -> Picture:
         intake.limits.check(*check_array(tuple(source.shape), source.dtype, intake.channel_axis))
     array = np.asanyarray(source)
     if array.dtype.kind in "SUO" and not isinstance(source, np.ndarray):
-        raise TypeError(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
+        raise TypeError(f"an image is a file, a PIL image or an array, not {type(source).__name__}")
     intake.limits.check(*check_array(array.shape, array.dtype, intake.channel_axis))
     return from_array(array, channel_axis=intake.channel_axis, fills_gaps=intake.fills_gaps)
 
@@ -168,10 +185,31 @@ def _load_file(file: IO[bytes], intake: Intake) -> Picture:
     is_pca = file.read(len(MAGIC)) == MAGIC
     file.seek(0)
     if is_pca:  # Its pixels are no longer those of the file that it was made from.
-        return decode_picture(file.read(), intake.limits).with_metadata(
-            origin=None, shrunk_from=None
-        )
+        picture = decode_picture(file.read(), intake.limits)
+        return picture.with_metadata(origin=None, shrunk_from=None)
     return read_image_file(file, intake)
+
+
+def _refuse_early(file: IO[bytes], intake: Intake) -> None:
+    """By its first bytes, before all the rest is in memory."""
+    head = file.read(_FIRST_BYTES)
+    file.seek(0)
+    if shape := stated_shape(head):
+        intake.limits.check(*shape)
+    elif len(head) == _FIRST_BYTES:
+        check_stated_size(head, intake)
+
+
+def read_pca(source: FileLike, limits: Limits | None = None) -> bytes:
+    with open_source(source) as file:
+        head = file.read(_FIRST_BYTES)
+        if not head.startswith(MAGIC):
+            raise UnreadableFileError(
+                "not a .pca file" if head else "not a .pca file: the file is empty"
+            )
+        if limits and (shape := stated_shape(head)):
+            limits.check(*shape)
+        return head + file.read()
 
 
 def _load_with_origin(file: IO[bytes], intake: Intake) -> Picture:
@@ -184,7 +222,7 @@ def _load_with_origin(file: IO[bytes], intake: Intake) -> Picture:
     return picture.with_metadata(origin=origin)
 
 
-def origin_of(source: PathLike | Piped) -> Origin:
+def origin_of(source: FileLike) -> Origin:
     with naming(source), open_source(source) as file:
         return SteadyFile(file).origin()
 
@@ -253,28 +291,60 @@ def head_of(path: Path) -> bytes:
 
 
 @contextmanager
-def open_source(source: PathLike | Piped) -> Iterator[IO[bytes]]:
-    if isinstance(source, Piped):
-        yield io.BytesIO(source.data)
-        return
-    try:
-        file = open(source, "rb")  # noqa: SIM115 - only its opening is reported like this.
-    except OSError as error:
-        cause = "it is a folder, not a file" if os.path.isdir(source) else error.strerror
-        raise UnreadableFileError(cause) from error
-    with file:
+def open_source(source: FileLike) -> Iterator[IO[bytes]]:
+    """A seekable file, at its start."""
+    with ExitStack() as stack:
         try:
-            yield file if file.seekable() else io.BytesIO(file.read())
+            file = _opened(source, stack)
+        except OSError as error:
+            is_folder = (path := path_of(source)) and os.path.isdir(path)
+            cause = "it is a folder, not a file" if is_folder else error.strerror or str(error)
+            raise UnreadableFileError(cause) from error
+        try:
+            yield file
         except OSError as error:  # Such as a failing disk.
             if isinstance(error, ImgpcaError):
                 raise
             raise UnreadableFileError(f"it cannot be read: {error.strerror or error}") from error
 
 
+def _opened(source: FileLike, stack: ExitStack) -> IO[bytes]:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(source)
+    if isinstance(source, str | os.PathLike):
+        file = stack.enter_context(open(source, "rb"))  # noqa: SIM115
+        return file if file.seekable() else Stream(file)
+    if not is_file_object(source):
+        raise TypeError(f"a file is a path, bytes or a file object, not {type(source).__name__}")
+    if isinstance(source, Stream):
+        source.seek(0)
+        return source
+    stream = Stream(source)
+    if getattr(source, "seekable", bool)():
+        start = source.tell()
+        stack.callback(source.seek, start)  # So that it can be given to another call.
+        if start and not stream.peek(1):
+            raise OSError("the file object is at its end; rewind it with seek(0)")
+    return stream
+
+
 def path_of(source: object) -> Path | None:
     return Path(source) if isinstance(source, str | os.PathLike) else None
 
 
+def label_of(source: object) -> Path | str | None:
+    if isinstance(source, Stream):
+        return source.label
+    name = getattr(source, "name", None) if is_file_object(source) else None
+    return path_of(source) or path_of(name or None)
+
+
+def name_of(source: object) -> str:
+    """For a title."""
+    label = label_of(source)
+    return label.name if isinstance(label, Path) else ""
+
+
 def naming(source: object) -> AbstractContextManager[None]:
-    """The errors and warnings from within are about this source, if it is a file."""
-    return about("standard input" if isinstance(source, Piped) else path_of(source))
+    """The errors and warnings from within are about this source, if it has a name."""
+    return about(label_of(source))

@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from imgpca.api.compressing import SUFFIX
-from imgpca.api.describe import read_pca
 from imgpca.api.restoring import ORIGINAL, Restoring
-from imgpca.api.sources import PathLike, is_copy, is_image, origin_of
+from imgpca.api.sources import PathLike, is_copy, is_image, origin_of, read_pca
 from imgpca.archiving import markers
 from imgpca.archiving.deciding import Kept, Policy
 from imgpca.archiving.decompression import Decompression

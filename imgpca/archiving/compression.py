@@ -8,7 +8,6 @@ from pathlib import Path
 
 from imgpca.api import compressing
 from imgpca.api.compressing import SUFFIX, Settings
-from imgpca.api.describe import read_pca
 from imgpca.api.sources import (
     PathLike,
     is_copy,
@@ -16,6 +15,7 @@ from imgpca.api.sources import (
     is_pca,
     open_source,
     origin_of,
+    read_pca,
 )
 from imgpca.archiving import markers
 from imgpca.archiving.planning import Plan
@@ -32,7 +32,7 @@ from imgpca.errors import (
     option,
     warn,
 )
-from imgpca.image.formats import unsupported_kind
+from imgpca.image.formats import unsupported_kind, why_unsupported
 from imgpca.support.output import is_up_to_date
 from imgpca.support.walking import Entry
 
@@ -46,9 +46,11 @@ def compress_many(
     variance: float | None = None,
     quality: float | None = None,
     psnr: float | None = None,
+    ssim: float | None = None,
     max_bytes: int | None = None,
     max_error: float | Sequence[float] | None = None,
     relative_error: float | None = None,
+    lossless: bool = False,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
     patch: int | None = None,
@@ -74,7 +76,7 @@ def compress_many(
         Where the inputs' tree is mirrored. With None, each output goes beside its input.
     executor : concurrent.futures.Executor, optional
         Where the files are compressed, one core to a file. By default, on this machine's cores.
-    k, variance, quality, psnr, max_bytes, max_error, relative_error : optional
+    k, variance, quality, psnr, ssim, max_bytes, max_error, relative_error, lossless : optional
         The target, as in `encode`.
     effort, tune, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
         As in `encode`.
@@ -120,8 +122,7 @@ class Compression(Conversion):
             return result_of(path, "skipped", "already a .pca file")
         with suppress(ImgpcaError), open_source(path) as file:
             if kind := unsupported_kind(file):
-                cause = f"{kind} files are not supported"
-                return result_of(path, "skipped", cause, unsupported_format=kind)
+                return result_of(path, "skipped", why_unsupported(kind), unsupported_format=kind)
         return result_of(path, "skipped", "not an image")
 
     def outputs_for(self, source: Path, mirrored: Path) -> list[Path]:

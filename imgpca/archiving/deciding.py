@@ -11,7 +11,7 @@ import numpy as np
 from imgpca.api.compressing import SUFFIX, Report, report_on, with_source_format
 from imgpca.api.describe import describe
 from imgpca.api.restoring import ORIGINAL, Restoring
-from imgpca.api.sources import Piped, head_of, is_image, open_source, take_in
+from imgpca.api.sources import head_of, is_image, open_source, take_in
 from imgpca.codec.choosing import is_drawing
 from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
@@ -106,7 +106,7 @@ class Policy:
         height, width, _ = decoded.samples.shape
         whole = Decoded(decoded, whole_area(height, width), (height, width), is_salvaged=False)
         intake = Intake(Limits(self.max_pixels), is_stored=True)
-        back = take_in(Piped(restoring.saved(whole, suffix)), intake)
+        back = take_in(restoring.saved(whole, suffix), intake)
         before, after = picture.bands(), back.bands()
         if name != path:
             return "its name"

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.api.compressing import Report, report_on, shrunk_for_storing
-from imgpca.api.describe import describe, read_pca
-from imgpca.api.sources import head_of, origin_of, take_in
+from imgpca.api.describe import describe
+from imgpca.api.sources import head_of, origin_of, read_pca, take_in
 from imgpca.archiving.likeness import unlikeness
 from imgpca.codec.decoder import decode_in_full
 from imgpca.codec.encoder import erased_colours

@@ -35,6 +35,10 @@ class Plan:
             raise ValueError("copying the rest needs an output folder")
         self._operation = operation
         self._inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+        if not all(isinstance(each, str | os.PathLike) for each in self._inputs):
+            raise TypeError(
+                "outputs are named after their inputs, so give paths; `encode` takes bytes"
+            )
         self._folder = None if folder is None else Path(folder)
         self._avoided = self._folder and self._folder.resolve()
         self._recursive = recursive

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from imgpca.api.sources import Piped
 from imgpca.archiving.pool import FileResult, result_of
 from imgpca.errors import ImgpcaError, OutputError, OutputExistsError, noting_warnings, warn
 from imgpca.support.output import (
@@ -20,6 +19,7 @@ from imgpca.support.output import (
     remove,
     write_file,
 )
+from imgpca.support.streams import Stream
 from imgpca.support.walking import Entry, Sort
 
 
@@ -33,14 +33,14 @@ class FileTask(NamedTuple):
     """Those of the two that were there before the run. Nothing else is ever replaced."""
     makes_folders: bool = False
     is_named_output: bool = False
-    piped: Piped | None = None
+    piped: Stream | None = None
     send: Callable[[bytes], None] | None = None
     """Takes the result in place of the output file."""
     cause: str = ""
     """Why it is not converted, where the file alone does not show that."""
 
     @property
-    def source(self) -> Path | Piped:
+    def source(self) -> Path | Stream:
         return self.piped or self.entry.path
 
     def deliver(self, data: bytes, *, strips: bool = False) -> None:

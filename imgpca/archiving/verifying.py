@@ -9,8 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from imgpca.api.compressing import SUFFIX
-from imgpca.api.describe import read_pca
-from imgpca.api.sources import PathLike, is_copy, is_pca, naming, warn_of
+from imgpca.api.sources import PathLike, is_copy, is_pca, naming, read_pca, warn_of
 from imgpca.archiving import markers
 from imgpca.archiving.fidelity import examine
 from imgpca.archiving.planning import NO_DEVICES

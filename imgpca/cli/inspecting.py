@@ -1,13 +1,14 @@
 """The commands that only look: compare and info."""
 
+import json
 import os
 from pathlib import Path
 
 import click
 
 from imgpca.api.analysis import compare_pictures
-from imgpca.api.describe import Info, describe, read_pca
-from imgpca.api.sources import find_pictures, is_pca, load, naming
+from imgpca.api.describe import Info, describe
+from imgpca.api.sources import find_pictures, is_pca, load, naming, read_pca
 from imgpca.archiving.pairing import pair_files
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
@@ -18,6 +19,8 @@ from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
 from imgpca.support.checks import check_number
+
+_LONGEST = 200
 
 
 @click.command(short_help="Measure one image against another.")
@@ -98,7 +101,8 @@ def info(
             if check:
                 decode_in_full(data, Limits(max_pixels))
             printer.record(name, None, **vars(facts))
-            printer.table(name, _rows(facts) + [("Check", "decodes in full")] * check)
+            checked = [("Check", "decodes in full")] if check else []
+            printer.table(name, _rows(facts) + checked)
             described.append(facts)
     if recursive or len(names) > 1:
         printer.line(_totals(described, printer.counts["failed"]))
@@ -107,15 +111,17 @@ def info(
 def _totals(described: list[Info], failed: int) -> str:
     size = sum(facts.bytes for facts in described)
     pixels = sum(facts.width * facts.height for facts in described)
-    text = f"Total: {len(described):,} file{'s' * (len(described) != 1)}, {size:,} bytes"
+    text = f"Total: {len(described):,} {'file' if len(described) == 1 else 'files'}, {size:,} bytes"
     if pixels:
         text += f", {pixels / 1e6:,.1f} megapixels, {8 * size / pixels:.3f} bits a pixel"
     if described and all(facts.source_bytes for facts in described):
         text += f", from {sum(facts.source_bytes or 0 for facts in described):,} bytes"
-    return text + f"; {failed} more failed" * bool(failed)
+    return f"{text}; {failed} more failed" if failed else text
 
 
 def _rows(facts: Info) -> list[tuple[str, str]]:
+    held = {"alpha": facts.has_alpha, "a preview": facts.has_preview}
+    extras = [name for name, is_held in held.items() if is_held]
     rows = [
         ("Image", f"{facts.width}×{facts.height}, {facts.dtype}"),
         ("Bands", str(facts.bands)),
@@ -125,16 +131,13 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
             "Components",
             method_of(facts.method).module.describe(facts.components, facts.variance_kept),
         ),
-        (
-            "Carries",
-            ", ".join(
-                ["alpha"] * facts.has_alpha
-                + ["a preview"] * facts.has_preview
-                + list(facts.metadata)
-            )
-            or "nothing else",
-        ),
+        ("Carries", ", ".join([*extras, *facts.metadata]) or "nothing else"),
     ]
+    if facts.attrs is not None:
+        text = json.dumps(facts.attrs, ensure_ascii=False)
+        rows.append(
+            ("Attrs", text if len(text) <= _LONGEST else f"{text[:_LONGEST]}… (see --json)")
+        )
     if facts.max_error is not None:
         rows.append(("Error bound", f"{facts.max_error:g}"))
     if facts.source_hash:

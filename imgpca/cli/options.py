@@ -11,7 +11,6 @@ from typing import Any
 
 import click
 
-from imgpca.api.sources import Piped
 from imgpca.cli import streams
 from imgpca.cli.printing import Printer
 from imgpca.figures.study import check_ks
@@ -20,6 +19,7 @@ from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
 from imgpca.support.checks import parse_number
 from imgpca.support.output import check_output, write_file
+from imgpca.support.streams import Stream
 
 PIPE = "-"
 PATH = click.Path(readable=False)  # For shell completion. The library reports a bad path.
@@ -140,8 +140,8 @@ def checked(check: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
         raise click.UsageError(str(error)) from error
 
 
-def source_of(name: str) -> Path | Piped:
-    return Piped(sys.stdin.buffer.read()) if name == PIPE else Path(name)
+def source_of(name: str) -> Path | Stream:
+    return Stream(sys.stdin.buffer, "standard input") if name == PIPE else Path(name)
 
 
 def names_folder(name: str | None) -> bool:

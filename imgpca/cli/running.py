@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import click
 
 from imgpca.api.compressing import SUFFIX, Report
-from imgpca.api.sources import Piped
 from imgpca.archiving.planning import Plan
 from imgpca.archiving.pool import FileResult, FileWork, Observer, Step, run_in_order
 from imgpca.archiving.tasks import Conversion, FileTask
 from imgpca.cli import options, streams
 from imgpca.cli.options import PIPE
 from imgpca.cli.printing import Printer
+from imgpca.support.streams import Stream
 from imgpca.support.walking import Entry
 
 unsaid_warnings: dict[Path, tuple[str, ...]] = {}
@@ -69,7 +69,7 @@ def plan(
         Path(output),
         earlier=(Path(output),) if output != PIPE and os.path.lexists(output) else (),
         is_named_output=output != PIPE,
-        piped=source if isinstance(source, Piped) else None,
+        piped=source if isinstance(source, Stream) else None,
         send=streams.send if output == PIPE else None,
     )
     return Batch([FileWork(Path(name), partial(operation, task))], 1, {Path(name)}, output)

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from imgpca.api.compressing import Report, Settings, closeness
-from imgpca.api.restoring import FORMAT_NAMES, ORIGINAL, Restoring
+from imgpca.api.restoring import FORMAT_NAMES, Restoring
 from imgpca.archiving.compression import Compression
 from imgpca.archiving.decompression import Decompression
 from imgpca.cli import options, running
@@ -15,7 +15,6 @@ from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.excerpts import Box, Excerpt
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
-from imgpca.image.writing import check_suffix
 from imgpca.support import wording
 
 
@@ -29,8 +28,12 @@ from imgpca.support import wording
     "-q", "--quality", type=float, metavar="N", help=f"1 to 100.  [default: {DEFAULT_QUALITY}]"
 )
 @click.option("--psnr", type=float, metavar="DB", help="Reach this PSNR.")
+@click.option("--ssim", type=float, metavar="F", help="Reach this SSIM, like 0.95.")
 @click.option(
-    "--max-bytes", type=options.parse_size, metavar="SIZE", help="Fit in this: 40K, 1.5MB."
+    "--max-bytes",
+    type=options.parse_size,
+    metavar="SIZE",
+    help="Fill this: 40K, 1.5MB. With -q, only a cap.",
 )
 @click.option(
     "--max-error",
@@ -76,8 +79,9 @@ def compress(
 ) -> None:
     """Compress images to .pca files, and measure what they decode to.
 
-    Give one target at most. -k and --variance store the image's own top components, which is
-    instructive; the others use learned bases on small blocks, which is far smaller.
+    Give one target at most, or -q with --max-bytes. -k and --variance store the image's own top
+    components, which is instructive; the others use learned bases on small blocks, which is far
+    smaller.
 
     \b
     Examples:
@@ -168,9 +172,7 @@ def decompress(
     operation = Decompression(restoring, force=force)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
     if planned.output and planned.output != PIPE:
-        named = options.checked(check_suffix, Path(planned.output).suffix)
-        if form not in (None, ORIGINAL) and check_suffix(f".{form}") is not named:
-            raise click.UsageError(f"--format {form} does not suit the name {planned.output}")
+        options.checked(restoring.checked_suffix, Path(planned.output))
     for result in running.run(printer, operation, planned, jobs, "Decompressing"):
         printer.line(f"{result.input} → {result.output}")
     if not planned.is_one_file:

@@ -19,7 +19,7 @@ from imgpca.codec.file.tile_checks import with_checks
 from imgpca.codec.methods import METHODS, Method
 from imgpca.codec.mixed.areas import has_text_and_photos
 from imgpca.codec.patterns import method as patterns
-from imgpca.codec.request import EncodeRequest
+from imgpca.codec.request import EncodeRequest, similarity
 from imgpca.codec.samples.forms import band_bounds, by_rank, requests_for
 from imgpca.codec.samples.remainder import broken_samples, remainder_sections
 from imgpca.codec.target import Promise, Target
@@ -55,6 +55,10 @@ class Candidate:
         wanted = self.original.samples
         return metrics.psnr(wanted, self.samples, metrics.peak_of(wanted), self.original.valid)
 
+    @cached_property
+    def ssim(self) -> float:
+        return similarity(self.original, self.samples)
+
 
 def best_candidate(
     picture: Picture, target: Target, *, spare: int = 0, is_part: bool = False
@@ -82,6 +86,8 @@ def _keeps(offer: Candidate, target: Target) -> bool:
         return len(offer.data) <= target.max_bytes
     if target.psnr:
         return offer.psnr >= target.psnr
+    if target.ssim:
+        return offer.psnr == math.inf or offer.ssim >= target.ssim
     if (bounds := band_bounds(offer.original, target)) is not None:
         return not broken_samples(offer.original, offer.samples, bounds).any()
     return offer.method.is_exact or offer.method.defines is target.promise
@@ -111,7 +117,8 @@ def _may_lose_to_exact(best: Candidate | None, target: Target) -> bool:
     """Past some point, a lossy file is larger than an exact one, or cannot be made at all."""
     if best is None:
         return not target.max_bytes
-    if best.method.is_exact or not (target.psnr or target.max_bytes or (target.quality or 0) > 90):
+    is_open_ended = target.promise in Promise.CLOSENESS | Promise.SIZE or (target.quality or 0) > 90
+    if best.method.is_exact or not is_open_ended:
         return False
     own = (body for tag, body in unpack(best.data).items() if tag in best.method.layout.versions)
     size = target.max_bytes or sum(map(len, own))

@@ -43,11 +43,13 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     height, width, channels = picture.samples.shape
     # Top-k has none: a preview of the original would show what its few components leave out.
     with_preview &= height * width >= _LEAST_PIXELS and channels <= 4 and not target.is_top_k
-    rest = picture.metadata.jpeg_rest
-    if rest and len(rest.segments + rest.trailer) > _REST_SHARE * (target.max_bytes or math.inf):
-        warn(f"not kept in so few bytes: {', '.join(rest.names)}")
-        picture = picture.with_metadata(jpeg_rest=None)
-    chosen = _finished(picture, target, with_preview)
+    is_capped = target.quality and target.max_bytes
+    first = replace(target, max_bytes=None) if is_capped else target
+    chosen = _finished(picture if is_capped else _fit_for(picture, target), first, with_preview)
+    if is_capped and len(chosen.data) > (target.max_bytes or 0):
+        if (lighter := _fit_for(picture, target)) is not picture:
+            return encode_picture(lighter, target, with_preview=with_preview)
+        chosen = _finished(picture, replace(target, quality=None), with_preview)
     if picture.lossy_source and target.is_default:
         budget, note = cap_at_source_size(picture.lossy_source, len(chosen.data))
         if budget:
@@ -59,6 +61,15 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     for each in chosen.notes:
         warn(each)
     return chosen
+
+
+def _fit_for(picture: Picture, target: Target) -> Picture:
+    """Without a JPEG's gain map or video, if that would take much of the budget."""
+    rest = picture.metadata.jpeg_rest
+    if rest and len(rest.segments + rest.trailer) > _REST_SHARE * (target.max_bytes or math.inf):
+        warn(f"not kept in so few bytes: {', '.join(rest.names)}")
+        return picture.with_metadata(jpeg_rest=None)
+    return picture
 
 
 def erased_colours() -> Loss:

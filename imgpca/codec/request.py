@@ -15,6 +15,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections
 from imgpca.codec.container.tiling import Area
 from imgpca.codec.target import Target
+from imgpca.errors import TargetError, option
 from imgpca.image.arrays.gaps import avoid_nodata
 from imgpca.image.arrays.patches import sample_patches
 from imgpca.image.picture import Picture
@@ -89,6 +90,14 @@ class EncodeRequest:
         )
         small = Picture(some, is_rgb=picture.is_rgb, gaps=gaps)
         return replace(self, picture=small, target=replace(self.target, effort=1))
+
+
+def similarity(original: Picture, samples: NDArray[Any]) -> float:
+    peak = metrics.peak_of(original.samples, original.valid)
+    if (found := metrics.ssim(original.samples, samples, peak, original.valid)) is None:
+        side = metrics.SSIM_WINDOW
+        raise TargetError(f"it has no SSIM, which needs {side}×{side} pixels; try {option('psnr')}")
+    return found
 
 
 @dataclass

@@ -22,16 +22,18 @@ class Promise(Flag):
 
     TOP_K = auto()
     QUALITY = auto()
-    PSNR = auto()
+    CLOSENESS = auto()
+    """A PSNR or an SSIM."""
     SIZE = auto()
     BOUND = auto()
 
 
-_PROMISES = {
+PROMISES = {
     "k": Promise.TOP_K,
     "variance": Promise.TOP_K,
     "quality": Promise.QUALITY,
-    "psnr": Promise.PSNR,
+    "psnr": Promise.CLOSENESS,
+    "ssim": Promise.CLOSENESS,
     "max_bytes": Promise.SIZE,
     "max_error": Promise.BOUND,
     "relative_error": Promise.BOUND,
@@ -50,10 +52,11 @@ class Target:
     tune: str | None = None
     patch: int | None = None
     relative_error: float | None = None
+    ssim: float | None = None
 
     def __post_init__(self) -> None:
         given = self._given
-        if len(given) > 1:
+        if len(given) > 1 and given.keys() != {"quality", "max_bytes"}:
             listed = " and ".join(option(name, value) for name, value in given.items())
             raise ValueError(f"give one target at a time, not {listed}")
         for name, value in given.items():
@@ -82,11 +85,11 @@ class Target:
 
     @property
     def _given(self) -> dict[str, Any]:
-        return {name: value for name in _PROMISES if (value := getattr(self, name)) is not None}
+        return {name: value for name in PROMISES if (value := getattr(self, name)) is not None}
 
     @property
     def promise(self) -> Promise:
-        return _PROMISES[next(iter(self._given), "quality")]
+        return PROMISES[next(iter(self._given), "quality")]
 
     @property
     def is_default(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from imgpca.api.sources import ImageLike, load, naming, path_of
+from imgpca.api.sources import ImageLike, load, name_of, naming
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits
@@ -28,7 +28,7 @@ def grid(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
         An array has shape (H, W), (H, W, C) or any other. It is never changed.
     ks : int or iterable of int
         How many components each picture keeps. With `patch`, the default is a smaller set.
@@ -59,9 +59,8 @@ def grid(
     from imgpca.figures.comparison import draw_grid
 
     ks = check_ks(ks, patch)
-    path = path_of(image)
     intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     with naming(image):
         picture = load(image, intake, with_origin=True)
         study = study_of(picture, ks, patch)
-    return draw_grid(study, path.name if path else "", errors=errors, crops=crops)
+    return draw_grid(study, name_of(image), errors=errors, crops=crops)

@@ -1,7 +1,9 @@
 """Tells an image file's format from its first bytes, and reads it."""
 
+import io
 import logging
 import re
+from dataclasses import replace
 from typing import IO
 
 from PIL import Image
@@ -12,9 +14,11 @@ from imgpca.errors import (
     LimitError,
     UnreadableFileError,
     UnsupportedFileError,
+    collect_warnings,
 )
-from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind
+from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind, why_unsupported
 from imgpca.image.intake import Intake, MalformedError
+from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 
 # The decoders tell a kind that they lack from damage only by their words.
@@ -25,13 +29,40 @@ for _name in ("imagecodecs", "tifffile"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
+class _WithinLimitsError(ImgpcaError):
+    pass
+
+
+class _OnlyTheSize(Limits):
+    """Stops a reader as soon as it has found the picture's size."""
+
+    def check(self, height: int, width: int, channels: int) -> None:
+        super().check(height, width, channels)
+        if height * width > 1:
+            raise _WithinLimitsError
+
+
+def check_stated_size(head: bytes, intake: Intake) -> None:
+    """Refuse a file by its first bytes alone, if they state a size that is past the limits."""
+    try:
+        with collect_warnings():
+            if form := format_of(head):
+                form.read(
+                    io.BytesIO(head), replace(intake, limits=_OnlyTheSize(**vars(intake.limits)))
+                )
+    except LimitError:
+        raise
+    except Exception:  # It is cut short, of course. What else is wrong, the whole file will show.
+        return
+
+
 def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
     head = file.read(HEAD_SIZE)
     file.seek(0)
     form = format_of(head)
     if form is None:
         if kind := unsupported_kind(file):
-            raise UnsupportedFileError(f"{kind} files are not supported; export it as PNG or TIFF")
+            raise UnsupportedFileError(why_unsupported(kind))
         raise UnreadableFileError("not an image in a known format" if head else "the file is empty")
     try:
         picture = form.read(file, intake)

@@ -82,24 +82,15 @@ class _PcaFile(ImageFile.ImageFile):
         self.info |= {name: value for name, value in zip(_INFO, fields, strict=True) if value}
         self.tile = [ImageFile._Tile(_FORMAT, (0, 0, *self.size), 0, (self.size, None))]
 
-    def _has_preview_for(self, size: tuple[float, float] | None) -> bool:
-        """Whether it is as large as the picture would be if it were fitted into `size`."""
-        preview = self._preview_size
-        return bool(
-            preview and size and self.tile and (preview[0] >= size[0] or preview[1] >= size[1])
-        )
-
     def draft(
         self, mode: str | None, size: tuple[int, int] | None
     ) -> tuple[str, tuple[int, int, float, float]] | None:
-        if not (self._has_preview_for(size) and self._preview_size):
+        """As for a JPEG, neither side goes below what is asked for."""
+        preview = self._preview_size
+        if not (preview and size and self.tile and preview[0] >= size[0] and preview[1] >= size[1]):
             return None
-        self.tile = [
-            ImageFile._Tile(
-                _FORMAT, (0, 0, *self._preview_size), 0, (self.size, max(self._preview_size))
-            )
-        ]
-        self._size = self._preview_size
+        self.tile = [ImageFile._Tile(_FORMAT, (0, 0, *preview), 0, (self.size, max(preview)))]
+        self._size = preview
         self._preview_size = None
         return self.mode, (0, 0, *self.size)
 
@@ -109,10 +100,17 @@ class _PcaFile(ImageFile.ImageFile):
         resample: Image.Resampling = Image.Resampling.BICUBIC,
         reducing_gap: float | None = 2.0,
     ) -> None:
-        """Pillow would ask `draft` for twice the size, though a preview is well filtered."""
-        if reducing_gap and self._has_preview_for(size):
-            reducing_gap = 1
+        """Pillow would ask `draft` for twice the whole box, though a preview is well filtered."""
+        if reducing_gap and self._preview_size:
+            width, height = self._preview_size
+            if width >= size[0] or height >= size[1]:  # So it is as large as the result.
+                self.draft(None, self._preview_size)
         super().thumbnail(size, resample, reducing_gap)
+
+    def load_seek(self, position: int) -> None:
+        """That this exists tells `ImageFile.Parser` to wait for the whole file."""
+        assert self.fp is not None
+        self.fp.seek(position)
 
 
 class _PcaDecoder(ImageFile.PyDecoder):

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -12,11 +12,13 @@ from zarr.abc.codec import ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin
 from zarr.abc.store import ByteSetter
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
+from zarr.core.codec_pipeline import BatchedCodecPipeline
+from zarr.registry import get_pipeline_class
 
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import DamagedFileError
+from imgpca.errors import DamagedFileError, warn
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.arrays.gaps import bits_of, nodata_as
 from imgpca.image.limits import MAX_BANDS, Limits
@@ -24,6 +26,10 @@ from imgpca.image.picture import check_array, from_array, with_missing
 from imgpca.support import threads
 
 NAME = "imgpca"
+_STORED_EXACTLY = (
+    "this Zarr pipeline does not tell a codec when a write is part of a chunk, so to keep the bound"
+    " the chunks are stored exactly; Zarr's BatchedCodecPipeline gives a much smaller store"
+)
 Result = TypeVar("Result")
 
 
@@ -37,6 +43,10 @@ async def _on_one_core(work: Callable[..., Result], *arguments: Any) -> Result:
     return await asyncio.to_thread(run)
 
 
+def _pipeline_tells_of_parts() -> bool:
+    return issubclass(get_pipeline_class(), BatchedCodecPipeline)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     """Lossless unless given a bound. The options are those of `imgpca.encode`."""
@@ -48,6 +58,7 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     nodata: float | None = None
     channel_axis: int | None = None
     effort: int = DEFAULT_EFFORT
+    _is_told_of_parts: bool = field(default=True, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         bounds = self._target.max_error
@@ -69,9 +80,13 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
         given = {
             name: np.asarray(value).tolist()
             for name, value in vars(self).items()
-            if value is not None
+            if value is not None and not name.startswith("_")
         }
         return {"name": NAME, "configuration": given}
+
+    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
+        """Zarr picks an array's pipeline as it opens it, and a shard's at each write."""
+        return replace(self, _is_told_of_parts=_pipeline_tells_of_parts())
 
     def validate(self, *, shape: tuple[int, ...], dtype: Any, chunk_grid: Any) -> None:
         check_array((1,) * len(shape), dtype.to_native_dtype(), self.channel_axis)
@@ -81,7 +96,13 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         chunk = chunk_data.as_numpy_array()
-        data = await _on_one_core(self._encode, chunk, chunk_spec.fill_value, self._target)
+        target = self._target
+        is_told = self._is_told_of_parts and _pipeline_tells_of_parts()
+        if not is_told and (np.any(self.max_error) or self.relative_error):
+            # It may hold decoded samples, which have used up their error.
+            warn(_STORED_EXACTLY)
+            target = Target(max_error=0, effort=self.effort)
+        data = await _on_one_core(self._encode, chunk, chunk_spec.fill_value, target)
         return chunk_spec.prototype.buffer.from_bytes(data)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:

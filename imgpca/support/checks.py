@@ -13,6 +13,7 @@ _RANGES: dict[str, _Range] = {
     "variance": ("a share above 0 and up to 1, like 0.95", lambda number: 0 < number <= 1),
     "quality": ("from 1 to 100", lambda number: 1 <= number <= 100),
     "psnr": _POSITIVE,
+    "ssim": ("above 0 and up to 1, like 0.95", lambda number: 0 < number <= 1),
     "data_range": _POSITIVE,
     "max_error": _FROM_ZERO,
     "sigma": _FROM_ZERO,

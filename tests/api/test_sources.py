@@ -47,7 +47,7 @@ def test_other_types_whose_values_fit(dtype):
     [
         (np.zeros((0, 5)), ValueError, "shape"),
         (np.zeros((2, 2), complex), TypeError, "complex"),
-        (b"bytes", TypeError, "a path, a PIL image or an array"),
+        ({"a": 1}, TypeError, "a file, a PIL image or an array"),
         ("missing.png", imgpca.UnreadableFileError, "missing.png: No such file"),
     ],
 )

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageFile
 
 import imgpca
 from tests.samples import GREY, PHOTO, PROFILE, cube, with_alpha
@@ -68,3 +68,13 @@ def test_gps_that_the_caller_deleted_is_not_written(suffix, way):
     assert 34853 not in found.getexif()
     assert b"GPS" not in found.info.get("xmp", b"")
     assert suffix == "tif" or found.getexif()[315] == "Artist"
+
+
+def test_a_parser_takes_the_file_in_pieces():
+    imgpca.register_pillow()
+    data = imgpca.encode(PHOTO, k=9)
+    for size in (100, len(data)):
+        parser = ImageFile.Parser()
+        for start in range(0, len(data), size):
+            parser.feed(data[start : start + size])
+        assert_array_equal(parser.close(), imgpca.decode(data))

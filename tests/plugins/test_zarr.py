@@ -3,6 +3,7 @@ import pytest
 import zarr
 from numpy.testing import assert_array_equal
 
+import imgpca
 from tests.samples import cube, largest_error, python
 
 DATA = np.moveaxis(cube(21, 30, 5), 2, 0)
@@ -121,3 +122,28 @@ for _ in range(3):
 done = True
 """
     assert python(code, IMGPCA_THREADS="1").split() == [str(total)] * 3
+
+
+@pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
+@pytest.mark.parametrize("when", ["open", "write", "open and write"])
+@pytest.mark.parametrize("shards", [None, (5, 42, 30)])
+def test_the_bound_holds_under_the_fused_pipeline(shards, when):
+    if not hasattr(zarr.core.codec_pipeline, "FusedCodecPipeline"):
+        pytest.skip("it came with Zarr 3.5")
+
+    def pipeline_for(step):
+        name = "Fused" if step in when else "Batched"
+        return zarr.config.set(
+            {"codec_pipeline.path": f"zarr.core.codec_pipeline.{name}CodecPipeline"}
+        )
+
+    stored(DATA, DATA.shape, shards, max_error=4)
+    with pipeline_for("open"):
+        array = zarr.open("a.zarr")["data"]
+    with pipeline_for("write"):
+        for row in range(15):
+            array[:, row] = DATA[:, row]
+        assert 0 < largest_error(array[...], DATA) <= 4
+        if when == "open and write":
+            with pytest.warns(imgpca.ImgpcaWarning, match="stored exactly"):
+                array[...] = DATA

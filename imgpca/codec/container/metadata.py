@@ -11,6 +11,7 @@ from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiff_layout import layout_bytes, read_layout
 from imgpca.errors import LimitError, warn
 from imgpca.image.limits import METADATA_LIMIT
+from imgpca.image.metadata.attrs import attrs_in
 from imgpca.image.metadata.carried import DIGEST_SIZE, JpegRest, Metadata, Origin
 from imgpca.image.metadata.exif import dpi_of
 
@@ -22,6 +23,7 @@ _BYTE_FIELDS = {
     Tag.IPTC: "iptc",
     Tag.PNG_CHUNKS: "png_chunks",
     Tag.TIFF_TAGS: "tiff_tags",
+    Tag.ATTRS: "attrs",
 }
 
 
@@ -82,6 +84,15 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
         warn(f"its TIFF tags are damaged, and are ignored: {error}")
         return replace(metadata, tiff_tags=b"")
     return metadata
+
+
+def read_attrs(sections: Sections) -> dict[str, Any] | None:
+    if Tag.ATTRS in sections:
+        try:
+            return attrs_in(inflate(sections[Tag.ATTRS], METADATA_LIMIT))
+        except ValueError:
+            warn("its attrs are damaged, and are ignored")
+    return None
 
 
 def _origin_bytes(origin: Origin) -> bytes:

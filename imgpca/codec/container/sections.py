@@ -56,6 +56,7 @@ class Tag(IntEnum):
     PREVIEW = ord("v")
     JPEG_REST = ord("j")
     ARCHIVED_AS = ord("q")
+    ATTRS = ord("a")
 
 
 class Sections(dict[int, bytes]):

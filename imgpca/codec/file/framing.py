@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 
 from imgpca.codec.container.fields import Reader, damaged
 from imgpca.codec.container.header import Header, read_header
@@ -46,6 +47,15 @@ def unpack(data: bytes) -> Sections:
     if not 1 <= version <= VERSION:
         raise UnsupportedFileError(f"the file is format version {version}; upgrade imgpca")
     return _read_sections(reader, version)
+
+
+def stated_shape(head: bytes) -> tuple[int, int, int] | None:
+    """From the first bytes of a file, if it is a `.pca` file and they hold its header."""
+    with suppress(UnreadableFileError):
+        reader = Reader(head)
+        if reader.take(len(MAGIC)) == MAGIC and reader.take(2)[1] == Tag.HEADER:
+            return read_header(reader.chunk()).shape
+    return None
 
 
 def _read_sections(reader: Reader, version: int = VERSION) -> Sections:

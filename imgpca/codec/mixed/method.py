@@ -20,6 +20,7 @@ from imgpca.image.picture import Picture
 
 LAYOUT = Layout({Tag.PHOTOS: 3}, may_be_part=False)
 decode = patterns.decode  # The decoder then lays the photos on the page.
+_LEAST_SSIM = 0.8  # However little of the page a photo is.
 
 
 def suits(request: EncodeRequest) -> bool:
@@ -52,9 +53,13 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
 
     target = request.target
     left = sum(each.is_photo.size for each in found)
-    if target.psnr:  # The page adds no error, which leaves the photos more.
-        share = left / page[:, :, 0].size
+    share = left / page[:, :, 0].size  # The page adds no error, which leaves the photos more.
+    if target.psnr:
         target = replace(target, psnr=max(target.psnr + 10 * math.log10(share), 1))
+    if target.ssim:
+        target = replace(
+            target, ssim=max(1 - (1 - target.ssim) / share, min(target.ssim, _LEAST_SSIM))
+        )
     colour = Metadata(profile=picture.metadata.profile, png_colour=picture.metadata.png_colour)
     for index, (area, is_photo) in reversed(list(enumerate(found))):
         samples = fill_smoothly(picture.samples[area], is_photo[:, :, None])

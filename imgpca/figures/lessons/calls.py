@@ -1,21 +1,21 @@
 """The public plots. Matplotlib is slow to import, so it loads at the first call."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from imgpca.api.describe import read_pca
 from imgpca.api.eigenimages import ImageBasis
 from imgpca.api.sources import (
     ImageLike,
     PathLike,
-    Piped,
-    Source,
-    is_pca,
+    is_file,
     load,
+    name_of,
     naming,
+    open_source,
     path_of,
 )
 from imgpca.bands import BandDecomposition
@@ -163,7 +163,7 @@ def plot_scores(
     return figure
 
 
-def plot_bases(image: Source, *, max_pixels: int | None = None) -> "Figure":
+def plot_bases(image: ImageLike, *, max_pixels: int | None = None) -> "Figure":
     """Compare three bases on one image: the PCA of its columns, that of its patches, and the DCT.
 
     One chart has PSNR against the numbers stored. Another has it against the bytes of real files,
@@ -172,7 +172,7 @@ def plot_bases(image: Source, *, max_pixels: int | None = None) -> "Figure":
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
 
@@ -187,12 +187,11 @@ def plot_bases(image: Source, *, max_pixels: int | None = None) -> "Figure":
     """
     from imgpca.figures.lessons.bases import draw_bases
 
-    path = path_of(image)
-    return draw_bases(load(image, Limits(max_pixels)), path.name if path else "")
+    return draw_bases(load(image, Limits(max_pixels)), name_of(image))
 
 
 def explain(
-    image_or_pca_file: ImageLike | bytes,
+    image_or_pca_file: ImageLike,
     *,
     k: int | None = None,
     patch: int | None = None,
@@ -203,7 +202,7 @@ def explain(
 
     Parameters
     ----------
-    image_or_pca_file : path, PIL image, array or bytes
+    image_or_pca_file : file, PIL image or array
         With any of the next three options, a `.pca` file is taken as the image that it holds.
     k : int, optional
         How many components to rebuild from. By default, those that hold 99% of the variance.
@@ -223,23 +222,22 @@ def explain(
     --------
     >>> figure = imgpca.explain("images/camera.png", patch=8)
     """
-    source = image_or_pca_file
     intake = Intake(pca_limits(max_pixels, patch), gray=gray)
-    return explain_source(Piped(source) if isinstance(source, bytes) else source, k, patch, intake)
+    return explain_source(image_or_pca_file, k, patch, intake)
 
 
-def explain_source(source: Source, k: int | None, patch: int | None, intake: Intake) -> "Figure":
+def explain_source(source: ImageLike, k: int | None, patch: int | None, intake: Intake) -> "Figure":
     from imgpca.figures.lessons.anatomy import draw_anatomy
     from imgpca.figures.lessons.steps import draw_steps
 
-    path = path_of(source)
-    file: Path | Piped | None = path if path and is_pca(path) else None
-    if isinstance(source, Piped) and source.data.startswith(MAGIC):
-        file = source
-    name = path.name if path else ""
-    with naming(source):
-        if file is not None and not (k is not None or patch or intake.gray):
-            return draw_anatomy(read_pca(file), name, Limits(intake.limits.max_pixels))
+    name = name_of(source)
+    with naming(source), ExitStack() as stack:
+        if is_file(source) and k is None and not (patch or intake.gray):
+            source = file = stack.enter_context(open_source(source))  # A stream is read only once.
+            is_pca = file.read(len(MAGIC)) == MAGIC
+            file.seek(0)
+            if is_pca:
+                return draw_anatomy(file.read(), name, Limits(intake.limits.max_pixels))
         return draw_steps(load(source, intake), name, patch, k)
 
 
@@ -256,7 +254,7 @@ def animate(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : file, PIL image or array
         An array has shape (H, W), (H, W, C) or any other. It is never changed.
     output : path
         A `.gif`, `.webp` or `.png` file.

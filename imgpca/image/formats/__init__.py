@@ -1,7 +1,10 @@
 """The one table of image formats. Each is a module with its reading and its writing."""
 
+import os
 import re
+import zlib
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from PIL import Image
@@ -40,7 +43,18 @@ FORMATS = (
 BY_NAME = {form.name: form for form in FORMATS}
 BY_SUFFIX = {suffix: form for form in FORMATS for suffix in form.suffixes}
 
+_SCIENTIFIC = {
+    "ENVI": rb"ENVI\s",
+    "FITS": rb"SIMPLE  =",
+    "HDF4": rb"\x0e\x03\x13\x01",
+    "HDF5 or NetCDF": rb"\x89HDF",
+    "NetCDF": rb"CDF[\x01\x02\x05]",
+    "NIfTI": rb"(\x5c\x01\0\0|\0\0\x01\x5c).{340}n[+i]1\0|....n[+i]2\0\r\n",
+}
+_LONGEST_MARK = 348
+_ENVI_SUFFIXES = ("", ".bil", ".bin", ".bip", ".bsq", ".dat", ".envi", ".img", ".raw")
 _UNSUPPORTED = {
+    **_SCIENTIFIC,
     "camera raw": rb"IIR[OS]|MMOR|IIU\0|FUJIFILMCCD|....ftypcrx |II.{4}HEAPCCDR|FOVb|\0MRM",
     "JPEG XL": rb"\xff\x0a|\0\0\0\x0cJXL ",
     "JPEG XR": rb"II\xbc",
@@ -50,9 +64,7 @@ _UNSUPPORTED = {
     "Radiance HDR": rb"#\?(RADIANCE|RGBE)",
     "PAM": rb"P7\s+(#|WIDTH|HEIGHT|DEPTH)",
     "colour PFM": rb"PF\s+\d",
-    "FITS": rb"SIMPLE  =",
     "DICOM": rb".{128}DICM",
-    "HDF5 or NetCDF": rb"\x89HDF|CDF[\x01\x02]",
     "DirectDraw Surface": rb"DDS \x7c",
     "icon": rb"\0\0\x01\0[^\0]\0|icns",
     "PDF": rb"%PDF-",
@@ -69,9 +81,31 @@ def format_of(head: bytes) -> Format | None:
 def unsupported_kind(file: IO[bytes]) -> str | None:
     """The name of an image format that is not in the table, if the file is in one."""
     file.seek(0)
-    head = file.read(HEAD_SIZE)
-    found = (kind for kind, mark in _UNSUPPORTED.items() if re.match(mark, head, re.DOTALL))
-    return next(found, None) or _name_from_pillow(file, head)
+    head = marked = file.read(_LONGEST_MARK + 4096)
+    with suppress(zlib.error):  # NIfTI and FITS are often gzipped.
+        marked = zlib.decompressobj(wbits=31).decompress(head, _LONGEST_MARK)
+    found = (kind for kind, mark in _UNSUPPORTED.items() if re.match(mark, marked, re.DOTALL))
+    return next(found, None) or _envi_beside(file) or _name_from_pillow(file, head)
+
+
+def why_unsupported(kind: str) -> str:
+    if kind in _SCIENTIFIC:
+        return (
+            f'{kind} files are not supported; see "Other formats" in docs/science.md for a recipe'
+        )
+    return f"{kind} files are not supported; export it as PNG or TIFF"
+
+
+def _envi_beside(file: IO[bytes]) -> str | None:
+    """Its samples are a bare file, which only the header beside it tells from any other."""
+    name = getattr(file, "name", None)
+    stem, suffix = os.path.splitext(name) if isinstance(name, str) else ("", None)
+    if suffix is not None and suffix.lower() in _ENVI_SUFFIXES:
+        for header in map(Path, (f"{name}.hdr", f"{stem}.hdr", f"{stem}.HDR")):
+            if os.path.isfile(header):
+                with suppress(OSError), header.open("rb") as text:
+                    return "ENVI" if text.read(4) == b"ENVI" else None
+    return None
 
 
 def _name_from_pillow(file: IO[bytes], head: bytes) -> str | None:

@@ -10,9 +10,9 @@ import numpy as np
 from imgpca.errors import warn
 from imgpca.image.conversion import stretch, to_8_bits, unstretch
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.formats.heif import account, colour_of
+from imgpca.image.formats.heif import account, colour_of, items_within
 from imgpca.image.intake import Intake, settle, upright_picture
-from imgpca.image.metadata import boxes, chunks, exif
+from imgpca.image.metadata import chunks, exif
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import metadata_of, open_header, saved, to_pillow
@@ -26,8 +26,8 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     from PIL.AvifImagePlugin import AvifImageFile
 
     data = file.read()
+    items = items_within(data, intake)
     image = open_header(AvifImageFile, io.BytesIO(data), intake)
-    items = boxes.read_items(data)
     frames = getattr(image, "n_frames", 1)
     intake.reads_one_of(frames)
     if items.others:

@@ -18,6 +18,15 @@ _STRUCTURE = (b"hdlr", b"dinf", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"i
 _PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op a1lx lsel".split()
 
 
+def items_within(data: bytes, intake: Intake) -> boxes.Items:
+    """Unlike the libraries, this finds the size in a file that has not all arrived."""
+    items = boxes.read_items(data)
+    if extent := items.property(b"ispe"):
+        width, height = struct.unpack_from(">II", extent, 4)
+        intake.limits.check(height, width, 3)
+    return items
+
+
 def colour_of(items: boxes.Items, intake: Intake) -> bytes:
     """The `nclx` colour as a cICP chunk."""
     if any(items.property(name).strip(b"\0") for name in (b"clli", b"mdcv")):
@@ -77,6 +86,7 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
             "HEIC needs the optional extra imgpca[heic]; get it with: pip install pi-heif"
         ) from None
     data = file.read()
+    items = items_within(data, intake)
     # Its own way to 16 bits is a shift, which leaves white grey.
     heif = pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     intake.limits.check(heif.size[1], heif.size[0], 3 + heif.has_alpha)
@@ -90,7 +100,6 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         pixels = stretch(pixels, white)
     if heif.premultiplied_alpha:  # Lossy coding leaves some colours a little above their alpha.
         pixels = unpremultiply(np.minimum(pixels, pixels[:, :, -1:]), intake)
-    items = boxes.read_items(data)
     metadata = Metadata(
         profile=heif.info.get("icc_profile") or b"",
         exif=heif.info.get("exif") or b"",

@@ -242,5 +242,10 @@ def _for_a_palette(extra: list[Chunk], body: list[Chunk]) -> tuple[list[Chunk], 
 
 
 FORMAT = Format(
-    "PNG", rb"\x89PNG", (".png", ".apng"), read, write, ~(Kind.TIFF_TAGS | Kind.JPEG_REST)
+    "PNG",
+    rb"\x89PNG",
+    (".png", ".apng"),
+    read,
+    write,
+    ~(Kind.TIFF_TAGS | Kind.JPEG_REST | Kind.ATTRS),
 )

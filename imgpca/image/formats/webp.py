@@ -42,9 +42,9 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     import imagecodecs
 
     data = file.read()
+    intake.limits.check(*_size(data[12:16], data[20:30]), 4)
     found = list(_chunks(data))
     names = [name for name, _ in found]
-    intake.limits.check(*_size(*found[0]), 4)
     intake.reads_one_of(names.count(b"ANMF"))
     fields: dict[str, Any] = {}
     end = 12

@@ -49,6 +49,7 @@ class Kind(Flag):
     PALETTE = auto()
     PHOTOSHOP = auto()
     JPEG_REST = auto()
+    ATTRS = auto()
 
 
 @dataclass(frozen=True)
@@ -158,6 +159,8 @@ class Metadata:
     shrunk_from: tuple[int, int] | None = None
     """The source's height and width, if the picture was shrunk before it was compressed."""
     jpeg_rest: JpegRest | None = None
+    attrs: bytes = b""
+    """A user's own facts, as JSON."""
     archived_as: bytes | None = None
     """What `archive` was asked for, so that it can tell when a file is out of date."""
 
@@ -179,6 +182,7 @@ class Metadata:
             Item(Kind.XMP, "the XMP", self.xmp),
             Item(Kind.IPTC, "the IPTC", self.iptc),
             Item(Kind.DPI, "the DPI", self.dpi and struct.pack("2f", *self.dpi)),
+            Item(Kind.ATTRS, "the attrs, which `info` shows", self.attrs),
             Item(Kind.TIFF_TAGS, "the TIFF description", described),
         ]
         present = [item for item in plain if item.value]
@@ -198,7 +202,10 @@ class Metadata:
             b"cHRM": (Kind.PNG_CHUNKS, "the chromaticities"),
         }
         found = dict(chunk for chunk in chunks.split(self.png_colour) if not chunk.means_srgb)
-        overrules_older_chunks = self.profile or b"cICP" in found
+        stated = dict(chunks.split(self.png_colour))
+        overrules_older_chunks = self.profile or stated.keys() & {b"cICP", b"sRGB"}
+        if stated.get(b"cICP", b"")[3:] == b"\0":
+            yield Item(Kind.PNG_CHUNKS, "that its range is narrow, so it will look washed out", 0)
         for name, body in found.items():
             if not (overrules_older_chunks and name in (b"gAMA", b"cHRM")):
                 yield Item(*names.get(name, (Kind.PNG_CHUNKS, "the HDR light levels")), body)
@@ -256,7 +263,7 @@ class Metadata:
         kept = self._keeping(
             lambda tag: tag in _IMPERSONAL_TAGS, lambda name: name in _IMPERSONAL_CHUNKS
         )
-        return replace(kept, exif=b"", xmp=b"", iptc=b"", tiff=layout, jpeg_rest=None)
+        return replace(kept, exif=b"", xmp=b"", iptc=b"", attrs=b"", tiff=layout, jpeg_rest=None)
 
     def for_gray(self) -> "Metadata":
         """Without what describes the colours or the bands."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from imgpca.image.metadata import ifd
 
+_PLACES = (2, 4, 20, 22, 28)  # Latitude and longitude, those of its subject, and an area's name.
 PREFIX = b"Exif\0\0"
 ORIENTATION = 274
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = RESOLUTION_TAGS = (282, 283, 296)
@@ -223,7 +224,8 @@ def has_gps(exif: bytes) -> bool:
         entry = ifd.find(parse(exif.removeprefix(PREFIX))[1], ifd.GPS)
     except ValueError:
         return False
-    return bool(entry and entry.children)
+    # Without a fix, a camera still writes the version, and perhaps how it would measure.
+    return entry is not None and any(each.tag in _PLACES for each in entry.children or ())
 
 
 def xmp_without_gps(xmp: bytes) -> bytes:

@@ -45,7 +45,8 @@ def stated_curve(metadata: Metadata) -> Curve | None:
     with suppress(struct.error, ValueError, KeyError, IndexError, ZeroDivisionError):
         if metadata.profile:
             return _profile_curve(metadata.profile)
-        return _power(100_000 / int.from_bytes(dict(chunks.split(metadata.png_colour))[b"gAMA"]))
+        older = dict(chunks.split(metadata.png_colour))
+        return None if b"sRGB" in older else _power(100_000 / int.from_bytes(older[b"gAMA"]))
     return None
 
 

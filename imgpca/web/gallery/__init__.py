@@ -1,13 +1,12 @@
 """The gallery: a static site. Its builder imports Matplotlib, so it loads at the first call."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from imgpca.api.sources import ImageLike, PathLike
+from imgpca.api.sources import ImageLike, PathLike, is_file
 from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks
 from imgpca.image.intake import Intake
@@ -69,7 +68,7 @@ def gallery(
     from imgpca.web.gallery.builder import Site
     from imgpca.web.gallery.index import Options
 
-    is_one = isinstance(images, str | os.PathLike | np.ndarray | Image.Image)
+    is_one = is_file(images) or isinstance(images, np.ndarray | Image.Image)
     intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     options = Options(check_ks(ks, patch), patch, codecs, intake)
     site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imgpca.api.sources import Source, find_pictures, load, naming, path_of
+from imgpca.api.sources import ImageLike, find_pictures, load, name_of, naming, path_of
 from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
 from imgpca.figures.study import study_of
 from imgpca.image.arrays.filling import fill_smoothly
@@ -24,7 +24,7 @@ _PAGES = "pages"
 
 class Site:
     def __init__(
-        self, images: Iterable[Source], folder: Path, *, recursive: bool, force: bool
+        self, images: Iterable[ImageLike], folder: Path, *, recursive: bool, force: bool
     ) -> None:
         self._folder = folder
         self.index = folder / "index.html"
@@ -35,7 +35,7 @@ class Site:
                 f"no images were found; {option('recursive', True)} looks in subfolders"
             )
 
-    def _find(self, images: Iterable[Source], recursive: bool) -> list[Outcome]:
+    def _find(self, images: Iterable[ImageLike], recursive: bool) -> list[Outcome]:
         own_pages = (self._folder / _PAGES).resolve()
 
         def is_gallery(folder: Path) -> bool:
@@ -46,7 +46,7 @@ class Site:
         outcomes = []
         for number, image in enumerate(images, 1):
             if (path := path_of(image)) is None:
-                outcomes.append(Outcome(f"image {number}", image))
+                outcomes.append(Outcome(name_of(image) or f"image {number}", image))
                 continue
             for entry in find_pictures([path], recursive=recursive, avoid=is_gallery):
                 outcomes.append(Outcome(entry.relative.as_posix(), entry.path))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from imgpca.api.sources import Source
+from imgpca.api.sources import ImageLike
 from imgpca.errors import ImgpcaError
 from imgpca.image.intake import Intake
 from imgpca.support import wording
@@ -36,7 +36,7 @@ class Options(NamedTuple):
 @dataclass
 class Outcome:
     name: str
-    source: Source
+    source: ImageLike
     place: str = ""
     """The page's folder, relative to the gallery."""
     summary: str = ""

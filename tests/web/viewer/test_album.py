@@ -81,4 +81,7 @@ def test_it_says_when_it_publishes_a_position(cli):
     imgpca.compress("here.jpg", "here.pca", k=2)
     imgpca.compress("here.jpg", "nowhere.pca", k=2, strip=True)
     assert "GPS position of here.jpg, here.pca;" in cli("view", ".", "-o", "a.html").stderr
-    assert cli("view", "nowhere.pca", "-o", "b.html").stderr == ""
+    exif = Image.Exif()
+    exif.get_ifd(34853).update({0: bytes([2, 2, 0, 0])})
+    Image.fromarray(PHOTO).save("no-fix.jpg", exif=exif)
+    assert cli("view", "nowhere.pca", "no-fix.jpg", "-o", "b.html").stderr == ""

@@ -16,6 +16,7 @@ from imgpca.pca import covariance_of, principal_axes
 
 _SIDE = 8
 _SAMPLES = 1 << 17
+_SSIM_SAMPLES = 1 << 16
 _POINTS = 128
 
 # Fitted to the default effort's files of the training photos.
@@ -30,6 +31,15 @@ class Forecast(NamedTuple):
     steps: Array
     bytes: Array
     mse: Array
+    scores: Array
+    """Of some blocks, shape (blocks, scores)."""
+
+    def dissimilarity(self, peak: float) -> Array:
+        """1 less the SSIM, to about 20%: each block's error beside its own variance."""
+        squares = np.square(self.scores[:: self.scores.size // _SSIM_SAMPLES + 1])
+        room = 1.4 * squares.mean(axis=1) + (0.03 * peak) ** 2
+        lost = (np.minimum(squares, (0.65 * step) ** 2).mean(axis=1) for step in self.steps)
+        return np.array([np.mean(errors / room) for errors in lost])
 
 
 def forecast(image: AnalysedImage) -> Forecast:
@@ -50,4 +60,5 @@ def forecast(image: AnalysedImage) -> Forecast:
     octaves = np.log2(sizes / (_FREE_BELOW * steps[:, None])).clip(0) @ shares
     errors = np.minimum(sizes, _LOST_BELOW * steps[:, None]) ** 2 @ shares
     size = _BITS_PER_OCTAVE * octaves * levels.size / 8
-    return Forecast(steps, size, _ERROR_GAIN * errors + _ROUNDING_ERROR)
+    by_block = scores.reshape(-1, planes.shape[2] * _SIDE**2)
+    return Forecast(steps, size, _ERROR_GAIN * errors + _ROUNDING_ERROR, by_block)

@@ -15,7 +15,7 @@ from imgpca.codec.blocks.rate_control.step_search import Goal, find_step
 from imgpca.codec.blocks.rate_control.trials import best_basis, within_bound
 from imgpca.codec.blocks.rate_control.tuning import plain, tuned
 from imgpca.codec.container.envelope import CodedSections
-from imgpca.codec.request import EncodeRequest
+from imgpca.codec.request import EncodeRequest, similarity
 
 _MOST_FOR_THE_EYE = 0.15  # The share of a budget that the sections of that tuning may take.
 
@@ -26,6 +26,8 @@ def encode_to_target(request: EncodeRequest, tables: EncoderTables) -> EncodingA
         return within_bound(plain(request, tables), request.bounds)
     if target.psnr:
         return _reach_psnr(request, plain(request, tables), target.psnr)
+    if target.ssim:
+        return _reach_ssim(request, plain(request, tables), target.ssim)
     if target.max_bytes:
         return _fill_budget(request, tables, target.max_bytes)
     image, step = tuned(request, tables)
@@ -44,6 +46,23 @@ def _reach_psnr(request: EncodeRequest, image: AnalysedImage, psnr: float) -> En
         20 * math.log10(request.peak / request.grid.spacing) - 10 * np.log10(foretold.mse) - psnr
     )
     goal = Goal(margin, tolerance=0.098, direction=-1, usual_slope=6.0)
+    return find_step(image, goal, foretold.steps, margins).payload
+
+
+def _reach_ssim(request: EncodeRequest, image: AnalysedImage, ssim: float) -> EncodingAtStep:
+    def decibels(score: float) -> float:
+        """On this scale, SSIM moves with the step much as PSNR does."""
+        return -10 * math.log10(max(1 - score, 1e-9))
+
+    def margin(encoding: EncodingAtStep) -> float:
+        found = similarity(request.picture, request.samples_of(encoding.decoded))
+        return decibels(found) - decibels(ssim)
+
+    foretold = forecast(image)
+    lost = foretold.dissimilarity(request.peak / request.grid.spacing)
+    margins = np.array([decibels(1 - each) for each in lost]) - decibels(ssim)
+    tolerance = min(decibels(ssim + 0.0029) - decibels(ssim), 1)
+    goal = Goal(margin, tolerance, direction=-1, usual_slope=5.0, first_pass_shortfall=0.25)
     return find_step(image, goal, foretold.steps, margins).payload
 
 

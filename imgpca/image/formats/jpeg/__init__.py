@@ -11,5 +11,5 @@ FORMAT = Format(
     (".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"),
     read,
     write,
-    ~(Kind.CICP | Kind.PNG_CHUNKS | Kind.TIFF_TAGS | Kind.PALETTE),
+    ~(Kind.CICP | Kind.PNG_CHUNKS | Kind.TIFF_TAGS | Kind.PALETTE | Kind.ATTRS),
 )

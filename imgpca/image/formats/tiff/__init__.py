@@ -26,5 +26,5 @@ FORMAT = Format(
     (".tif", ".tiff"),
     read,
     write,
-    ~(Kind.CICP | Kind.COMMENT | Kind.PNG_CHUNKS | Kind.JPEG_REST),
+    ~(Kind.CICP | Kind.COMMENT | Kind.PNG_CHUNKS | Kind.JPEG_REST | Kind.ATTRS),
 )

@@ -1,0 +1,70 @@
+"""A caller's file object, such as a socket or an upload, as a file that readers can seek in."""
+
+import io
+import math
+from typing import IO, Any, TypeGuard
+
+_BLOCK = 1 << 16
+
+
+def is_file_object(thing: object) -> TypeGuard[IO[bytes]]:
+    """An array from a scientific library may have a `read` too."""
+    return hasattr(thing, "read") and not hasattr(thing, "shape")
+
+
+def check_binary(file: object) -> None:
+    if isinstance(file, io.TextIOBase):
+        raise TypeError("the file is open for text; open it in binary, with 'rb' or 'wb'")
+
+
+class _Remembering(io.RawIOBase):
+    """Takes only as much as it is asked for, so a header can be refused before the rest comes."""
+
+    def __init__(self, source: IO[bytes]) -> None:
+        self._source: IO[bytes] | None = source
+        self._taken = bytearray()
+        self._position = 0
+
+    def _take_up_to(self, end: float) -> None:
+        while self._source is not None and len(self._taken) < end:
+            if (block := self._source.read(_BLOCK)) is None:
+                raise BlockingIOError("it has no data yet, and does not wait for any")
+            self._taken += block
+            if not block:
+                self._source = None
+
+    def readinto(self, buffer: Any) -> int:
+        self._take_up_to(self._position + len(buffer))
+        data = self._taken[self._position : self._position + len(buffer)]
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            self._take_up_to(math.inf)
+        if (position := offset + (0, self._position, len(self._taken))[whence]) < 0:
+            raise ValueError(f"negative position {position}")
+        self._position = position
+        return position
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+class Stream(io.BufferedReader):
+    """What is left of `source`. Messages call it by its `label`."""
+
+    def __init__(self, source: IO[bytes], label: str | None = None) -> None:
+        check_binary(source)
+        super().__init__(_Remembering(source))
+        self.label = label
+
+
+def write_all(file: IO[bytes], data: bytes) -> None:
+    """An unbuffered file may take only a part at a time."""
+    while data and (taken := file.write(data)) is not None:
+        data = data[taken:]
