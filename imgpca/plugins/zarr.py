@@ -58,7 +58,7 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     nodata: float | None = None
     channel_axis: int | None = None
     effort: int = DEFAULT_EFFORT
-    _is_told_of_parts: bool = field(default=True, repr=False, compare=False)
+    _is_told_of_parts: bool = field(default=True, repr=False)
 
     def __post_init__(self) -> None:
         bounds = self._target.max_error
@@ -86,7 +86,7 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         """Zarr picks an array's pipeline as it opens it, and a shard's at each write."""
-        return replace(self, _is_told_of_parts=_pipeline_tells_of_parts())
+        return self if _pipeline_tells_of_parts() else replace(self, _is_told_of_parts=False)
 
     def validate(self, *, shape: tuple[int, ...], dtype: Any, chunk_grid: Any) -> None:
         check_array((1,) * len(shape), dtype.to_native_dtype(), self.channel_axis)
@@ -94,14 +94,16 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError("the size depends on the samples")
 
+    def _target_of_whole_chunk(self) -> Target:
+        is_told = self._is_told_of_parts and _pipeline_tells_of_parts()
+        if is_told or not (np.any(self.max_error) or self.relative_error):
+            return self._target
+        warn(_STORED_EXACTLY)  # The chunk may hold decoded samples, which have used up their error.
+        return Target(max_error=0, effort=self.effort)
+
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
         chunk = chunk_data.as_numpy_array()
-        target = self._target
-        is_told = self._is_told_of_parts and _pipeline_tells_of_parts()
-        if not is_told and (np.any(self.max_error) or self.relative_error):
-            # It may hold decoded samples, which have used up their error.
-            warn(_STORED_EXACTLY)
-            target = Target(max_error=0, effort=self.effort)
+        target = self._target_of_whole_chunk()
         data = await _on_one_core(self._encode, chunk, chunk_spec.fill_value, target)
         return chunk_spec.prototype.buffer.from_bytes(data)
 
@@ -125,8 +127,9 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
         is_fill = bits_of(chunk) == bits_of(fill)
         if is_fill.all() and not chunk_spec.config.write_empty_chunks:
             return await byte_setter.delete()
-        target = self._target
-        if not (is_new | is_fill).all():
+        if (is_new | is_fill).all():
+            target = self._target_of_whole_chunk()
+        else:
             # The samples that stay have used up their error, so they must not change again.
             chunk = np.where(is_new, self._coarsened(chunk, fill), chunk)
             target = Target(max_error=0, effort=self.effort)

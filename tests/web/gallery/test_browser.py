@@ -34,6 +34,7 @@ def open_page(page, image, **options):
 
 
 def canvas_at(page, k, number=0):
+    wait(page)  # As it starts, the page fills the box too.
     page.fill("#k-number", str(k))
     wait(page)
     address = (
