@@ -46,7 +46,7 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
         lacking.append(
             f"its size, {shrunk_from[1]}×{shrunk_from[0]}, since it was shrunk to {width}×{height}"
         )
-    picture = _arranged_like(picture, decoded)
+    picture = arranged_like(picture, decoded)
     if shrunk_from:
         picture = shrunk_for_storing(replace(picture, losses=losses), max(height, width))
         losses = picture.losses
@@ -84,7 +84,7 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
     return replace(report, output=compressed), losses
 
 
-def _arranged_like(picture: Picture, decoded: Picture) -> Picture:
+def arranged_like(picture: Picture, decoded: Picture) -> Picture:
     """As it was read when it was compressed, perhaps with `channel_axis` or `nodata`."""
     axes = _axes(decoded)
     shape = decoded.samples.shape

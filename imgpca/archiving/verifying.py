@@ -82,20 +82,22 @@ def plan_checks(
     proof = _Proof(archive.resolve(), originals.resolve(), allow_losses, limits)
     if not os.path.isdir(originals):
         mirrored = archive / originals.name
-        places = _places(mirrored) if os.path.isdir(archive) else (archive, archive)
+        places = places_of(mirrored) if os.path.isdir(archive) else (archive, archive)
         return [FileWork(originals, partial(proof.check, originals, *places))]
     if not os.path.isdir(archive):
         return [refusal(archive, f"one file cannot be the archive of the folder {originals}")]
     if proof.archive.is_relative_to(proof.originals):
         return [refusal(archive, f"it lies in {originals}, and would be deleted with it")]
     checks = (
-        FileWork(path, partial(proof.check, path, *_places(archive / path.relative_to(originals))))
+        FileWork(
+            path, partial(proof.check, path, *places_of(archive / path.relative_to(originals)))
+        )
         for path in _entries(originals)
     )
     return _at_least(checks, refusal(originals, "it is empty"))
 
 
-def _places(mirrored: Path) -> tuple[Path, Path]:
+def places_of(mirrored: Path) -> tuple[Path, Path]:
     """Where a copy would be, and where a `.pca` file would."""
     return mirrored, Path(f"{mirrored}{SUFFIX}")
 

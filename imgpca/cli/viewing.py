@@ -3,6 +3,7 @@
 import threading
 import webbrowser
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -17,6 +18,13 @@ from imgpca.support import wording
 @click.command(short_help="Show .pca files in a browser, or make an album to send.")
 @click.argument("inputs", metavar="[FILE_OR_FOLDER]...", type=PATH, nargs=-1)
 @options.output("FILE.html|FOLDER/", "Write one file to send, or a site to host.")
+@click.option(
+    "--originals",
+    type=PATH,
+    metavar="FOLDER",
+    help="Compare an archive with what it was made from.",
+)
+@click.option("--title", metavar="TEXT", help="The page's heading.  [default: the folder's name]")
 @click.option("--no-open", is_flag=True, help="Print the address, and start no browser.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="Listen here.  [default: any free one]"
@@ -27,6 +35,8 @@ from imgpca.support import wording
 def view(
     inputs: tuple[str, ...],
     output: str | None,
+    originals: str | None,
+    title: str | None,
     no_open: bool,
     port: int,
     recursive: bool,
@@ -39,14 +49,17 @@ def view(
     \b
     Examples:
       imgpca view small/ -r
-      imgpca view small/ -r -o album.html
+      imgpca view archive/ --originals photos/
+      imgpca view small/ -r -o album.html --title Summer
     """
     from imgpca.web.viewer.contents import find_album
     from imgpca.web.viewer.server import AlbumServer
     from imgpca.web.viewer.writing import write_album
 
-    if PIPE in (*inputs, output):
+    if PIPE in (*inputs, output, originals):
         raise click.UsageError("an album is made from files and written to one, so - is no name")
+    if originals and len(inputs) != 1:
+        raise click.UsageError("--originals goes with one archive")
     if output and port:
         raise click.UsageError("-o starts no server, so --port does not go with it")
     if (
@@ -57,10 +70,14 @@ def view(
         raise click.UsageError(f"{output}: an album is a .html file, or a folder that ends in /")
     source = inputs[0] if inputs else None
     server = None
+    limits = Limits(max_pixels)
+    find = partial(
+        find_album, inputs, limits, recursive=recursive, originals=originals, title=title
+    )
     with printer.attempt(source):
-        album = find_album(inputs, Limits(max_pixels), recursive=recursive)
-        count = len(album.items)
         if output:
+            album = find()
+            count = len(album.items)
             page = write_album(
                 album,
                 Path(output),
@@ -73,8 +90,8 @@ def view(
             else:
                 printer.line(f"Made {page}. Put its folder on a web server.")
         else:
-            server = AlbumServer(album, port)
-            printer.record(source, server.address, pictures=count)
+            server = AlbumServer(find, port)
+            printer.record(source, server.address, pictures=len(server.album.items))
     if server:
         is_plain = not printer.as_json
         printer.finish()

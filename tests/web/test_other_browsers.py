@@ -83,6 +83,8 @@ def use_the_viewer(visitor):
     visitor.find("#next").click()
     visitor.sees_picture("10-profile.pca")
     visitor.back()
+    visitor.until("!document.querySelector('dialog').open")
+    visitor.find("[title='2.jpg']").click()
     visitor.driver.refresh()
     visitor.sees_picture("2.jpg")
     visitor.find("#actual").click()

@@ -13,6 +13,7 @@ def album(
     output: PathLike,
     *,
     recursive: bool = False,
+    title: str | None = None,
     force: bool = True,
     max_pixels: int | None = None,
 ) -> Path:
@@ -32,6 +33,8 @@ def album(
         Any other is a folder, for a site to put on a web server.
     recursive : bool
         Look in subfolders too.
+    title : str, optional
+        The page's heading. By default it is the folder's name.
     force : bool
         Replace that file, or an album that is already in that folder.
     max_pixels : int, optional
@@ -51,5 +54,5 @@ def album(
     from imgpca.web.viewer.writing import write_album
 
     inputs = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    found = find_album(inputs, Limits(max_pixels), recursive=recursive)
+    found = find_album(inputs, Limits(max_pixels), recursive=recursive, title=title)
     return write_album(found, Path(output), force=force)

@@ -9,7 +9,7 @@ from imgpca.web.pages import static_text, templates
 from imgpca.web.viewer.contents import Album
 
 DICTIONARY = "dictionary1.npz"
-_SCRIPTS = ("details", "stage", "picture", "album")
+_SCRIPTS = ("files", "details", "stage", "compare", "zip", "saving", "picture", "album", "dropping")
 
 
 def decoder_files() -> dict[str, Traversable]:
@@ -19,14 +19,24 @@ def decoder_files() -> dict[str, Traversable]:
 
 
 def page_parts(
-    album: Album, pictures: list[dict[str, Any]], embedded: Iterable[tuple[str, str]] | None = None
+    album: Album,
+    pictures: list[dict[str, Any]],
+    embedded: Iterable[tuple[str, str]] | None = None,
+    *,
+    is_served: bool = False,
 ) -> Iterator[bytes]:
     """With files `embedded`, as names and base64, the page needs no others."""
     template = templates(__package__).get_template("album.html")
     parts = template.generate(
         title=album.title,
         is_empty=not album.items,
-        album={"pictures": pictures, "maxPixels": min(album.limits.max_pixels or 0, 2**31 - 1)},
+        compares=album.compares,
+        album={
+            "pictures": pictures,
+            "maxPixels": min(album.limits.max_pixels or 0, 2**31 - 1),
+            "isServed": is_served,
+            "compares": album.compares,
+        },
         style=static_text("static/theme.css", "viewer/static/viewer.css"),
         script=static_text("static/page.js", *(f"viewer/static/{name}.js" for name in _SCRIPTS)),
         library=embedded and static_text("viewer/static/imgpca.js"),

@@ -1,46 +1,106 @@
 """Shows an album to the browsers of this machine."""
 
+import json
+import re
 import secrets
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from socketserver import ThreadingTCPServer
+from typing import Any, NamedTuple
 
-from imgpca.errors import ImgpcaError
+from imgpca.api.restoring import ORIGINAL, Restoring
+from imgpca.errors import ImgpcaError, collect_warnings
+from imgpca.image.limits import Limits
 from imgpca.support.threads import free_core
+from imgpca.web.viewer.comparing import change_of, original_of
 from imgpca.web.viewer.contents import PICTURES, Album, Item
 from imgpca.web.viewer.page import decoder_files, page_parts
 
 _LOOPBACK = "127.0.0.1"
-_TYPES = {"": "text/html; charset=utf-8", "imgpca.js": "text/javascript; charset=utf-8"}
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
+_TEXT = "text/plain; charset=utf-8"
+_TYPES = {"imgpca.js": "text/javascript; charset=utf-8"}
 
 
-class AlbumServer(ThreadingHTTPServer):
-    """It answers only to the names in a table, so no request can reach any other file."""
+class Answer(NamedTuple):
+    content: bytes
+    kind: str = "application/octet-stream"
+    facts: dict[str, Any] | None = None
+    """What the page should know of the content."""
+
+
+def _saved(form: str | None, item: Item, limits: Limits) -> Answer:
+    """What `decompress` writes, with its name and its warnings."""
+    restoring = Restoring(form, max_pixels=limits.max_pixels, expects_loss=True)
+    with collect_warnings() as notes:
+        data = restoring.read(item.path)
+        path, suffix = restoring.path_and_suffix(Path(item.name), data)
+        content, _ = restoring.image_bytes(data, suffix)
+    return Answer(content, facts={"name": path.as_posix(), "notes": [n.cause for n in notes]})
+
+
+_OF_ANY_PICTURE: dict[str, Callable[[Item, Limits], Answer]] = {
+    "": lambda item, limits: Answer(item.content(limits)),
+    "file": lambda item, _: Answer(item.file()),
+    "as-exact": partial(_saved, None),
+    "as-jpeg": partial(_saved, "jpeg"),
+    "as-original": partial(_saved, ORIGINAL),
+}
+_OF_A_PAIR: dict[str, Callable[[Item, Limits], Answer]] = {
+    "original": lambda item, limits: Answer(original_of(item, limits)),
+    "change": lambda item, limits: Answer(json.dumps(change_of(item, limits)).encode()),
+}
+
+
+class AlbumServer(ThreadingTCPServer):
+    """It answers only to the names in its tables, so no request can reach any other file.
+
+    It is no `HTTPServer`, which looks up the machine's name as it starts. On macOS that can stall.
+    """
 
     request_queue_size = 64
+    allow_reuse_address = daemon_threads = True
 
-    def __init__(self, album: Album, port: int = 0) -> None:
+    def __init__(self, find_album: Callable[[], Album], port: int = 0) -> None:
         self.root = f"/{secrets.token_urlsafe(16)}/"  # Other users of the machine cannot guess it.
-        self._album = album
-        places = {f"{PICTURES}/{number}": item for number, item in enumerate(album.items)}
-        page = b"".join(page_parts(album, [item.to_json(place) for place, item in places.items()]))
-        self.routes: dict[str, Callable[[], bytes]] = {
-            "": lambda: page,
-            **{name: file.read_bytes for name, file in decoder_files().items()},
-            **{place: partial(self._content, item) for place, item in places.items()},
-        }
+        self._find_album = find_album
+        self._lock = threading.Lock()
+        self._places: dict[Path, str] = {}  # A file keeps its place, since old pages may be open.
+        self._items: dict[str, Item] = {}
+        self.album = self._look_again()
         try:
             super().__init__((_LOOPBACK, port), _Handler)
         except OSError as error:
             raise ImgpcaError(f"port {port} cannot be used: {error.strerror}") from error
-        self.address = f"http://{_LOOPBACK}:{self.server_port}{self.root}"
+        self.address = f"http://{_LOOPBACK}:{self.server_address[1]}{self.root}"
 
-    def _content(self, item: Item) -> bytes:
-        with free_core:
-            return item.content(self._album.limits)
+    def _look_again(self) -> Album:
+        album = self._find_album()
+        with self._lock:
+            for item in album.items:
+                place = self._places.setdefault(item.path, f"{PICTURES}/{len(self._places)}")
+                self._items[place] = item
+        return album
+
+    def answer(self, name: str) -> Answer | None:
+        if not name:
+            album = self._look_again()
+            pictures = [item.to_json(self._places[item.path]) for item in album.items]
+            page = b"".join(page_parts(album, pictures, is_served=True))
+            return Answer(page, "text/html; charset=utf-8")
+        if file := decoder_files().get(name):
+            return Answer(file.read_bytes(), _TYPES.get(name, "application/octet-stream"))
+        place, _, part = name.partition(".")
+        item = self._items.get(place)
+        if item and (make := _OF_ANY_PICTURE.get(part) or (item.original and _OF_A_PAIR.get(part))):
+            with free_core:
+                return make(item, self.album.limits)
+        return None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -53,28 +113,33 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         server = self.server
         # A site can point its own name at this machine, but cannot change the name that is sent.
-        host = self.headers.get("Host", "").removesuffix(f":{server.server_port}")
-        if host not in (_LOOPBACK, "localhost"):
-            return self._send(HTTPStatus.FORBIDDEN, b"that is not this server's name")
+        # The port may be any, since a tunnel has its own.
+        if not _OWN_HOST.fullmatch(self.headers.get("Host", "")):
+            return self._refuse(HTTPStatus.FORBIDDEN, "that is not this server's name")
         path = self.path.partition("?")[0]
         root, name = path[: len(server.root)], path[len(server.root) :]
-        is_known = secrets.compare_digest(root.encode(), server.root.encode())
-        if not is_known or name not in server.routes:
-            return self._send(HTTPStatus.NOT_FOUND, b"there is no such page")
         try:
-            content = server.routes[name]()
+            is_known = secrets.compare_digest(root.encode(), server.root.encode())
+            answer = server.answer(name) if is_known else None
         except ImgpcaError as error:
-            return self._send(HTTPStatus.UNPROCESSABLE_ENTITY, error.cause.encode(errors="replace"))
-        self._send(HTTPStatus.OK, content, _TYPES.get(name, "application/octet-stream"))
+            return self._refuse(HTTPStatus.UNPROCESSABLE_ENTITY, error.cause)
+        if answer is None:
+            return self._refuse(HTTPStatus.NOT_FOUND, "there is no such page")
+        self._send(HTTPStatus.OK, answer)
 
-    def _send(self, status: int, content: bytes, kind: str = "text/plain; charset=utf-8") -> None:
+    def _refuse(self, status: int, cause: str) -> None:
+        self._send(status, Answer(cause.encode(errors="replace"), _TEXT))
+
+    def _send(self, status: int, answer: Answer) -> None:
         self.send_response(status)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(content)))
+        self.send_header("Content-Type", answer.kind)
+        self.send_header("Content-Length", str(len(answer.content)))
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("Cache-Control", "no-store")
+        if answer.facts:
+            self.send_header("Imgpca-Facts", json.dumps(answer.facts))
         self.end_headers()
-        self.wfile.write(content)
+        self.wfile.write(answer.content)
 
     def log_message(self, *_: Any) -> None:
         pass

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from imgpca.api.sources import take_in
+from imgpca.api.sources import is_pca, take_in
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag
 from imgpca.codec.file.framing import unpack
-from imgpca.errors import ImgpcaError, collect_warnings, option, warn
+from imgpca.errors import DamagedFileError, ImgpcaError, collect_warnings, option, warn
 from imgpca.image.intake import Intake
 from imgpca.image.metadata import exif
 from imgpca.support import wording
 from imgpca.support.output import check_output, make_folder, write_file, writing
 from imgpca.web.staging import SiteFolder
+from imgpca.web.viewer.comparing import change_of, original_of
 from imgpca.web.viewer.contents import PICTURES, Album, Item
 from imgpca.web.viewer.page import DICTIONARY, decoder_files, page_parts
 
@@ -30,7 +31,8 @@ def write_album(album: Album, output: Path, *, force: bool, progress: Progress =
     """Returns the page."""
     collector = _Collector(album, progress)
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
-        check_output(output, [item.path for item in album.items], force=force)
+        inputs = [path for item in album.items for path in (item.path, item.original) if path]
+        check_output(output, inputs, force=force)
         with writing(output, replaces=force) as file:
             file.writelines(page_parts(album, collector.pictures, _embedded(collector)))
     else:
@@ -56,20 +58,31 @@ class _Collector:
         self.private: dict[str, list[str]] = defaultdict(list)
         self.needs_dictionary = not album.items
 
-    def contents(self) -> Iterator[tuple[Item, bytes, dict[str, Any]]]:
-        """With each one's entry in `pictures`, whose place is a number until it is changed."""
+    def contents(self) -> Iterator[tuple[str, bytes]]:
+        """Each file that the page needs, by its place: a name under `PICTURES`."""
+        limits = self._album.limits
         for number, item in enumerate(self._progress(self._album.items)):
-            self.pictures.append(entry := item.to_json(str(number)))
+            self.pictures.append(entry := item.to_json(""))
+            if item.original:
+                entry["change"] = change_of(item, limits)
             try:
-                content = item.content(self._album.limits)
+                contents = {"place": item.content(limits)}
                 with collect_warnings():
-                    self._inspect(item, content)
+                    self._inspect(item, contents["place"])
+                if item.original and not entry["change"].get("isCopy"):
+                    contents["original"] = original_of(item, limits)
             except ImgpcaError as error:
                 # A shared album should not tell where on its maker's disk the file was.
                 entry["error"] = error.cause
+                entry["isDamaged"] = isinstance(error, DamagedFileError) and is_pca(item.path)
                 warn(error.cause, item.path)
-            else:
-                yield item, content, entry
+                continue
+            for key, content in contents.items():
+                place = f"{PICTURES}/{item.name}"
+                if item.is_converted or key == "original":
+                    place += f".{number}.{key}.{'png' if content[1:4] == b'PNG' else 'jpg'}"
+                entry[key] = quote(place)
+                yield place, content
 
     def _inspect(self, item: Item, content: bytes) -> None:
         if content.startswith(MAGIC):
@@ -87,20 +100,15 @@ class _Collector:
 
 
 def _embedded(collector: _Collector) -> Iterator[tuple[str, str]]:
-    for _, content, entry in collector.contents():
-        yield entry["place"], base64.b64encode(content).decode()
+    for place, content in collector.contents():
+        yield quote(place), base64.b64encode(content).decode()
     for name, file in decoder_files().items():
         if name != "imgpca.js" and (name != DICTIONARY or collector.needs_dictionary):
             yield name, base64.b64encode(gzip.compress(file.read_bytes(), 6, mtime=0)).decode()
 
 
 def _fill_site(stage: Path, album: Album, collector: _Collector) -> None:
-    for item, content, entry in collector.contents():
-        place = f"{PICTURES}/{item.name}"
-        if item.is_converted:
-            suffix = "png" if content[1:4] == b"PNG" else "jpg"
-            place += f".{entry['place']}.{suffix}"
-        entry["place"] = quote(place)
+    for place, content in collector.contents():
         make_folder((stage / place).parent)
         write_file(stage / place, content)
     for name, file in decoder_files().items():

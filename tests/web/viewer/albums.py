@@ -1,6 +1,7 @@
 """A folder with one picture of each kind, for the viewer's tests."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,32 @@ from imagecodecs import png_encode
 from PIL import Image
 
 import imgpca
+from imgpca.image.limits import Limits
+from imgpca.web.viewer.contents import find_album
+from imgpca.web.viewer.server import AlbumServer
 from tests.codec.damage import GOLDEN
 from tests.samples import PHOTO, PROFILE, cube, with_alpha
 
 ODD_NAME = '<img src=x onerror=alert(1)> 50% #1?&".pca'
 # sRGB with its red and blue exchanged, so that ignoring it is plain to see.
 SWAPPED = PROFILE.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+
+
+def server_of(*inputs, port=0, **options):
+    find = partial(find_album, inputs, Limits(), **{"recursive": True} | options)
+    return AlbumServer(find, port)
+
+
+def opened(page, name):
+    page.wait_for_function("name => document.getElementById('name').textContent === name", arg=name)
+    page.wait_for_selector("dialog[aria-busy=false]")
+
+
+def saved(page, button):
+    with page.expect_download() as download:
+        page.click(button)
+    download.value.save_as(download.value.suggested_filename)
+    return download.value.suggested_filename
 
 
 def make_folder():

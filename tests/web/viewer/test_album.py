@@ -10,17 +10,16 @@ import pytest
 from PIL import Image
 
 import imgpca
-from imgpca.image.limits import Limits
-from imgpca.web.viewer.contents import find_album
-from imgpca.web.viewer.server import AlbumServer
 from tests.samples import COMMAND, PHOTO, ROOT, TEXT
+from tests.web.viewer.albums import server_of
 
 
-def test_the_server_gives_only_its_pictures_and_only_to_its_own_name(serving, photo):
+def test_the_server_gives_only_its_pictures_and_only_to_its_own_name(serving, photo, monkeypatch):
+    monkeypatch.delattr("socket.getfqdn")  # On macOS, it can stall.
     Path("secret.txt").write_text("secret")
-    server = serving(AlbumServer(find_album(["."], Limits(), recursive=False)))
+    server = serving(server_of("."))
 
-    def get(path, host=f"localhost:{server.server_port}"):
+    def get(path, host=f"localhost:{server.server_address[1]}"):
         connection = http.client.HTTPConnection(*server.server_address)
         connection.request("GET", path, headers={"Host": host})
         with connection.getresponse() as response:
@@ -28,14 +27,18 @@ def test_the_server_gives_only_its_pictures_and_only_to_its_own_name(serving, ph
 
     assert server.server_address[0] == "127.0.0.1" and len(server.root) > 20
     assert get(f"{server.root}pictures/0") == (200, photo.read_bytes())
-    assert get(f"{server.root}pictures/0", "example.com")[0] == 403
+    for tunnel in ("localhost:9", "127.0.0.1:8000", "[::1]:8000", "localhost"):
+        assert get(f"{server.root}pictures/0", tunnel)[0] == 200
+    for other in ("example.com", "localhost.example.com", "localhost:9@example.com", ""):
+        assert get(f"{server.root}pictures/0", other)[0] == 403
+    assert get(f"{server.root}pictures/0.original")[0] == 404
     for path in ("secret.txt", "pictures/1", "pictures/../secret.txt", "../secret.txt"):
         assert get(server.root + path)[0] == get(f"/{path}")[0] == 404
     assert get("/")[0] == get("/pictures/0")[0] == 404
     photo.unlink()
     assert get(f"{server.root}pictures/0") == (422, b"No such file or directory")
     with pytest.raises(imgpca.ImgpcaError, match="cannot be used"):
-        AlbumServer(find_album([], Limits(), recursive=False), server.server_port)
+        server_of(port=server.server_address[1])
 
 
 def test_the_address_comes_first_and_ctrl_c_stops_it(photo):

@@ -14,27 +14,12 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import imgpca
-from imgpca.image.limits import Limits
-from imgpca.web.viewer.contents import find_album
-from imgpca.web.viewer.server import AlbumServer
 from tests.codec.damage import GOLDEN
 from tests.samples import PHOTO, TEXT, cube, psnr
 from tests.web.fingers import slide
-from tests.web.viewer.albums import ODD_NAME, make_folder
+from tests.web.viewer.albums import ODD_NAME, make_folder, opened, saved, server_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")]
-
-
-def opened(page, name):
-    page.wait_for_function("name => document.getElementById('name').textContent === name", arg=name)
-    page.wait_for_selector("dialog[aria-busy=false]")
-
-
-def saved(page, button):
-    with page.expect_download() as download:
-        page.click(button)
-    download.value.save_as(download.value.suggested_filename)
-    return download.value.suggested_filename
 
 
 def test_one_file_from_disk(page):
@@ -55,6 +40,8 @@ def test_one_file_from_disk(page):
 
     page.click("text=1.pca")
     opened(page, "1.pca")
+    assert not page.is_visible("#facts")
+    page.keyboard.press("i")
     facts = page.locator("dd").all_inner_texts()
     assert {"128 × 96", "PCA of blocks", "2024-05-17 10:15:32", "Acme <b>One</b>"} < set(facts)
     assert_array_equal(imgpca.read(saved(page, "#png")), imgpca.read("in/1.pca"))
@@ -90,17 +77,21 @@ def test_one_file_from_disk(page):
     opened(page, "more/heights.npy")
     assert page.inner_text("#note") == "-5 to 5 as black to white"
     page.go_back()
+    page.wait_for_selector("dialog", state="hidden")
+    page.click("text=deep.pca")
     opened(page, "more/deep.pca")
     page.keyboard.press("Escape")
-    page.wait_for_selector("dialog", state="hidden")
+    page.wait_for_function("!location.hash")
     assert page.evaluate("document.activeElement.title") == "deep.pca"
+    page.go_back()
+    assert page.url == "about:blank"
 
 
 def test_zoom_and_pan_by_mouse_keys_and_touch_and_sharpening(page, serving):
     shutil.copy(GOLDEN / "valid/checks-preview-shrunk.pca", "a.pca")
     imgpca.compress(np.tile(TEXT, (6, 5, 1)), "b.pca", k=1)
     page.set_viewport_size({"width": 400, "height": 700})
-    page.goto(serving(AlbumServer(find_album(["."], Limits(), recursive=False))).address)
+    page.goto(serving(server_of(".")).address)
     page.evaluate("""new MutationObserver((changes) => (window.added ??= []).push(
         ...changes.flatMap((change) => [...change.addedNodes])
             .map((node) => node.id || node.className || "preview")
@@ -135,7 +126,7 @@ def test_a_large_album_loads_only_what_is_in_view(page, serving):
         os.link("0.pca", f"{number}.pca")
     asked = []
     page.on("request", lambda request: asked.append(request.url))
-    page.goto(serving(AlbumServer(find_album(["."], Limits(), recursive=False))).address)
+    page.goto(serving(server_of(".")).address)
     page.wait_for_selector("[title='0.pca'] img")
     page.keyboard.press("End")
     page.wait_for_selector("[title='1999.pca'] img")

@@ -1,39 +1,43 @@
-// The album: its grid of thumbnails, dropped files, and which picture the address names.
+// The album: its grid of thumbnails, and which picture the address names.
 "use strict";
 
 const THUMBNAIL_SIDE = 256;
 const MOST_LOADING = 6;
-const PICTURE_NAME = /\.(pca|jpe?g|png|webp|avif|gif|bmp)$/i;
+const MEASURED_AT_ONCE = 2;
+const FIRST_RETRY_MILLISECONDS = 1000;
 const naturally = new Intl.Collator(undefined, { numeric: true }).compare;
 
 const tiles = new Map(); // From each link in the grid to its picture.
 const wanted = new Set(); // The links in view that have no thumbnail yet.
 let pictures = [];
+let listed = []; // Those that the search leaves, in the order that is shown.
 let loading = 0;
+let isMeasuring = false;
 
 const folderOf = ({ name }) => name.slice(0, Math.max(name.lastIndexOf("/"), 0));
 const addressOf = ({ name }) => `#${new URLSearchParams({ picture: name })}`;
+const counted = (count) => `${count} picture${count === 1 ? "" : "s"}`;
 
-async function bytesOf(picture, signal) {
-  if (picture.error) throw new Error(picture.error);
-  if (picture.file) return new Uint8Array(await picture.file.arrayBuffer());
-  return imgpca.forViewer.embedded(picture.place) ?? imgpca.forViewer.download(picture.place, signal);
-}
+// ---- Tiles.
 
-// By name too, so that a .pca file with a damaged start is refused with that cause.
-function isPca(picture, bytes) {
-  return /\.pca$/i.test(picture.name) || String.fromCharCode(...bytes.subarray(0, 4)) === "\x89PCA";
+async function thumbnailOf(picture) {
+  const bytes = await bytesOf(picture), isOrdinary = !isPca(bytes);
+  if (isOrdinary && isCutShort(bytes)) throw faultOf(bytes);
+  return run({ bytes, isOrdinary, thumbnail: THUMBNAIL_SIDE, maxPixels: ALBUM.maxPixels }).catch((error) => {
+    throw isOrdinary ? faultOf(bytes) : error;
+  });
 }
 
 async function loadThumbnail(link) {
   const picture = tiles.get(link), frame = link.firstChild;
   try {
-    const bytes = await bytesOf(picture);
-    const job = { bytes, isOrdinary: !isPca(picture, bytes), thumbnail: THUMBNAIL_SIDE, maxPixels: ALBUM.maxPixels };
-    picture.thumbnail = URL.createObjectURL((await imgpca.forViewer.run(job)).png);
-    frame.append(element("img", { src: picture.thumbnail, alt: "", decoding: "async" }));
+    const { png, info: { width, height } } = await thumbnailOf(picture);
+    Object.assign(picture, { thumbnail: URL.createObjectURL(png), width, height });
+    frame.replaceChildren(element("img", { src: picture.thumbnail, alt: "", decoding: "async", draggable: false }));
   } catch (error) {
-    frame.append(element("span", { className: "cause", textContent: error.message }));
+    frame.replaceChildren(element("span", { className: "cause", textContent: causeOf(error) }));
+    picture.pause = 2 * picture.pause || FIRST_RETRY_MILLISECONDS; // A server may answer later.
+    if (location.protocol !== "file:" && !picture.error) setTimeout(() => watcher.observe(link), picture.pause);
   }
   frame.removeAttribute("aria-busy");
 }
@@ -53,13 +57,70 @@ const watcher = new IntersectionObserver((changes) => {
   loadMore();
 }, { rootMargin: "300px" });
 
-function tileOf(picture) {
-  const name = picture.name.slice(picture.name.lastIndexOf("/") + 1);
-  picture.link = element("a", { href: addressOf(picture), title: name }, element("span", { className: "frame" }), element("bdi", {}, name));
+function makeTile(picture) {
+  const name = baseName(picture.name);
+  picture.link = element("a", { href: addressOf(picture), title: name, draggable: false, tabIndex: -1 },
+    element("span", { className: "frame" }), element("bdi", {}, name), element("small"));
   picture.link.firstChild.setAttribute("aria-busy", true);
   tiles.set(picture.link, picture);
   watcher.observe(picture.link);
-  return element("li", {}, picture.link);
+}
+
+// The grid is one stop for Tab, and the arrow keys move within it.
+function makeTabStop(link) {
+  for (const other of document.querySelectorAll(".grid a[tabindex='0']")) other.tabIndex = -1;
+  if (link) link.tabIndex = 0;
+}
+
+function neighbourOf(link, key) {
+  const links = listed.map((picture) => picture.link), index = links.indexOf(link), own = link.getBoundingClientRect();
+  const step = { ArrowLeft: -1, ArrowRight: 1, Home: -index, End: links.length - 1 - index }[key];
+  if (step !== undefined) return links[index + step];
+  const beyond = { ArrowDown: links.slice(index), ArrowUp: links.slice(0, index).reverse() }[key] ?? [];
+  const topOf = (other) => other.getBoundingClientRect().top, apart = (other) => Math.abs(other.getBoundingClientRect().left - own.left);
+  const first = beyond.find((other) => topOf(other) !== own.top);
+  return first && beyond.filter((other) => topOf(other) === topOf(first)).sort((a, b) => apart(a) - apart(b))[0];
+}
+
+// ---- The list.
+
+function showList() {
+  const words = byId("search").value.toLowerCase().split(/\s+/), folder = byId("only").value, isByChange = byId("order")?.value === "change";
+  listed = pictures.filter(({ name }) => name.startsWith(folder) && words.every((word) => name.toLowerCase().includes(word)));
+  if (isByChange) listed.sort((a, b) => likenessOf(a) - likenessOf(b));
+  const lists = new Map();
+  for (const picture of listed) {
+    const heading = isByChange ? "" : folderOf(picture);
+    if (!lists.has(heading)) lists.set(heading, element("ul", { className: "grid" }));
+    lists.get(heading).append(element("li", {}, picture.link));
+    picture.link.lastChild.textContent = picture.change?.fault ? "⚠ does not match" : picture.change?.text ?? "";
+    picture.link.tabIndex = -1;
+  }
+  byId("folders").replaceChildren(...[...lists].map(([heading, list]) =>
+    element("section", {}, heading && element("h2", {}, element("bdi", {}, heading)), list)));
+  makeTabStop(listed[0]?.link);
+  const size = describeSize(listed.reduce((sum, picture) => sum + picture.bytes, 0)), isAll = listed.length === pictures.length;
+  byId("summary").textContent = pictures.length ? `${isAll ? "" : `${listed.length} of `}${counted(pictures.length)}, ${size}` : "";
+  byId("save-all").textContent = isAll ? "Save all" : "Save these";
+  byId("save-buttons").disabled = !listed.length;
+}
+
+async function measureAll() {
+  if (isMeasuring || byId("order").value !== "change") return;
+  isMeasuring = true;
+  const waiting = pictures.filter(({ change }) => !change);
+  await Promise.all(Array.from({ length: MEASURED_AT_ONCE }, async () => {
+    while (waiting.length && byId("order").value === "change") {
+      byId("summary").textContent = `Measuring ${pictures.length - waiting.length + 1} of ${counted(pictures.length)}…`;
+      await changeOf(waiting.shift()).catch((error) => warnOf(`Not all were measured: ${error.message}`));
+    }
+  }));
+  isMeasuring = false;
+  showList();
+}
+
+function warnOf(text) {
+  byId("report").replaceChildren(element("p", { className: "warning" }, text));
 }
 
 function showAlbum(given) {
@@ -67,59 +128,62 @@ function showAlbum(given) {
   wanted.clear();
   for (const { thumbnail } of pictures) URL.revokeObjectURL(thumbnail);
   pictures = given.sort((a, b) => naturally(folderOf(a), folderOf(b)) || naturally(a.name, b.name));
-  const lists = new Map();
-  for (const picture of pictures) {
-    if (!lists.has(folderOf(picture))) lists.set(folderOf(picture), element("ul", { className: "grid" }));
-    lists.get(folderOf(picture)).append(tileOf(picture));
-  }
-  byId("folders").replaceChildren(...[...lists].map(([folder, list]) =>
-    element("section", {}, folder && element("h2", {}, element("bdi", {}, folder)), list)));
-  const bytes = pictures.reduce((sum, picture) => sum + picture.bytes, 0);
-  byId("summary").textContent = pictures.length ? `${pictures.length} picture${pictures.length > 1 ? "s" : ""}, ${describeSize(bytes)}` : "";
+  pictures.forEach(makeTile);
+  const folders = [...new Set(pictures.map(folderOf))];
+  byId("only").replaceChildren(new Option("All folders", ""), ...folders.filter(Boolean).map((folder) => new Option(folder, `${folder}/`)));
+  byId("only").hidden = folders.length < 2;
+  byId("finding").hidden = !pictures.length;
+  byId("search").value = "";
+  byId("report").replaceChildren();
+  showList();
   followAddress();
 }
 
+// ---- The address. However many pictures are seen, they take one entry of the history, so Back returns to the album.
+
 function followAddress() {
-  const name = new URLSearchParams(location.hash.slice(1)).get("picture");
-  const index = pictures.findIndex((picture) => picture.name === name);
-  if (index < 0) closePicture();
-  else openPicture(pictures[index], pictures[index - 1], pictures[index + 1], `${index + 1} of ${pictures.length}`);
-}
-
-// ---- The viewer with no pictures of its own.
-
-async function filesIn(entry) {
-  if (entry.isFile) return [{ name: entry.fullPath.slice(1), file: await new Promise((...then) => entry.file(...then)) }];
-  const reader = entry.createReader(), found = [];
-  for (let some; (some = await new Promise((...then) => reader.readEntries(...then))).length;) { // A hundred at a time.
-    for (const inner of some) found.push(...(await filesIn(inner)).filter(({ name }) => PICTURE_NAME.test(name)));
+  const name = new URLSearchParams(location.hash.slice(1)).get("picture"), picture = pictures.find((each) => each.name === name);
+  if (!picture) {
+    closePicture();
+    if (name !== null && pictures.length) warnOf(`This album has no picture called “${name}”.`);
+    return;
   }
-  return found;
+  const among = listed.includes(picture) ? listed : pictures, index = among.indexOf(picture);
+  openPicture(picture, among[index - 1], among[index + 1], `${index + 1} of ${among.length}`);
 }
 
-function takeFiles(found) {
-  const shown = found.filter(({ name }) => !/(^|\/)\./.test(name));
-  showAlbum(shown.map((each) => ({ ...each, bytes: each.file.size })));
-  if (!shown.length) byId("summary").textContent = "That held no pictures.";
-  if (shown.length === 1) location.hash = addressOf(shown[0]);
+function enter(picture) {
+  history.pushState("over the album", "", addressOf(picture));
+  followAddress();
 }
 
-if (byId("drop")) {
-  byId("drop").addEventListener("change", ({ target }) => {
-    const chosen = [...target.files].filter(({ name }) => !target.webkitdirectory || PICTURE_NAME.test(name));
-    takeFiles(chosen.map((file) => ({ name: file.webkitRelativePath || file.name, file })));
-    target.value = ""; // Or choosing the same again would do nothing.
-  });
-  addEventListener("dragover", (event) => event.preventDefault());
-  addEventListener("drop", async (event) => {
-    event.preventDefault();
-    const found = [...event.dataTransfer.items].filter(({ kind }) => kind === "file").map((item) => {
-      const entry = item.webkitGetAsEntry(), file = item.getAsFile();
-      return entry?.isDirectory ? filesIn(entry) : [{ name: file.name, file }];
-    });
-    takeFiles((await Promise.all(found)).flat());
-  });
+function stepTo(picture) {
+  history.replaceState(history.state, "", addressOf(picture));
+  followAddress();
 }
 
+function returnToAlbum() {
+  closePicture();
+  if (history.state) history.back();
+  else history.replaceState(null, "", "#all");
+}
+
+byId("folders").addEventListener("click", (event) => {
+  const picture = tiles.get(event.target.closest("a"));
+  if (!picture || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  enter(picture);
+});
+byId("folders").addEventListener("focusin", ({ target }) => makeTabStop(target));
+byId("folders").addEventListener("keydown", (event) => {
+  const link = !event.altKey && !event.metaKey && neighbourOf(event.target, event.key);
+  if (!link) return;
+  event.preventDefault();
+  link.focus();
+});
+for (const id of ["search", "only", "order"]) byId(id)?.addEventListener("input", showList);
+byId("order")?.addEventListener("input", measureAll);
+byId("save-all").addEventListener("click", () => saveAll(listed, "original"));
+byId("save-files").addEventListener("click", () => saveAll(listed, "file"));
 addEventListener("hashchange", followAddress);
 showAlbum(ALBUM.pictures);

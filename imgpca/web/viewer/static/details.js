@@ -25,11 +25,11 @@ function readExif(bytes) {
   return found;
 }
 
-// Of an ordinary file: its EXIF, and the note that imgpca leaves in a copy that it has converted.
+// Of an ordinary file: its EXIF, and the note and the look that imgpca leaves in a copy that it has converted.
 function readOrdinary(bytes) {
   const head = new TextDecoder("latin1").decode(bytes.subarray(0, 1 << 18));
   const start = head.search(/(?<=Exif\0\0|eXIf|EXIF.{4})(II\*\0|MM\0\*)/s);
-  return { exif: start < 0 ? null : bytes.subarray(start), note: head.match(/tEXtShown as\0([^\0]*)\n/)?.[1] };
+  return { exif: start < 0 ? null : bytes.subarray(start), ...JSON.parse(head.match(/tEXtShown as\0({"note".*})\n/)?.[1] ?? "{}") };
 }
 
 function describeLook({ type, bands: count }, { bands, black, white }) {

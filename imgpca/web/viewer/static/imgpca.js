@@ -11,7 +11,7 @@ globalThis.imgpca = (() => {
 
   // The calls of decoder/wasm.c.
   async function openDecoder(module) {
-    const NO_DICTIONARY = 5;
+    const DAMAGED = 2, NO_DICTIONARY = 5;
     const METHODS = ["top-k", "blocks", "patterns", "prediction", "rows"];
     const TYPES = { uint8: Uint8Array, uint16: Uint16Array, int16: Int16Array, float32: Float32Array,
       float64: Float64Array, float16: Uint16Array, bool: Uint8Array, int8: Int8Array, int32: Int32Array,
@@ -26,7 +26,7 @@ globalThis.imgpca = (() => {
       if (!status) return;
       const text = bytesAt(c.message(), 200);
       const error = new Error(new TextDecoder().decode(text.slice(0, text.indexOf(0))));
-      throw Object.assign(error, { needsDictionary: status === NO_DICTIONARY });
+      throw Object.assign(error, { needsDictionary: status === NO_DICTIONARY, isDamaged: status === DAMAGED });
     }
 
     function using(bytes, work) {
@@ -46,13 +46,13 @@ globalThis.imgpca = (() => {
     return {
       image,
       loadDictionary: (bytes) => using(bytes, (...npz) => check(c.load_dictionary(...npz))),
-      describe: (bytes) => using(bytes, (...file) => {
+      describe: (bytes, tags = "") => using(bytes, (...file) => {
         check(c.describe(...file));
         const [, method, type, , width, height, bands, hasAlpha, isRgb, hasPreview, needsDictionary, hasPhotos] = words(c.info_place(), 12);
-        const [profile, colourChunks, exif] = [..."pce"].map((tag) =>
-          (c.read_section(...file, tag.charCodeAt()) ? null : bytesAt(...words(c.section_place(), 2)).slice()));
+        const section = (tag) => (c.read_section(...file, tag.charCodeAt()) ? null : bytesAt(...words(c.section_place(), 2)).slice());
+        const [profile, colourChunks, exif] = [..."pce"].map(section);
         return { method: hasPhotos ? "mixed" : METHODS[method], type: Object.keys(TYPES)[type], width, height, bands, hasAlpha, isRgb,
-          hasPreview, needsDictionary, profile, colourChunks, exif };
+          hasPreview, needsDictionary, profile, colourChunks, exif, sections: Object.fromEntries([...tags].map((tag) => [tag, section(tag)])) };
       }),
       decode: (bytes, isPreview, maxPixels, onFinished) => using(bytes, (...file) => {
         onBox = onFinished;
@@ -133,27 +133,26 @@ globalThis.imgpca = (() => {
   }
 
   // A browser honours a colour profile only in a file, so every picture is shown as a PNG.
-  async function toPng(rows, { profile, colourChunks, exif }, isKept) {
-    const deflate = async (bytes) => (isKept
-      ? new Uint8Array(await new Response(new Blob([bytes]).stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer())
-      : stored(bytes));
-    return pngOf(rows, await deflate(rows.bytes), { profile, colourChunks, exif: isKept && exif });
+  // `extra` holds whole chunks.
+  function pngOf({ bytes, header }, { profile, colourChunks }, packed = stored(bytes), extra = []) {
+    return new Blob([Uint8Array.of(137, 80, 78, 71, 13, 10, 26, 10), ...chunk("IHDR", header), colourChunks ?? "",
+      ...(profile ? chunk("iCCP", Uint8Array.of(112, 0, 0), stored(profile)) : []), ...extra,
+      ...chunk("IDAT", packed), ...chunk("IEND")], { type: "image/png" });
   }
 
-  function pngOf({ header }, packed, { profile, colourChunks, exif }) {
+  function chunk(name, ...parts) {
+    const all = [new TextEncoder().encode(name), ...parts];
+    return [bigEndian(parts.reduce((size, part) => size + part.length, 0)), ...all, bigEndian(crc32(all))];
+  }
+
+  function crc32(parts) {
     const table = Int32Array.from({ length: 256 }, (_, n) => {
       for (let bit = 0; bit < 8; bit++) n = (n >>> 1) ^ (n & 1 ? 0xedb88320 : 0);
       return n;
     });
-    const chunk = (name, ...parts) => {
-      const all = [new TextEncoder().encode(name), ...parts];
-      let crc = -1;
-      for (const part of all) for (let i = 0; i < part.length; i++) crc = table[(crc ^ part[i]) & 255] ^ (crc >>> 8);
-      return [bigEndian(parts.reduce((size, part) => size + part.length, 0)), ...all, bigEndian(~crc)];
-    };
-    return new Blob([Uint8Array.of(137, 80, 78, 71, 13, 10, 26, 10), ...chunk("IHDR", header), colourChunks ?? "",
-      ...(profile ? chunk("iCCP", Uint8Array.of(112, 0, 0), stored(profile)) : []), ...(exif ? chunk("eXIf", exif) : []),
-      ...chunk("IDAT", packed), ...chunk("IEND")], { type: "image/png" });
+    let crc = -1;
+    for (const part of parts) for (let i = 0; i < part.length; i++) crc = table[(crc ^ part[i]) & 255] ^ (crc >>> 8);
+    return ~crc;
   }
 
   function bigEndian(value) {
@@ -197,7 +196,7 @@ globalThis.imgpca = (() => {
   }
 
   async function ordinaryThumbnail(bytes, side) {
-    const bitmap = await createImageBitmap(new Blob([bytes])).catch(() => { throw new Error("this browser cannot read it"); });
+    const bitmap = await createImageBitmap(new Blob([bytes])), info = { width: bitmap.width, height: bitmap.height };
     const scale = Math.min(side / Math.max(bitmap.width, bitmap.height), 1);
     let source = bitmap;
     do { // By halves, since one large step would skip pixels in some browsers.
@@ -207,22 +206,21 @@ globalThis.imgpca = (() => {
       source = canvas;
     } while (Math.max(source.width, source.height) > side);
     bitmap.close();
-    return { png: await source.convertToBlob() };
+    return { info, png: await source.convertToBlob() };
   }
 
   function serve() {
     let decoder, held; // The last whole image is still in memory, so another look at it is quick.
 
-    async function perform({ bytes, key, isOrdinary, thumbnail, band, showsProgress, wants, maxPixels = 0 }) {
+    // It `wants` a PNG to show, or else the "info" alone, the "pixels", or a "file" to keep.
+    async function perform({ bytes, key, isOrdinary, thumbnail, band, givenLook, showsProgress, wants, tags, extra, maxPixels = 0 }) {
       if (isOrdinary) return ordinaryThumbnail(bytes, thumbnail);
-      const info = decoder.describe(bytes);
+      const info = decoder.describe(bytes, tags);
+      if (wants === "info") return { info };
       const whole = (image) => [0, 0, image.width, image.height];
       // A profile describes the picture's own colours, and not one band or a stretch of them.
-      const colourOf = (look) => (look.isStretched || look.bands.length < info.bands ? { exif: info.exif } : info);
-      const part = (box, look) => {
-        const rows = rowsOf(render(decoder.image(info), look, box));
-        return pngOf(rows, stored(rows.bytes), { ...colourOf(look), exif: null });
-      };
+      const colourOf = (look) => (look.isStretched || look.bands.length < info.bands ? {} : info);
+      const part = (box, look) => pngOf(rowsOf(render(decoder.image(info), look, box)), colourOf(look));
 
       if (key === undefined || key !== held) {
         held = undefined;
@@ -244,12 +242,14 @@ globalThis.imgpca = (() => {
         held = key;
       }
 
-      const image = decoder.image(info), look = lookOf(image, band);
-      const isDeep = wants === "file" && info.type === "uint16" && !look.isStretched;
-      let pixels = render(image, look, whole(image), isDeep ? 16 : 8);
+      const image = decoder.image(info), look = givenLook ?? lookOf(image, band);
+      const depth = wants === "file" && info.type === "uint16" && !look.isStretched ? 16 : 8;
+      const pixels = render(givenLook?.showsMissing ? { ...image, missing: null } : image, look, whole(image), depth);
       if (wants === "pixels") return { pixels };
-      if (thumbnail) pixels = shrink(pixels, thumbnail);
-      return { info, look, png: await toPng(rowsOf(pixels), colourOf(look), wants === "file") };
+      const rows = rowsOf(thumbnail ? shrink(pixels, thumbnail) : pixels);
+      if (wants !== "file") return { info, look, png: pngOf(rows, colourOf(look)) };
+      const packed = await new Response(new Blob([rows.bytes]).stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer();
+      return { png: pngOf(rows, colourOf(look), new Uint8Array(packed), extra) };
     }
 
     onmessage = async ({ data: { module, dictionary, job } }) => {
@@ -259,21 +259,22 @@ globalThis.imgpca = (() => {
         const result = await perform(job);
         postMessage({ result }, result.pixels ? [result.pixels.data.buffer] : []);
       } catch (error) {
-        postMessage({ failure: error.message, needsDictionary: error.needsDictionary });
+        postMessage({ failure: error.message, needsDictionary: error.needsDictionary, isDamaged: error.isDamaged });
       }
     };
   }
 
   // ---- In the page.
 
-  const HOME = document.currentScript?.src || document.baseURI;
+  // A module has no current script, and only a module may say `import.meta`. A stack names the file in both.
+  const HOME = document.currentScript?.src || new Error().stack.match(/https?:\/\/\S+?(?=:\d+:\d+)/)?.[0] || document.baseURI;
   const MOST_WORKERS = Math.min(navigator.hardwareConcurrency || 2, 4);
-  const WORKER = URL.createObjectURL(new Blob([`"use strict";\n`, [openDecoder, readerOf, lookOf, render, shrink, toPng, pngOf,
+  const WORKER = URL.createObjectURL(new Blob([`"use strict";\n`, [openDecoder, readerOf, lookOf, render, shrink, pngOf, chunk, crc32,
     bigEndian, rowsOf, stored, ordinaryThumbnail, serve].join("\n"), "\nserve();"], { type: "text/javascript" }));
   const idle = [], waiting = [];
   let busy = 0;
 
-  async function download(address, signal) {
+  async function request(address, signal) {
     const response = await fetch(address, { signal }).catch((error) => {
       if (signal?.aborted) throw error;
       throw new Error(location.protocol === "file:" ? "a page that is opened from disk may not read its files; put it on a web server"
@@ -281,8 +282,10 @@ globalThis.imgpca = (() => {
     });
     if (response.status === 422) throw new Error(await response.text()); // `imgpca view` gives the cause.
     if (!response.ok) throw new Error(`the server answers ${response.status} ${response.statusText}`);
-    return new Uint8Array(await response.arrayBuffer());
+    return response;
   }
+
+  const download = async (address, signal) => new Uint8Array(await (await request(address, signal)).arrayBuffer());
 
   // An album in one file has its parts inside, as text.
   function embedded(name) {
@@ -328,7 +331,7 @@ globalThis.imgpca = (() => {
       if (answer.needsDictionary) answer = await ask(worker, { dictionary: await dictionary(), job }, signal, onProgress);
       idle.push(Object.assign(worker, { key: job.key }));
       worker = null;
-      if (!answer.result) throw new Error(answer.failure);
+      if (!answer.result) throw Object.assign(new Error(answer.failure), { isDamaged: answer.isDamaged });
       return answer.result;
     } finally {
       worker?.terminate();
@@ -344,33 +347,68 @@ globalThis.imgpca = (() => {
     return new ImageData(pixels.data, pixels.width, pixels.height);
   }
 
-  // The browser fails to show a .pca file at just the moment when it would load any other image.
+  // ---- Showing img elements. The browser fails on a .pca file just when it would load any other image.
+
+  const decoding = new WeakMap(); // From an element to the address that is being decoded for it.
+  const addressOf = (image) => image.currentSrc || image.src;
+  const isPca = (image) => image instanceof HTMLImageElement && /\.pca($|[?#])/i.test(addressOf(image));
+
+  // Wherever the element or its sources name the one address, they name the other instead.
+  function redirect(image, from, to) {
+    const swapped = (text) => (new URL(text, document.baseURI).href === from ? to : text);
+    for (const each of image.parentNode instanceof HTMLPictureElement ? image.parentNode.children : [image]) {
+      if (each.srcset) {
+        const srcset = each.srcset.replace(/[^\s,]+/g, (word) => (/\.pca|^blob:/i.test(word) ? swapped(word) : word));
+        if (srcset !== each.srcset) each.srcset = srcset;
+      }
+      if (each.src === from) each.src = to;
+    }
+  }
+
   async function replace(image) {
-    const address = image.currentSrc || image.src;
-    let shown = image.src;
+    const address = addressOf(image);
+    if (decoding.get(image) === address) return;
+    decoding.set(image, address);
+    let shown = address;
     const show = ({ png }) => {
-      if (image.src !== shown) return; // The page has chosen another picture since.
-      if (shown.startsWith("blob:")) URL.revokeObjectURL(shown);
-      image.removeAttribute("srcset");
-      image.src = shown = URL.createObjectURL(png);
+      if (shown !== address) URL.revokeObjectURL(shown);
+      redirect(image, shown, (shown = URL.createObjectURL(png)));
     };
     try {
       // A preview has another size, so it is shown only where the page has fixed one.
       const showsProgress = image.hasAttribute("width");
       show(await run({ bytes: await download(address), showsProgress }, { onProgress: show }));
     } catch (error) {
-      image.title = error.message;
       console.error(`${address}: ${error.message}`);
+      image.dispatchEvent(new ErrorEvent("error", { message: error.message, error }));
     }
+    if (decoding.get(image) === address) decoding.delete(image);
   }
 
-  const isPca = (image) => image instanceof HTMLImageElement && /\.pca($|[?#])/i.test(image.currentSrc || image.src);
-  addEventListener("error", (event) => {
-    if (!isPca(event.target)) return;
-    event.stopPropagation();
+  // The page hears of an error only if the decoder fails too.
+  function onError(event) {
+    if (!event.isTrusted || !isPca(event.target)) return;
+    event.stopImmediatePropagation();
     replace(event.target);
-  }, true);
-  for (const image of document.images) if (image.complete && isPca(image)) replace(image);
+  }
 
-  return { decode, forViewer: { run, download, embedded } }; // Only `decode` is promised to stay.
+  function replaceFailed(root) {
+    for (const image of [root, ...root.querySelectorAll("img")]) if (image.complete && !image.naturalWidth && isPca(image)) replace(image);
+  }
+
+  // The window hears nothing from an element that is not in the page.
+  addEventListener("error", onError, true);
+  globalThis.Image = new Proxy(Image, {
+    construct(...given) {
+      const image = Reflect.construct(...given);
+      image.addEventListener("error", onError, true);
+      return image;
+    },
+  });
+  new MutationObserver((changes) => {
+    for (const { addedNodes } of changes) for (const node of addedNodes) if (node instanceof Element) replaceFailed(node);
+  }).observe(document, { childList: true, subtree: true });
+  replaceFailed(document);
+
+  return { decode, forViewer: { run, request, download, embedded, chunk, crc32 } }; // Only `decode` is promised to stay.
 })();

@@ -1,17 +1,23 @@
 // One picture, opened over the album.
 "use strict";
 
-const JPEG_QUALITY = 0.92;
 const PAN_DISTANCE = 120;
 const dialog = byId("picture");
-const stage = new Stage(byId("stage"), (direction) => byId(direction > 0 ? "next" : "previous").click());
-let opened = null; // The picture, its bytes, and the job that decodes it.
+const stage = new Stage(byId("stage"), { onSwipe: (direction) => byId(direction > 0 ? "next" : "previous").click(), onTap: flip });
+let opened = null; // The picture, its bytes, and how it is shown.
 let jobs = 0;
 
 function imageOf(source, properties = {}) {
   const src = source instanceof Blob ? URL.createObjectURL(source) : source;
   const image = element("img", { src, alt: "", draggable: false, ...properties });
   if (source instanceof Blob) opened.stop.signal.addEventListener("abort", () => URL.revokeObjectURL(src));
+  return image;
+}
+
+async function loaded(image, fault, signal) {
+  await new Promise((onload, fail) => Object.assign(image, { onload, onerror: () => fail(fault()) }));
+  await image.decode().catch(() => {}); // It only spares a blink, and refuses a very large image.
+  signal.throwIfAborted();
   return image;
 }
 
@@ -30,41 +36,74 @@ function showProgress({ info, box, png }) {
   stage.sheet.append(image);
 }
 
-async function decodeOpened(own) {
-  const { signal } = own.stop, { picture } = own;
-  own.bytes ??= await bytesOf(picture, signal);
+async function decodeOpened({ bytes, key, band, stop: { signal } }, givenLook) {
+  if (!isPca(bytes)) return { png: new Blob([bytes]), ...readOrdinary(bytes) };
+  const job = { bytes, key, band, givenLook, tags: "Y", maxPixels: ALBUM.maxPixels, showsProgress: "tiles" };
+  return run(job, { signal, onProgress: showProgress, isUrgent: true });
+}
+
+async function showWhole(own, givenLook) {
+  const { picture, bytes, stop: { signal } } = own;
+  const { png, info, look, exif, note } = await decodeOpened(own, givenLook);
   signal.throwIfAborted();
-  if (!isPca(picture, own.bytes)) return { png: new Blob([own.bytes]), ...readOrdinary(own.bytes) };
-  own.job = { bytes: own.bytes, key: own.key, band: own.band, maxPixels: ALBUM.maxPixels };
-  return imgpca.forViewer.run({ ...own.job, showsProgress: "tiles" }, { signal, onProgress: showProgress, isUrgent: true });
+  const fault = () => (info ? new Error("it is too large for this browser") : faultOf(bytes));
+  const image = await loaded(imageOf(png, { alt: picture.name, id: "whole" }), fault, signal);
+  stage.reset(image.naturalWidth, image.naturalHeight, true);
+  stage.sheet.replaceChildren(image);
+  showDetails(picture, info ?? { width: image.naturalWidth, height: image.naturalHeight, exif });
+  if (!info && isCutShort(bytes)) say(faultOf(bytes).message, true);
+  else say(info ? describeLook(info, look) : note);
+  if (info?.bands > 1 && (!info.isRgb || info.type !== "uint8") && !ALBUM.compares) offerBands(info.bands, own.band);
+  offerSaving(info, own.band);
+  return info;
+}
+
+// Deep data is shown again, over the range of its original.
+async function compareWith(original, own, info) {
+  const { look } = readOrdinary(original), { signal } = own.stop;
+  if (look?.bands.every((band) => band < info.bands)) await showWhole(own, look);
+  const fault = () => new Error("it is too large for this browser");
+  showOriginal(await loaded(imageOf(new Blob([original]), { alt: "The original", id: "original" }), fault, signal));
 }
 
 async function load(changes) {
   const before = opened?.stop;
-  const own = (opened = { ...changes, stop: new AbortController() });
+  const own = (opened = { ...changes, stop: new AbortController() }), { signal } = own.stop;
   before?.abort();
   dialog.setAttribute("aria-busy", true);
   byId("saving").disabled = true;
+  hideOriginal();
   say("Decoding…");
+  let original, info;
   try {
-    const { png, info, look, exif, note } = await decodeOpened(own);
-    own.stop.signal.throwIfAborted();
-    const image = imageOf(png, { alt: own.picture.name, id: "whole" });
-    await new Promise((onload, fail) => Object.assign(image, { onload, onerror: () => fail(new Error("this browser cannot show it")) }));
-    await image.decode().catch(() => {}); // It only spares a blink, and refuses a very large image.
-    own.stop.signal.throwIfAborted();
-    stage.reset(image.naturalWidth, image.naturalHeight);
-    stage.sheet.replaceChildren(image);
-    showDetails(own.picture, info ?? { width: image.naturalWidth, height: image.naturalHeight, exif });
-    say(look ? describeLook(info, look) : note);
-    if (info?.bands > 1 && (!info.isRgb || info.type !== "uint8")) offerBands(info.bands, own.band);
-    byId("saving").disabled = false;
+    own.bytes ??= await bytesOf(own.picture, signal);
+    signal.throwIfAborted();
+    original = originalOf(own.picture, own.bytes, signal).catch((error) => error);
+    info = await showWhole(own);
   } catch (error) {
-    if (own.stop.signal.aborted) return;
+    if (signal.aborted) return;
     stage.sheet.replaceChildren();
-    say(error.message, true);
+    say(causeOf(error), true);
+  }
+  if (ALBUM.compares) showChange(own.picture, signal);
+  try {
+    const found = info && (await original);
+    if (found instanceof Error) throw found;
+    signal.throwIfAborted();
+    if (found) await compareWith(found, own, info);
+  } catch (error) {
+    if (signal.aborted) return;
+    say(`The original cannot be shown: ${error.message}`, true);
   }
   dialog.setAttribute("aria-busy", false);
+}
+
+function offerSaving(info, band) {
+  const isTiff = info && ALBUM.isServed && band === undefined && !holdsPicture(info);
+  Object.assign(byId("png"), { hidden: !info, textContent: isTiff ? "TIFF" : "PNG" });
+  byId("jpeg").hidden = !info;
+  byId("file").textContent = info ? ".pca" : "File";
+  byId("saving").disabled = false;
 }
 
 function offerBands(count, chosen) {
@@ -75,19 +114,21 @@ function offerBands(count, chosen) {
 
 function openPicture(picture, before, after, place) {
   if (opened?.picture === picture) return;
-  if (!dialog.open) dialog.showModal();
+  const isStep = dialog.open;
+  if (!isStep) dialog.showModal();
   document.title = byId("name").textContent = picture.name;
   byId("place").textContent = place;
   for (const [id, other] of [["previous", before], ["next", after]]) {
-    Object.assign(byId(id), { disabled: !other, onclick: () => { location.hash = addressOf(other); } });
+    Object.assign(byId(id), { disabled: !other, onclick: () => stepTo(other) });
   }
   if (!dialog.contains(document.activeElement) || document.activeElement.disabled) byId("stage").focus();
   byId("band").hidden = true;
   showDetails(picture, {});
-  const thumbnail = picture.link.querySelector("img");
-  stage.sheet.replaceChildren(...(thumbnail?.naturalWidth ? [imageOf(thumbnail.src)] : []));
-  stage.reset(thumbnail?.naturalWidth || 1, thumbnail?.naturalHeight || 1);
-  stage.fit();
+  byId("change").textContent = byId("saved-note").textContent = "";
+  stage.sheet.replaceChildren(...(picture.thumbnail ? [imageOf(picture.thumbnail)] : []));
+  stage.expect();
+  if (!isStep) stage.fit();
+  if (picture.thumbnail) stage.reset(picture.width, picture.height);
   load({ picture, key: ++jobs });
 }
 
@@ -98,43 +139,39 @@ function closePicture() {
   stop.abort();
   dialog.close();
   stage.sheet.replaceChildren();
+  hideOriginal();
   document.title = document.querySelector("h1").textContent;
   picture.link.focus();
 }
 
-// A canvas holds sRGB, so the browser converts the colours as it draws.
-async function redrawn(type) {
-  const image = byId("whole"), canvas = element("canvas", { width: image.naturalWidth, height: image.naturalHeight });
-  const context = canvas.getContext("2d");
-  if (type === "image/jpeg") Object.assign(context, { fillStyle: "white" }).fillRect(0, 0, canvas.width, canvas.height);
-  context.drawImage(image, 0, 0);
-  return (await new Promise((resolve) => canvas.toBlob(resolve, type, JPEG_QUALITY))) ?? Promise.reject(new Error("it is too large for this browser"));
-}
-
-async function save(suffix) {
-  const own = opened, stem = own.picture.name.replace(/^.*\//, "").replace(/(\.\w{2,4})?\.pca$|\.\w+$/i, "");
+async function save(format) {
+  const own = opened;
   byId("saving").disabled = true;
   try {
-    const file = suffix === "jpg" ? await redrawn("image/jpeg")
-      : own.job ? (await imgpca.forViewer.run({ ...own.job, wants: "file" }, { isUrgent: true })).png : await redrawn("image/png");
-    saveAs(file, `${stem}${own.band === undefined ? "" : `-band${own.band + 1}`}.${suffix}`);
+    const { name, blob, notes } = await fileOf(own.picture, format, own.band);
+    saveAs(blob, baseName(name));
+    if (opened === own) byId("saved-note").textContent = notes.length ? `Saved as ${baseName(name)}; ${notes.join("; ")}.` : "";
   } catch (error) {
-    say(`It could not be saved: ${error.message}`, true);
+    if (opened === own) byId("saved-note").textContent = `It could not be saved: ${causeOf(error)}`;
   }
   if (opened === own) byId("saving").disabled = false;
 }
 
 const ACTIONS = {
-  close: () => { location.hash = "all"; },
+  close: () => returnToAlbum(),
+  flip: () => flip(),
+  halves: () => divideAt(50),
   fit: () => stage.fit(),
   actual: () => stage.zoom(stage.actual),
   larger: () => stage.zoom(stage.scale * Math.SQRT2),
   smaller: () => stage.zoom(stage.scale / Math.SQRT2),
   details: () => byId("details").setAttribute("aria-expanded", !(byId("facts").hidden = !byId("facts").hidden)),
-  png: () => save("png"),
-  jpeg: () => save("jpg"),
+  png: () => save("exact"),
+  jpeg: () => save("jpeg"),
+  file: () => save("file"),
 };
-const KEYS = { Escape: "close", 0: "fit", f: "fit", 1: "actual", "+": "larger", "=": "larger", "-": "smaller", i: "details", PageUp: "previous", PageDown: "next" };
+const KEYS = { Escape: "close", 0: "fit", f: "fit", 1: "actual", "+": "larger", "=": "larger", "-": "smaller", i: "details",
+  o: "flip", d: "halves", PageUp: "previous", PageDown: "next" };
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).addEventListener("click", action);

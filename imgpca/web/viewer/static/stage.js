@@ -3,12 +3,15 @@
 
 const LARGEST_ZOOM = 32;
 const SWIPE_DISTANCE = 60;
+const TAP_DISTANCE = 8;
 
 class Stage {
-  // `onSwipe` is given 1 for the next picture and -1 for the one before.
-  constructor(stage, onSwipe) {
-    Object.assign(this, { stage, onSwipe, sheet: stage.firstElementChild, pointers: new Map() });
+  // `onSwipe` is given 1 for the next picture and -1 for the one before. `onTap` is given the count of taps.
+  constructor(stage, { onSwipe, onTap }) {
+    Object.assign(this, { stage, onSwipe, sheets: stage.querySelectorAll(".sheet"), pointers: new Map() });
+    [this.sheet] = this.sheets;
     this.reset(1, 1);
+    stage.addEventListener("click", (event) => this.travel < TAP_DISTANCE && onTap(event.detail));
     new ResizeObserver(() => (this.isFitted ? this.fit() : this.pan(0, 0))).observe(stage);
     stage.addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -21,7 +24,8 @@ class Stage {
     stage.addEventListener("pointerdown", (event) => {
       if (event.button) return;
       stage.setPointerCapture(event.pointerId);
-      this.swipeStart = this.isFitted && !this.pointers.size ? this.pointOf(event) : null;
+      this.swipeStart = this.canPanAcross || this.pointers.size ? null : this.pointOf(event);
+      this.travel = 0;
       this.pointers.set(event.pointerId, this.pointOf(event));
     });
     stage.addEventListener("pointermove", (event) => this.follow(event));
@@ -30,6 +34,7 @@ class Stage {
 
   get actual() { return 1 / devicePixelRatio; } // One of the picture's pixels on one of the screen's.
   get fitted() { return Math.min(this.stage.clientWidth / this.width, this.stage.clientHeight / this.height); }
+  get canPanAcross() { return this.width * this.scale > this.stage.clientWidth + 1; }
   get middle() { return [this.stage.clientWidth / 2, this.stage.clientHeight / 2]; }
 
   pointOf(event) {
@@ -37,19 +42,31 @@ class Stage {
     return [event.clientX - box.left, event.clientY - box.top];
   }
 
-  // A new size starts fitted. The same size keeps its place, as when a preview sharpens.
-  reset(width, height) {
-    if (width === this.width && height === this.height) return;
-    Object.assign(this, { width, height, left: 0, top: 0 });
-    this.fit();
+  // Until `reset`, the next picture's size is unknown, and a zoom that is asked for must wait.
+  expect() {
+    Object.assign(this, { hasSize: false, isWhole: false });
+    this.pan(0, 0);
+  }
+
+  // A new size starts fitted. The same size keeps its zoom and place.
+  reset(width, height, isWhole = false) {
+    const { wanted } = this, isNew = width !== this.width || height !== this.height;
+    Object.assign(this, { width, height, isWhole, hasSize: true, wanted: null });
+    if (isNew) this.fit();
+    if (wanted) this.zoom(wanted);
+    this.pan(0, 0);
   }
 
   fit() {
-    Object.assign(this, { scale: this.fitted, isFitted: true });
+    Object.assign(this, { scale: this.fitted, isFitted: true, left: 0, top: 0, wanted: null });
     this.pan(0, 0);
   }
 
   zoom(scale, [x, y] = this.middle) {
+    if (!this.hasSize) {
+      if (scale === this.actual) this.wanted = scale;
+      return;
+    }
     const factor = Math.min(Math.max(scale, Math.min(this.fitted, this.actual)), Math.max(LARGEST_ZOOM, this.fitted)) / this.scale;
     this.scale *= factor;
     this.isFitted = Math.abs(this.scale / this.fitted - 1) < 1e-6;
@@ -62,9 +79,11 @@ class Stage {
     this.left = held(this.left + right, this.stage.clientWidth - width);
     this.top = held(this.top + down, this.stage.clientHeight - height);
     const [left, top] = [this.left, this.top].map((start) => Math.round(start / this.actual) * this.actual);
-    for (const [name, value] of Object.entries({ left, top, width, height })) this.sheet.style[name] = `${value}px`;
-    this.sheet.classList.toggle("magnified", this.scale >= 3 * this.actual);
-    byId("zoom").value = `${Math.round((100 * this.scale) / this.actual)}%`;
+    for (const sheet of this.sheets) {
+      for (const [name, value] of Object.entries({ left, top, width, height })) sheet.style[name] = `${value}px`;
+      sheet.classList.toggle("magnified", this.scale >= 3 * this.actual);
+    }
+    byId("zoom").value = this.isWhole ? `${Math.round((100 * this.scale) / this.actual)}%` : "…"; // A preview has no true zoom.
   }
 
   follow(event) {
@@ -74,6 +93,7 @@ class Stage {
     const other = [...this.pointers.values()].find((point) => point !== before);
     const apart = ([x, y]) => Math.hypot(x - other[0], y - other[1]) || 1;
     this.pointers.set(event.pointerId, now);
+    this.travel += Math.hypot(now[0] - before[0], now[1] - before[1]);
     if (other) this.zoom((this.scale * apart(now)) / apart(before), [(now[0] + other[0]) / 2, (now[1] + other[1]) / 2]);
     this.pan((now[0] - before[0]) / count, (now[1] - before[1]) / count);
   }
