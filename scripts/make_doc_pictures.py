@@ -15,6 +15,9 @@ from skimage.data import lfw_subset
 
 import imgpca
 from imgpca.figures import peers
+from imgpca.image.limits import Limits
+from imgpca.web.viewer.contents import find_album
+from imgpca.web.viewer.writing import write_album
 
 IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "docs/pictures"))
 
@@ -73,11 +76,12 @@ def photograph_pages() -> None:
         page.evaluate("scrollTo(0, 0)")
         page.screenshot(path=PICTURES / "gallery.png")
 
-        files = [
-            imgpca.compress(path, Path(folder, f"{path.stem}.pca")).output
-            for path in sorted(IMAGES.glob("*.png"))
-        ]
-        page.goto(imgpca.album(files, Path(folder, "album.html")).as_uri())
+        archive, album = Path(folder, "archive"), Path(folder, "album.html")
+        list(imgpca.archive_folder(IMAGES, archive, quality=50))
+        write_album(
+            find_album([archive], Limits(), recursive=True, originals=IMAGES), album, force=True
+        )
+        page.goto(album.as_uri())
         page.click("#folders a")
         page.wait_for_selector("dialog[aria-busy=false] #whole")
         page.screenshot(path=PICTURES / "viewer.png")

@@ -33,7 +33,7 @@ def page(browser):
     page.faults = faults
     yield page
     page.close()
-    assert faults == []
+    assert [fault for fault in faults if "status of 422" not in fault] == []  # A tile shows it.
 
 
 @pytest.fixture

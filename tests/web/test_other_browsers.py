@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,10 +14,17 @@ from PIL import Image
 
 import imgpca
 from tests.samples import PHOTO, psnr
-from tests.web.viewer.albums import make_folder
+from tests.web.viewer.albums import make_folder, server_of, serving_files
 
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")]
 RIGHT, ESCAPE = "\ue014", "\ue00c"
+# Firefox's driver cannot drag from a file manager, so the folder's entry is made in the page.
+DROP_FOLDER = """const file = new File([Uint8Array.from(arguments[0])], "a.pca");
+    const some = [[{ isFile: true, fullPath: "/in/a.pca", file: (give) => give(file) }], []];
+    const createReader = () => ({ readEntries: (give) => give(some.shift()) });
+    const entry = { isDirectory: true, fullPath: "/in", createReader };
+    const items = [{ kind: "file", webkitGetAsEntry: () => entry, getAsFile: () => null }];
+    window.dispatchEvent(Object.assign(new Event("drop"), { dataTransfer: { items } }));"""
 
 
 class Visitor:
@@ -25,6 +33,7 @@ class Visitor:
     def __init__(self, driver, go, back):
         self.driver = driver
         self.go = lambda path: go(Path(path).resolve().as_uri())
+        self.visit = go
         self.back = back
 
     def find(self, selector):
@@ -92,6 +101,25 @@ def use_the_viewer(visitor):
     visitor.find("#fit").click()
 
 
+def compare(visitor, address):
+    visitor.visit(f"{address}#picture=photo.png.pca")
+    visitor.sees_picture("photo.png.pca")
+    visitor.until("document.getElementById('change').textContent.includes('PSNR')")
+    assert visitor.find("#original").rect == visitor.find("#whole").rect
+    visitor.find("#stage").send_keys("o")
+    visitor.until("document.getElementById('compressed-tag').hidden")
+
+
+def show_on_a_page(visitor, serving):
+    imgpca.album("photo.png.pca", "mine")
+    Path("mine/page.html").write_text(
+        '<script type="module" src="imgpca.js"></script>'
+        '<picture><source srcset="pictures/photo.png.pca"><img></picture>'
+    )
+    visitor.visit(f"{serving_files(serving)}/mine/page.html")
+    visitor.until("document.images[0].naturalWidth === 128")
+
+
 @pytest.fixture
 def pages(photo):
     imgpca.gallery(photo, "site", ks=(3, 10))
@@ -99,7 +127,7 @@ def pages(photo):
     imgpca.album("in", "album.html", recursive=True)
 
 
-def test_firefox(pages):
+def test_firefox(pages, photo, serving):
     marionette = pytest.importorskip("marionette_driver.marionette")
     program = shutil.which("firefox-esr") or shutil.which("firefox")
     if not program:
@@ -139,8 +167,22 @@ def test_firefox(pages):
         shot = Image.open(io.BytesIO(firefox.screenshot(visitor.find("#whole"), format="binary")))
         red, _, blue = shot.getpixel((9, 9))[:3]
         assert (red < 9, blue > 190) == (True, True)
-        kept = visitor.downloads("#png", "10-profile.png")
-        assert Image.open(kept).info["icc_profile"] == Image.open("red.png").info["icc_profile"]
+        profile = Image.open("red.png").info["icc_profile"]
+        for button, name in (("#png", "10-profile.png"), ("#jpeg", "10-profile.jpg")):
+            kept = Image.open(visitor.downloads(button, name))
+            assert (kept.info["icc_profile"], kept.getpixel((9, 9))[0]) == (profile, 200)
+        visitor.find("#close").click()
+        with zipfile.ZipFile(visitor.downloads("#save-all", "in.zip")) as pictures:
+            assert pictures.read("2.jpg") == Path("in/2.jpg").read_bytes()
+            assert Image.open(pictures.open("1.png")).getexif()[271] == "Acme"
+
+        visitor.go(imgpca.album([], "viewer.html"))
+        firefox.execute_script(DROP_FOLDER, [list(Path("in/1.pca").read_bytes())], sandbox=None)
+        visitor.sees_picture("in/a.pca")
+
+        imgpca.compress(photo, "photo.png.pca", k=3)
+        compare(visitor, serving(server_of("photo.png.pca", originals=photo)).address)
+        show_on_a_page(visitor, serving)
     finally:
         firefox.cleanup()
 
@@ -156,7 +198,7 @@ def screen():
             server.terminate()
 
 
-def test_webkit(pages):
+def test_webkit(pages, photo, serving):
     webdriver = pytest.importorskip("selenium.webdriver")
     if not (shutil.which("WebKitWebDriver") and shutil.which("Xvfb")):
         pytest.skip("WebKit's driver is not installed")
@@ -168,3 +210,6 @@ def test_webkit(pages):
             visitor = Visitor(webkit, webkit.get, webkit.back)
             use_the_gallery(visitor)
             use_the_viewer(visitor)
+            imgpca.compress(photo, "photo.png.pca", k=3)
+            compare(visitor, serving(server_of("photo.png.pca", originals=photo)).address)
+            show_on_a_page(visitor, serving)

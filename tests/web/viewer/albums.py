@@ -2,6 +2,7 @@
 
 import shutil
 from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,17 @@ SWAPPED = PROFILE.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"
 def server_of(*inputs, port=0, **options):
     find = partial(find_album, inputs, Limits(), **{"recursive": True} | options)
     return AlbumServer(find, port)
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+def serving_files(serving):
+    """The address of an ordinary web server for the present folder."""
+    server = serving(ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=Path.cwd())))
+    return f"http://127.0.0.1:{server.server_port}"
 
 
 def opened(page, name):

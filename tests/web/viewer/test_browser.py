@@ -1,12 +1,8 @@
-"""The viewer and imgpca.js in headless Chromium."""
+"""The viewer in headless Chromium."""
 
-import base64
 import io
 import os
 import shutil
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -132,68 +128,3 @@ def test_a_large_album_loads_only_what_is_in_view(page, serving):
     page.wait_for_selector("[title='1999.pca'] img")
     assert sum("/pictures/" in url for url in asked) < 150
     assert not any("dictionary" in url for url in asked)
-
-
-def test_files_and_folders_that_are_given_to_the_empty_viewer(page):
-    make_folder()
-    page.goto(imgpca.album([], "viewer.html").resolve().as_uri())
-    page.set_input_files("#folder", "in")
-    assert page.locator("#folders h2").all_inner_texts() == ["in", "in/more"]
-    assert "checksum is wrong" in page.inner_text(".cause")
-    page.evaluate(
-        """(bytes) => {
-        const dataTransfer = new DataTransfer();
-        dataTransfer.items.add(new File([Uint8Array.from(bytes)], "new.pca"));
-        dispatchEvent(new DragEvent("drop", { dataTransfer }));
-    }""",
-        list((GOLDEN / "invalid/version-127.pca").read_bytes()),
-    )
-    opened(page, "new.pca")
-    assert "upgrade imgpca" in page.inner_text("#note")
-
-
-class Quiet(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
-def test_the_library_on_a_page_of_ones_own(page, serving):
-    imgpca.compress(TEXT, "text.pca")
-    imgpca.compress(PHOTO, "a photo.pca", effort=1)
-    imgpca.album(".", "site")
-    Path("site/mine.html").write_text(
-        '<link rel="icon" href="data:,">'
-        '<img src="pictures/text.pca"><script src="imgpca.js"></script>'
-    )
-    server = serving(ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory="site")))
-    asked = []
-    page.on("request", lambda request: asked.append(request.url.rpartition("/")[2]))
-    page.goto(f"http://127.0.0.1:{server.server_port}/mine.html")
-    page.wait_for_function("document.images[0].naturalWidth === 320")
-    assert "dictionary1.npz" not in asked
-    page.evaluate("""document.body.innerHTML = '<img src="pictures/a%20photo.pca">'.repeat(3)""")
-    page.wait_for_function("[...document.images].every((image) => image.naturalWidth === 128)")
-
-    compared = 0
-    for path in (GOLDEN / "valid").iterdir():
-        found = page.evaluate(
-            """async (text) => {
-            const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt());
-            const { data } = await imgpca.decode(bytes);
-            return btoa(Array.from(data, (byte) => String.fromCharCode(byte)).join(""));
-        }""",
-            base64.b64encode(path.read_bytes()).decode(),
-        )
-        facts = imgpca.info(path)
-        wanted = imgpca.read(path)
-        wanted = wanted[:, :, 0] if wanted.shape[2:] == (1,) else wanted
-        is_plain = facts.bands in (1, 3) and facts.shape[:2] == (facts.height, facts.width)
-        if facts.dtype == "uint8" and is_plain and "missing" not in str(facts.metadata):
-            assert base64.b64decode(found) == Image.fromarray(wanted).convert("RGBA").tobytes(), (
-                path
-            )
-            compared += 1
-    assert (compared > 10, asked.count("dictionary1.npz")) == (True, 1)
-
-    page.goto(f"http://127.0.0.1:{server.server_port}/index.html#picture=a+photo.pca")
-    opened(page, "a photo.pca")

@@ -20,11 +20,12 @@ async function filesIn(entry) {
   return found;
 }
 
-// On a page from disk, Chromium can read a folder by its handle but not by its entries. Firefox has only entries.
+// On a page from disk, Chromium can read a folder only by its handle, which hides names that Windows forbids.
 function filesOf(item) {
   const entry = item.webkitGetAsEntry(), file = item.getAsFile();
   if (!entry?.isDirectory) return [{ name: file.name, file }];
-  return item.getAsFileSystemHandle?.().then(filesUnder) ?? filesIn(entry);
+  const handle = item.getAsFileSystemHandle?.();
+  return filesIn(entry).catch(async () => filesUnder(await handle));
 }
 
 function takeFiles(found) {

@@ -44,7 +44,7 @@ class Stage {
 
   // Until `reset`, the next picture's size is unknown, and a zoom that is asked for must wait.
   expect() {
-    Object.assign(this, { hasSize: false, isWhole: false });
+    Object.assign(this, { hasSize: false, isWhole: false, wanted: null });
     this.pan(0, 0);
   }
 
@@ -58,7 +58,7 @@ class Stage {
   }
 
   fit() {
-    Object.assign(this, { scale: this.fitted, isFitted: true, left: 0, top: 0, wanted: null });
+    Object.assign(this, { scale: this.fitted, isFitted: true, left: 0, top: 0 });
     this.pan(0, 0);
   }
 
