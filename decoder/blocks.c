@@ -8,8 +8,7 @@
 
 enum { MOST_COMPONENTS = 1024, WEIGHT_LIMIT = 1 << 26, APPEARANCE_SPAN = 65535 };
 
-/* A table of integers is coded as the residual of a small image. */
-static int32_t *read_table(Reader *r, int rows, int columns, int32_t low, int32_t high) {
+int32_t *pca_read_table(Reader *r, int rows, int columns, int32_t low, int32_t high) {
     Decoder *d = r->decoder;
     Box box = {0, 0, columns, rows};
     Bytes stream = pca_chunk(r);
@@ -41,10 +40,10 @@ static void read_channels(Decoder *d, Blocks *b) {
     Reader tiles = pca_section(d, 'T');
     b->tiles = pca_stream_table(&tiles, tile_count(b->tiling));
     b->planes = b->components = (int)d->components;
-    b->means = read_table(&r, 1, b->channels, 0, b->span);
-    b->vectors = read_table(&r, b->components, b->channels, -32768, 32768);
-    b->gains = read_table(&r, 1, b->components, 0, WEIGHT_LIMIT);
-    b->band_gains = read_table(&r, 1, b->channels, 0, WEIGHT_LIMIT);
+    b->means = pca_read_table(&r, 1, b->channels, 0, b->span);
+    b->vectors = pca_read_table(&r, b->components, b->channels, -32768, 32768);
+    b->gains = pca_read_table(&r, 1, b->components, 0, WEIGHT_LIMIT);
+    b->band_gains = pca_read_table(&r, 1, b->channels, 0, WEIGHT_LIMIT);
     for (int c = 0; c < b->channels && !failed(d); c++) {
         b->planes += b->band_gains[c] != 0;
         for (int k = 0; k < b->components; k++) {
@@ -53,7 +52,7 @@ static void read_channels(Decoder *d, Blocks *b) {
             }
         }
     }
-    b->strengths = read_table(&r, 1, b->planes, 0, 15);
+    b->strengths = pca_read_table(&r, 1, b->planes, 0, 15);
 }
 
 static void read_steps(Decoder *d, Blocks *b) {
@@ -61,7 +60,8 @@ static void read_steps(Decoder *d, Blocks *b) {
     int rows = (int)divide_up(d->info.height, ROOT), columns = (int)divide_up(d->info.width, ROOT);
     int64_t roots = (int64_t)rows * columns;
     Reader r = pca_reader(d, d->sections['Q']);
-    b->steps = has(d, 'Q') ? read_table(&r, rows, columns, -6, 9) : pca_allocate(d, roots, 4);
+    b->steps =
+        has(d, 'Q') ? pca_read_table(&r, rows, columns, -6, 9) : pca_allocate(d, roots, 4);
     uint8_t *trims = has(d, 'S') ? pca_byte_planes(d, d->sections['S'], roots, 1) : NULL;
     for (int64_t i = 0; i < roots && !failed(d); i++) {
         int32_t notch = b->steps[i] + 6, step = trims ? 4 * (trims[i] + 1) : 128;
@@ -71,8 +71,8 @@ static void read_steps(Decoder *d, Blocks *b) {
 
 static void read_residuals(Decoder *d, Blocks *b) {
     Reader r = pca_reader(d, d->sections['U']);
-    b->bounds =
-        has(d, 'U') ? read_table(&r, 1, b->channels, 0, b->span) : pca_allocate(d, b->channels, 4);
+    b->bounds = has(d, 'U') ? pca_read_table(&r, 1, b->channels, 0, b->span)
+                            : pca_allocate(d, b->channels, 4);
     if (!has(d, 'R') || failed(d)) return;
     r = pca_section(d, 'R');
     int32_t bound = (int32_t)pca_number(&r, "the bound", 0, b->span);
@@ -161,6 +161,7 @@ static void decode_piece(Decoder *d, const Blocks *b, const Appearance *look, Pl
     }
     if (look) {
         int32_t *soft = levels;
+        if (b->grain) pca_add_grain(d, b->grain, soft, box);
         levels =
             pca_apply_appearance(d, look, (Piece){soft, box, wanted}, b->channels, request->span);
         pca_release(d, soft);
@@ -178,6 +179,7 @@ void pca_blocks(Decoder *d, const Request *request) {
     read_channels(d, &b);
     read_steps(d, &b);
     read_residuals(d, &b);
+    if (look && has(d, 'x')) b.grain = pca_read_grain(d);
     if (b.planes && !d->dictionary) pca_fail(d, PCA_NO_DICTIONARY, "the file needs dictionary 1");
     Planes *tiles = pca_allocate(d, tile_count(b.tiling), sizeof *tiles);
     if (failed(d)) return;

@@ -32,6 +32,14 @@ typedef struct {
     Cell *cells;
 } Planes;
 
+/* Section x [3.11]. */
+enum { GRAIN_TAPS = 13 };
+typedef struct {
+    int32_t taps[GRAIN_TAPS];
+    int32_t *strengths; /* For each corner of a root, in rows of `columns`. */
+    int columns;
+} Grain;
+
 /* The sections of [3.2]. */
 typedef struct {
     Tiling tiling;
@@ -42,6 +50,7 @@ typedef struct {
     int32_t *steps; /* For each root of the image. */
     int32_t *bounds;
     Bytes *tiles, *residuals;
+    const Grain *grain;
 } Blocks;
 
 static inline int place_of(const Blocks *b, int plane) { return b->is_apart ? 0 : plane; }
@@ -54,6 +63,9 @@ typedef struct {
     int32_t curve[4098];
 } Appearance;
 
+/* A table of integers is coded as the residual of a small image. */
+int32_t *pca_read_table(Reader *r, int rows, int columns, int32_t low, int32_t high);
+
 Planes pca_new_planes(Decoder *d, Box box, int count);
 void pca_release_planes(Decoder *d, Planes *planes);
 Planes pca_decode_tile(Decoder *d, const Blocks *b, Box box, Bytes stream);
@@ -63,6 +75,9 @@ int32_t *pca_lossy_levels(Decoder *d, const Blocks *b, const Planes *planes, Box
 /* Corrects the `tile` within `levels`, which cover `box` band by band. */
 void pca_correct(Decoder *d, Bytes stream, int32_t *levels, Box box, Box tile, int bands,
                  const int32_t *bounds, int32_t span, bool is_apart);
+
+Grain *pca_read_grain(Decoder *d);
+void pca_add_grain(Decoder *d, const Grain *grain, int32_t *lightness, Box box);
 
 Appearance *pca_read_appearance(Decoder *d, int channels);
 int32_t *pca_apply_appearance(Decoder *d, const Appearance *look, Piece soft, int channels,

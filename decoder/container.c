@@ -15,7 +15,7 @@ static void read_sections(Decoder *d, Bytes bytes) {
     while (r.left && !failed(d)) {
         int tag = (int)pca_little_endian(&r, 1);
         Bytes content = pca_chunk(&r);
-        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkvjqa", tag) ||
+        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkvjqax", tag) ||
                         (d->info.version >= 2 && is_one_of("PEQNJYXWBVUZ", tag)) ||
                         (d->info.version >= 3 && is_one_of("LDOM", tag));
         if (is_known && has(d, tag)) {
@@ -137,7 +137,7 @@ void pca_open_part(Decoder *d, const Decoder *whole, Bytes part) {
     read_sections(d, part);
     read_header(d);
     for (int tag = 'A'; tag <= 'z'; tag++) {
-        if (has(d, tag) && !is_one_of("HGVCTSQERUNLD", tag)) {
+        if (has(d, tag) && !is_one_of("HGVCTSQERUNLDx", tag)) {
             pca_fail(d, PCA_DAMAGED, "a part does not fit the image");
         }
     }

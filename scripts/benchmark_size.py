@@ -26,6 +26,8 @@ from imgpca.support.threads import limit_threads, single_threaded_blas
 from imgpca.web.gallery import contest
 
 JPEG_QUALITIES = (30, 50, 75, 90)
+# On the training photos, libaom did better when it coded the picture itself, not a denoised one.
+AVIF_GRAIN = {"advanced": {"denoise-noise-level": "25", "enable-dnl-denoising": "0"}}
 Curves = dict[str, dict[str, Curve]]
 """By metric, then by codec."""
 
@@ -46,7 +48,9 @@ def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
     pixels = read_rgb(path)
     if by_eye:  # The peers keep their default tuning, which is for the eye.
         avif = replace(peers.avif(6), settings=(20, 35, 50, 65, 80, 90, 97))
+        grainy = replace(avif, name="AVIF, with grain", encode=peers.avif(6, **AVIF_GRAIN).encode)
         codecs = [peers.blocks(tune="eye"), peers.JPEG, peers.WEBP, avif, JPEG_XL]
+        codecs += [peers.blocks(tune="eye", grain=True), grainy]
     else:
         codecs = [peers.blocks(), peers.JPEG, peers.WEBP, JPEG_2000, peers.AVIF, JPEG_XL]
         codecs.append(contest.top_k_codec(pixels))

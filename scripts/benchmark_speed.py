@@ -43,14 +43,16 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     plain_file = encode(quality=quality, tune="psnr")
     jpeg_2000 = JPEG_2000.encode(pixels, psnr)
     # Off the quality's own point, so that the search cannot start on its answer.
-    wanted_psnr = imgpca.compare(pixels, imgpca.decode(plain_file)).psnr + 0.3
+    plain = imgpca.compare(pixels, imgpca.decode(plain_file))
     budget = int(len(file) * 1.05)
     times = in_turns(
         {
             "AVIF, speed 6": partial(avif.encode, pixels, setting),
             "quality=": partial(encode, quality=quality),
             "tune=psnr": partial(encode, quality=quality, tune="psnr"),
-            "psnr=": partial(encode, psnr=wanted_psnr),
+            "psnr=": partial(encode, psnr=plain.psnr + 0.3),
+            "ssim=": partial(encode, ssim=1 - 0.93 * (1 - plain.ssim)),
+            "grain": partial(encode, quality=quality, grain=True),
             "max_bytes=": partial(encode, max_bytes=budget),
             "effort 1": partial(encode, quality=quality, effort=1),
         },
@@ -59,6 +61,7 @@ def time_photo(pixels: Pixels, quality: int, *, slow: bool) -> dict[str, float]:
     decoders = {
         "decode": partial(imgpca.decode, file),
         "decode, tune=psnr": partial(imgpca.decode, plain_file),
+        "decode, grain": partial(imgpca.decode, encode(quality=quality, grain=True)),
         "JPEG 2000 decode": partial(JPEG_2000.decode, jpeg_2000),
     }
     times |= in_turns(decoders, rounds=10)
@@ -87,11 +90,14 @@ def in_one_process(paths: list[Path]) -> None:
         ("quality=", "AVIF, speed 6"),
         ("quality=", "tune=psnr"),
         ("psnr=", "tune=psnr"),
+        ("ssim=", "tune=psnr"),
         ("max_bytes=", "quality="),
+        ("grain", "quality="),
         ("effort 1", "AVIF, speed 6"),
         ("effort 3", "AVIF, speed 2"),
         ("decode", "JPEG 2000 decode"),
         ("decode", "decode, tune=psnr"),
+        ("decode, grain", "decode"),
     ]
     rows = ([*pair, *(cell(*pair, quality) for quality in QUALITIES)] for pair in pairs)
     print_table(["Work", "Against", *(f"Quality {quality}" for quality in QUALITIES)], rows)
@@ -161,18 +167,6 @@ def to_png(folder: Path) -> None:
     }
     times = in_turns(works, rounds=3)
     print(f"\nThe large photo to PNG: {times['decompress'] / times['decode']:.2f}× decode")
-
-
-def tiny_images(pixels: Pixels) -> None:
-    """As in a dataset, where the fixed cost of a call is most of its time."""
-    crops = [pixels[y : y + 32, x : x + 32] for y in range(0, 480, 80) for x in range(0, 480, 80)]
-    avif = peers.avif(6)
-    works = {
-        "own": lambda: [imgpca.encode(crop) for crop in crops],
-        "peer": lambda: [avif.encode(crop, 75) for crop in crops],
-    }
-    own, peer = in_turns(works, rounds=5).values()
-    print(f"\n32×32 images: {own / peer:.2f}× AVIF ({1000 * own / len(crops):.1f} ms each)")
 
 
 def exact_photos(paths: list[Path]) -> None:
@@ -263,7 +257,6 @@ def main() -> None:
         return
     paths = sorted(options.photos.iterdir())[:: options.every]
     in_one_process(paths)
-    tiny_images(imgpca.read(paths[0]))
     exact_photos(paths)
     if options.large:
         pixels = imgpca.read(options.large)

@@ -52,7 +52,7 @@ class Report:
         "top-k", "blocks", "patterns", "prediction", "rows", or "mixed" for a page with photos.
     metrics : Metrics
         The decoded image against the input.
-    k, bands, components, variance_kept, tune
+    k, bands, components, variance_kept, tune, has_grain
         As in `Info`.
     warnings : tuple of str
         All that was not kept.
@@ -71,6 +71,7 @@ class Report:
     variance_kept: float
     warnings: tuple[str, ...] = ()
     tune: str | None = None
+    has_grain: bool = False
     _has_all_samples: bool = field(default=True, repr=False)
 
     def __repr__(self) -> str:
@@ -83,7 +84,7 @@ def closeness(report: Report) -> str:
     """Its PSNR in words. A file is not exact if some samples were lost as its source was read."""
     if report.metrics.max_error == 0 and not report._has_all_samples:
         return "∞ for what was read"
-    return wording.decibels(report.metrics.psnr)
+    return wording.decibels(report.metrics.psnr) + (" with its grain" if report.has_grain else "")
 
 
 @dataclass(frozen=True)
@@ -166,6 +167,7 @@ def encode(
     lossless: bool = False,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
+    grain: bool = False,
     patch: int | None = None,
     channel_axis: int | None = None,
     nodata: float | None = None,
@@ -209,6 +211,9 @@ def encode(
     tune : str, optional
         For `quality` and `max_bytes`: "eye" puts the error where people see it least, and "psnr"
         makes the squared error least. Photos are tuned for the eye by default.
+    grain : bool
+        For `quality` and `max_bytes`: have the decoder draw noise in place of a photo's fine
+        texture, where that was lost. It looks nearer the original, and its PSNR is lower.
     patch : int, optional
         For `k` and `variance`: take square patches of this side as the samples.
     channel_axis : int, optional
@@ -263,6 +268,7 @@ def compress(
     lossless: bool = False,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
+    grain: bool = False,
     patch: int | None = None,
     channel_axis: int | None = None,
     nodata: float | None = None,
@@ -283,7 +289,9 @@ def compress(
         By default, the input's name with `.pca` added.
     k, variance, quality, psnr, ssim, max_bytes, max_error, relative_error, lossless : optional
         The target, as in `encode`.
-    effort, tune, patch, channel_axis, nodata, gray, size, strip, attrs, max_pixels : optional
+    effort, tune, grain, patch, channel_axis, nodata, gray, size, strip, attrs : optional
+        As in `encode`.
+    max_pixels : int, optional
         As in `encode`.
     force : bool, optional
         Whether an output that exists is replaced. By default, only one that you have named is.
@@ -341,6 +349,7 @@ def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int)
         components=facts.components,
         variance_kept=facts.variance_kept,
         tune=facts.tune,
+        has_grain=facts.has_grain,
         _has_all_samples=not any(loss.is_of_samples for loss in picture.losses),
     )
 

@@ -10,7 +10,7 @@ from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_attrs, read_origin
 from imgpca.codec.container.sections import Tag
-from imgpca.codec.file.framing import unpack
+from imgpca.codec.file.framing import has_grain, unpack
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import Promise
 
@@ -73,6 +73,8 @@ class Info:
         That file's 128-bit BLAKE2b hash in hexadecimal, as `b2sum -l 128` prints it.
     attrs : dict or None
         What `encode` was given as `attrs`.
+    has_grain : bool
+        Whether decoding adds noise in place of texture that was lost.
     """
 
     version: int
@@ -98,6 +100,7 @@ class Info:
     source_hash: str | None = None
     has_preview: bool = False
     attrs: dict[str, Any] | None = field(default=None, hash=False)
+    has_grain: bool = False
 
     def __repr__(self) -> str:
         image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
@@ -154,6 +157,7 @@ def describe(data: bytes) -> Info:
         patch=top_k.patch_of(sections),
         has_preview=Tag.PREVIEW in sections,
         attrs=read_attrs(sections),
+        has_grain=has_grain(sections),
         source_bytes=origin.size if origin else None,
         source_hash=origin.digest.hex() if origin else None,
         metadata=tuple(name for tag, name in _CARRIED.items() if tag in sections),

@@ -128,6 +128,7 @@ def decode(
     region: Box | None = None,
     size: int | None = None,
     salvage: bool = False,
+    grain: bool = True,
     max_pixels: int | None = None,
 ) -> NDArray[Any]:
     """Decode a `.pca` file that is held in memory.
@@ -143,6 +144,8 @@ def decode(
         preview that is large enough, only that is decoded, and the preview is lossy.
     salvage : bool
         Give what is left of a damaged file, with a warning that says where it is wrong.
+    grain : bool
+        With False, leave out the grain of a file that has it, which gives a higher PSNR.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
 
@@ -159,7 +162,7 @@ def decode(
     """
     if path_of(data) or not (isinstance(data, bytearray | memoryview) or is_file(data)):
         raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
-    restoring = Restoring(max_pixels=max_pixels, excerpt=Excerpt(region, size, salvage))
+    restoring = Restoring(max_pixels=max_pixels, excerpt=Excerpt(region, size, salvage, grain))
     array = restoring.decoded(restoring.read(data)).picture.array()
     return array if array.flags.c_contiguous else array.copy(order="C")
 
@@ -174,6 +177,7 @@ def decompress(
     region: Box | None = None,
     size: int | None = None,
     salvage: bool = False,
+    grain: bool = True,
     max_pixels: int | None = None,
     force: bool | None = None,
 ) -> Any:
@@ -192,7 +196,7 @@ def decompress(
         From 1 to 100, for JPEG, WebP and AVIF.
     strip : bool
         Drop all metadata that may be personal.
-    region, size, salvage : optional
+    region, size, salvage, grain : optional
         As in `decode`. DPI and georeferencing follow a crop or a shrink.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
@@ -212,7 +216,7 @@ def decompress(
     top-20.png
     """
     form = format and format.lower().removeprefix(".")
-    restoring = Restoring(form, quality, strip, max_pixels, Excerpt(region, size, salvage))
+    restoring = Restoring(form, quality, strip, max_pixels, Excerpt(region, size, salvage, grain))
     replaces = output is not None if force is None else force
     source, named = path_of(file), path_of(output)
     if output is None and source is None:

@@ -56,6 +56,7 @@ def read(
     region: Box | None = None,
     size: int | None = None,
     salvage: bool = False,
+    grain: bool = True,
     max_pixels: int | None = None,
 ) -> NDArray[Any]:
     """Read any supported image, a `.pca` file included, into an array.
@@ -73,6 +74,8 @@ def read(
         preview that is large enough, only that is decoded, and the preview is lossy.
     salvage : bool
         Give what is left of a damaged file, with a warning that says where it is wrong.
+    grain : bool
+        With False, leave out the grain of a file that has it, which gives a higher PSNR.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
 
@@ -86,7 +89,7 @@ def read(
     >>> imgpca.read("images/astronaut.png").shape
     (512, 512, 3)
     """
-    excerpt = Excerpt(region, size, salvage)
+    excerpt = Excerpt(region, size, salvage, grain)
     intake = Intake(Limits(max_pixels), gray=gray)
     with naming(source):
         if is_file(source):

@@ -37,6 +37,7 @@ def archive_folder(
     *,
     quality: float | None = None,
     lossless: bool = False,
+    grain: bool = True,
     executor: Executor | None = None,
 ) -> Iterator[FileResult]:
     """Mirror a folder, at any depth, in fewer bytes. The work happens as you iterate.
@@ -58,6 +59,8 @@ def archive_folder(
         For photos, from 1 to 100. The default is 75.
     lossless : bool
         Keep photos exactly too.
+    grain : bool
+        Whether lossy photos get grain, as in `encode`.
     executor : concurrent.futures.Executor, optional
         Where the files are compressed. By default, on this machine's cores.
 
@@ -76,7 +79,8 @@ def archive_folder(
     ok camera.png.pca
     ok hubble.png.pca
     """
-    return run_in_order(plan_archive(folder, output, Policy(quality, lossless)), executor=executor)
+    plan = plan_archive(folder, output, Policy(quality, lossless, grain))
+    return run_in_order(plan, executor=executor)
 
 
 def restore_folder(

@@ -53,6 +53,7 @@ def compress_many(
     lossless: bool = False,
     effort: int = DEFAULT_EFFORT,
     tune: str | None = None,
+    grain: bool = False,
     patch: int | None = None,
     channel_axis: int | None = None,
     nodata: float | None = None,
@@ -78,7 +79,7 @@ def compress_many(
         Where the files are compressed, one core to a file. By default, on this machine's cores.
     k, variance, quality, psnr, ssim, max_bytes, max_error, relative_error, lossless : optional
         The target, as in `encode`.
-    effort, tune, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
+    effort, tune, grain, patch, channel_axis, nodata, gray, size, strip, max_pixels : optional
         As in `encode`.
     recursive : bool
         Look in subfolders too.

@@ -42,6 +42,7 @@ class Kept(NamedTuple):
 class Policy:
     quality: float | None = None
     lossless: bool = False
+    grain: bool = True
     max_pixels: int | None = None
 
     def __post_init__(self) -> None:
@@ -51,7 +52,11 @@ class Policy:
     @property
     def stamp(self) -> bytes:
         """Is stored in each photo, which is out of date once this differs."""
-        return struct.pack("<f", 0 if self.lossless else self.quality or DEFAULT_QUALITY)
+        return struct.pack("<f?", *((0, False) if self.lossless else (self._quality, self.grain)))
+
+    @property
+    def _quality(self) -> float:
+        return self.quality or DEFAULT_QUALITY
 
     def decide(self, path: Path) -> Kept:
         form = format_of(head_of(path))
@@ -80,11 +85,9 @@ class Policy:
         is_photo = _is_photo(picture, path)
         target, most = Target(max_error=0), size - 1.0
         if is_photo and not self.lossless:
-            tune = "psnr" if picture.hides_colours else None
-            target, most = (
-                Target(quality=self.quality or DEFAULT_QUALITY, tune=tune),
-                MOST_OF_A_PHOTO * size,
-            )
+            target, most = Target(quality=self._quality, grain=self.grain), MOST_OF_A_PHOTO * size
+            if picture.hides_colours:
+                target = Target(quality=self._quality, tune="psnr")
         elif picture.lossy_source:
             return Kept(reason="it would gain little: it is lossy already, and must not change")
         picture = picture.with_metadata(archived_as=self.stamp if is_photo else b"")

@@ -33,6 +33,7 @@ from imgpca.support.threads import thread_count
     help=f"For photos, 1 to 100.  [default: {DEFAULT_QUALITY}]",
 )
 @click.option("--lossless", is_flag=True, help="Keep photos exactly too.")
+@click.option("--no-grain", is_flag=True, help="Draw no grain in place of lost texture.")
 @click.option("--dry-run", is_flag=True, help="Estimate the saving and the time; write nothing.")
 @options.jobs
 @options.common
@@ -41,6 +42,7 @@ def archive(
     output: str,
     quality: float | None,
     lossless: bool,
+    no_grain: bool,
     dry_run: bool,
     jobs: int | None,
     max_pixels: int | None,
@@ -59,7 +61,7 @@ def archive(
     """
     if lossless and quality is not None:
         raise click.UsageError("give one target at a time, not --quality and --lossless")
-    policy = options.checked(Policy, quality, lossless, max_pixels)
+    policy = options.checked(Policy, quality, lossless, not no_grain, max_pixels)
     plan = None
     with printer.attempt(folder):
         plan = plan_archive(folder, output, policy)

@@ -120,7 +120,7 @@ def _totals(described: list[Info], failed: int) -> str:
 
 
 def _rows(facts: Info) -> list[tuple[str, str]]:
-    held = {"alpha": facts.has_alpha, "a preview": facts.has_preview}
+    held = {"alpha": facts.has_alpha, "grain": facts.has_grain, "a preview": facts.has_preview}
     extras = [name for name, is_held in held.items() if is_held]
     rows = [
         ("Image", f"{facts.width}×{facts.height}, {facts.dtype}"),

@@ -53,6 +53,7 @@ from imgpca.support import wording
     type=click.Choice(TUNINGS),
     help="What -q and --max-bytes spend on.  [default: eye, for photos]",
 )
+@click.option("--grain", is_flag=True, help="Draw noise in place of a photo's lost texture.")
 @click.option("--skip-if-larger", is_flag=True, help="Write nothing for a file that would grow.")
 @click.option("--update", is_flag=True, help="Redo an output whose input has changed.")
 @options.copy_rest
@@ -137,6 +138,7 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
 @click.option("--region", type=options.parse_region, metavar="L,T,R,B", help="Only this box.")
 @options.size
 @click.option("--salvage", is_flag=True, help="Give what is left of a damaged file.")
+@click.option("--no-grain", is_flag=True, help="Leave out the grain of a file that has it.")
 @options.copy_rest
 @options.strip
 @options.jobs
@@ -151,6 +153,7 @@ def decompress(
     region: Box | None,
     size: int | None,
     salvage: bool,
+    no_grain: bool,
     copy_rest: bool,
     strip: bool,
     jobs: int | None,
@@ -167,7 +170,7 @@ def decompress(
       imgpca decompress scene.tif.pca --region 800,600,1312,1112 -o field.tif
       imgpca decompress small/ -r -o restored/ --format original --copy-rest
     """
-    excerpt = options.checked(Excerpt, region, size, salvage)
+    excerpt = options.checked(Excerpt, region, size, salvage, not no_grain)
     restoring = options.checked(Restoring, form, quality, strip, max_pixels, excerpt)
     operation = Decompression(restoring, force=force)
     planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)

@@ -42,7 +42,12 @@ def decode_in_full(data: bytes, limits: Limits) -> Picture:
 
 
 def decode_area(
-    sections: Sections, limits: Limits, area: Area | None = None, damage: Damage | None = None
+    sections: Sections,
+    limits: Limits,
+    area: Area | None = None,
+    damage: Damage | None = None,
+    *,
+    with_grain: bool = True,
 ) -> Picture:
     """By default, the whole. The metadata is the file's, so it describes the whole in any case."""
     header = read_header(sections[Tag.HEADER])
@@ -52,25 +57,30 @@ def decode_area(
     metadata = read_metadata(sections, header)
     decode = _decode_indexed if Tag.PALETTE in sections else _decode_samples
     area = area or whole_area(height, width)
+    sections = sections if with_grain else _without_grain(sections)
     picture = decode(sections, header, area, damage or Damage())
     if Tag.PHOTOS in sections:
-        _lay_photos(picture.samples, sections, header, area)
+        _lay_photos(picture.samples, sections, header, area, with_grain)
     return replace(picture, metadata=metadata)
 
 
-def _decode_part(
-    part: bytes, whole: Header, shape: tuple[int, int, int], area: Area
-) -> NDArray[Any]:
-    sections = read_part(part, whole, shape)
-    return _decode_samples(sections, read_header(sections[Tag.HEADER]), area, Damage()).samples
+def _without_grain(sections: Sections) -> Sections:
+    return Sections({tag: content for tag, content in sections.items() if tag != Tag.GRAIN})
 
 
-def _lay_photos(page: NDArray[Any], sections: Sections, header: Header, area: Area) -> None:
+def _decode_part(part: Sections, area: Area) -> NDArray[Any]:
+    return _decode_samples(part, read_header(part[Tag.HEADER]), area, Damage()).samples
+
+
+def _lay_photos(
+    page: NDArray[Any], sections: Sections, header: Header, area: Area, with_grain: bool
+) -> None:
     for photo in read_photos(sections, header):
         shared = overlap(photo.area, area)
         if min(size_of(shared)):
-            shape = (*size_of(photo.area), header.shape[2])
-            samples = _decode_part(photo.part, header, shape, inside(shared, photo.area))
+            part = read_part(photo.part, header, (*size_of(photo.area), header.shape[2]))
+            part = part if with_grain else _without_grain(part)
+            samples = _decode_part(part, inside(shared, photo.area))
             under = page[inside(shared, area)]
             np.copyto(under, samples, where=(under == photo.key).all(axis=2, keepdims=True))
 
@@ -87,8 +97,8 @@ def _decode_samples(sections: Sections, header: Header, area: Area, damage: Dama
     if is_inside:
         alpha = np.empty(size_of(area), header.dtype)
     elif header.has_alpha and Tag.CODED_ALPHA in sections:
-        shape = (*header.shape[:2], 1)
-        alpha = _decode_part(sections[Tag.CODED_ALPHA], header, shape, area)[:, :, 0]
+        part = read_part(sections[Tag.CODED_ALPHA], header, (*header.shape[:2], 1))
+        alpha = _decode_part(part, area)[:, :, 0]
     elif header.has_alpha:
         alpha = read_alpha(sections, header, area)
     samples = np.empty((*size_of(area), channels), header.dtype)

@@ -31,6 +31,7 @@ class Excerpt:
     region: Box | None = None
     size: int | None = None
     salvage: bool = False
+    grain: bool = True
 
     def __post_init__(self) -> None:
         if self.size is not None:
@@ -75,11 +76,13 @@ def decode_excerpt(data: bytes, limits: Limits, excerpt: Excerpt) -> Decoded:
         sections = unpack(data)
         header = read_header(sections[Tag.HEADER])
         picture = _from_preview(sections, header, limits, excerpt)
-        picture = picture or decode_area(sections, limits, area_in(header))
+        picture = picture or decode_area(
+            sections, limits, area_in(header), with_grain=excerpt.grain
+        )
     except UnreadableFileError as error:
         if not excerpt.salvage or isinstance(error, UnsupportedFileError):
             raise
-        picture, header = salvage(data, limits, area_in)
+        picture, header = salvage(data, limits, area_in, with_grain=excerpt.grain)
         is_salvaged = True
     height, width, _ = header.shape
     return Decoded(shrunk(picture, excerpt.size), area_in(header), (height, width), is_salvaged)

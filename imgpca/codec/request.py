@@ -71,7 +71,7 @@ class EncodeRequest:
         if picture.alpha is not None and picture.metadata.is_georeferenced:  # It may be a band.
             return target.tune or "psnr"
         is_photo = picture.samples.dtype == np.uint8 or (picture.is_rgb and picture.is_plain)
-        return target.tune or ("eye" if is_photo else "psnr")
+        return target.tune or ("eye" if is_photo or target.grain else "psnr")
 
     def file_size(self, coded: CodedSections) -> int:
         """Of the whole file, which is the same whatever the method's number."""

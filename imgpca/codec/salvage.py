@@ -27,6 +27,7 @@ from imgpca.image.resizing import cropped, fitted_size, resized
 _UNPLACED = "it has no checks for its tiles, so the damage cannot be placed"
 # A picture can do without these, and they are given up in this order.
 _DISPENSABLE = {
+    Tag.GRAIN: "grain",
     Tag.REMAINDER: "last corrections",
     Tag.GAPS: "missing samples",
     Tag.PHOTOS: "photos",
@@ -36,20 +37,20 @@ _DISPENSABLE = {
 
 
 def salvage(
-    data: bytes, limits: Limits, area_in: Callable[[Header], Area]
+    data: bytes, limits: Limits, area_in: Callable[[Header], Area], *, with_grain: bool
 ) -> tuple[Picture, Header]:
     """`area_in` says which part of the image is wanted."""
     if mended := _mended(data):
         sections, note = mended
         header = read_header(sections[Tag.HEADER])
-        picture = decode_area(sections, limits, area_in(header))
+        picture = decode_area(sections, limits, area_in(header), with_grain=with_grain)
         warn(f"salvaged: {note}")
         return picture, header
     remains = remains_of(data)
     try:
         header = read_header(remains.sections[Tag.HEADER])
         limits.check(*header.shape)
-        picture, notes = _what_is_left(remains, header, limits, area_in(header))
+        picture, notes = _what_is_left(remains, header, limits, area_in(header), with_grain)
     except UnreadableFileError as error:
         raise DamagedFileError(f"{error.cause}; nothing can be salvaged") from error
     warn(f"salvaged: {'; '.join(notes)}")
@@ -89,7 +90,7 @@ def _mended(data: bytes) -> tuple[Sections, str] | None:
 
 
 def _what_is_left(
-    remains: Remains, header: Header, limits: Limits, area: Area
+    remains: Remains, header: Header, limits: Limits, area: Area, with_grain: bool
 ) -> tuple[Picture, list[str]]:
     sections = remains.sections
     notes = _drop_bad_metadata(remains, header)
@@ -97,7 +98,9 @@ def _what_is_left(
     if remains.is_cut_short and Tag.MASKING in sections and Tag.APPEARANCE not in sections:
         _guess_appearance(sections, header)
     try:
-        picture, damage, lost = _decode_without_what_fails(remains, header, limits, area)
+        picture, damage, lost = _decode_without_what_fails(
+            remains, header, limits, area, with_grain
+        )
     except UnreadableFileError:
         if preview is None:
             raise
@@ -130,7 +133,11 @@ def _what_is_left(
 
 def _drop_bad_metadata(remains: Remains, header: Header) -> list[str]:
     sections = remains.sections
-    notes = ["its metadata may be wrong"] * (remains.has_checks and not remains.is_metadata_sound)
+    is_suspect = remains.has_checks and not remains.is_metadata_sound
+    notes = ["its metadata may be wrong"] if is_suspect else []
+    if is_suspect and Tag.GRAIN in sections:  # The same checksum covers it.
+        del sections[Tag.GRAIN]
+        notes.append("its grain is left out")
     for tag in [tag for tag in sections if chr(tag).islower()]:
         try:
             read_metadata(Sections({tag: sections[tag]}), header)
@@ -160,7 +167,7 @@ def _guess_appearance(sections: Sections, header: Header) -> None:
 
 
 def _decode_without_what_fails(
-    remains: Remains, header: Header, limits: Limits, area: Area
+    remains: Remains, header: Header, limits: Limits, area: Area, with_grain: bool
 ) -> tuple[Picture, Damage, list[str]]:
     sections = Sections(remains.sections)
     lost: list[str] = []
@@ -171,7 +178,7 @@ def _decode_without_what_fails(
                 sections.pop(Tag.TIFF_LAYOUT, None)  # It would no longer fit.
         damage = Damage(remains.cut)
         try:
-            return decode_area(sections, limits, area, damage), damage, lost
+            return decode_area(sections, limits, area, damage, with_grain=with_grain), damage, lost
         except UnreadableFileError:
             tag = next((tag for tag in _DISPENSABLE if sections.get(tag)), None)
             if tag is None:

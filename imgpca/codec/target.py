@@ -53,6 +53,7 @@ class Target:
     patch: int | None = None
     relative_error: float | None = None
     ssim: float | None = None
+    grain: bool = False
 
     def __post_init__(self) -> None:
         given = self._given
@@ -78,6 +79,12 @@ class Target:
             raise ValueError(
                 f"{option('tune', 'eye')} goes with {option('quality')} or {option('max_bytes')};"
                 f" {option(*given)} means plain error"
+            )
+        if self.grain and (self.tune == "psnr" or not self.may_tune):
+            other = option("tune", self.tune) if self.tune else option(*given)
+            raise ValueError(
+                f"{option('grain', True)} adds noise, so it does not go with {other};"
+                f" use it with {option('quality')} or {option('max_bytes')}"
             )
 
     def limits(self, max_pixels: int | None) -> Limits:

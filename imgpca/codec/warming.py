@@ -17,7 +17,7 @@ from imgpca.support.threads import thread_count
 
 # The longest to compile comes first.
 JOBS = {
-    "photos": Target(),
+    "photos": Target(grain=True),
     "exact pictures": Target(max_error=0),
     "screenshots": Target(max_error=0),
     "bounded errors": Target(max_error=2),

@@ -45,12 +45,12 @@ def avif(speed: int, **options: Any) -> Codec:
     )
 
 
-def blocks(effort: int = 2, tune: str = "psnr") -> Codec:
+def blocks(effort: int = 2, tune: str = "psnr", *, grain: bool = False) -> Codec:
     return Codec(
-        ".pca, blocks",
+        ".pca, with grain" if grain else ".pca, blocks",
         (6, 22, 42, 62, 78, 90) if tune == "psnr" else (10, 25, 40, 60, 75, 90, 96),
         lambda pixels, quality: compressing.encode(
-            pixels, quality=quality, effort=effort, tune=tune
+            pixels, quality=quality, effort=effort, tune=tune, grain=grain
         ),
         encode_exactly=partial(compressing.encode, max_error=0),
     )

@@ -49,6 +49,8 @@ _DEFLATED = (
     Tag.PNG_CHUNKS,
     Tag.TIFF_TAGS,
     Tag.REMAINDER,
+    Tag.JPEG_REST,
+    Tag.ATTRS,
 )
 
 

@@ -81,3 +81,11 @@ def test_is_refused(name):
 def test_the_dictionary_is_the_one_in_the_specification():
     dictionary = (ROOT / "imgpca/codec/blocks/data/dictionary1.npz").read_bytes()
     assert hashlib.sha256(dictionary).hexdigest() in (ROOT / "docs/format.md").read_text("utf-8")
+
+
+def test_attrs_and_the_rest_of_a_jpeg_are_restored():
+    assert imgpca.info(GOLDEN / "valid/attrs.pca").attrs == {"unit": "µm", "bands": [450, 550.5]}
+    path = imgpca.decompress(GOLDEN / "valid/archived-jpeg-rest.pca", "a.jpg")
+    assert path.read_bytes().endswith(b"ftypmp42 a video")
+    with Image.open(path) as photo:
+        assert (photo.n_frames, photo.getexif()[274]) == (2, 6)

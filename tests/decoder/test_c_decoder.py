@@ -33,6 +33,8 @@ def fresh_files():
     yield imgpca.encode(cube(100, 100, 60), max_error=6, effort=1)
     yield imgpca.encode(np.tile(TEXT, (3, 7, 1)), max_error=0)
     yield imgpca.encode(np.dstack([PAGE, PAGE[::-1, :, 0]]), effort=1)
+    yield imgpca.encode(photo, quality=30, grain=True, effort=1)
+    yield imgpca.encode(PAGE, quality=30, grain=True, effort=1)
     yield imgpca.encode(photo, k=50)
     yield imgpca.encode(photo[:501, :699], k=20, patch=17)
 

@@ -13,6 +13,7 @@ import numpy as np
 from imgpca.codec.blocks.common import appearance, seams, smoothing
 from imgpca.codec.blocks.common.canvas import new_canvas
 from imgpca.codec.blocks.common.dictionary import CELL, ROOT
+from imgpca.codec.blocks.common.grain import read_grain
 from imgpca.codec.blocks.common.network import new_model
 from imgpca.codec.blocks.common.planes import Planes, new_planes, write_tile
 from imgpca.codec.blocks.common.stored_blocks import StoredBlocks, read_stored_blocks
@@ -120,6 +121,7 @@ def decode(request: DecodeRequest) -> None:
     span = appearance.SPAN if look else request.span
     stored = read_stored_blocks(sections, header.shape, header.components, span)
     tiling = stored.tiling
+    grain = read_grain(sections[Tag.GRAIN], tiling) if look and Tag.GRAIN in sections else None
     margin = look.reach if look else 0
     pieces = _pieces(stored, request.area, margin)
     uses = Counter(index for piece in pieces for index in tiling.touching(piece.window))
@@ -138,8 +140,10 @@ def decode(request: DecodeRequest) -> None:
                 levels[place] = tile
         levels = levels[(slice(None), *inside(piece.softened, piece.lossy))]
         if look:
-            area = inside(piece.area, piece.softened)
-            result = look.render(levels.astype(np.uint16, order="C"), area, request.span)
+            levels = levels.astype(np.uint16, order="C")
+            if grain:
+                grain.add_to(levels[0], piece.softened)
+            result = look.render(levels, inside(piece.area, piece.softened), request.span)
         else:
             result = np.empty((*size_of(piece.area), len(levels)), np.min_scalar_type(span))
             write_tile(result, whole_area(*size_of(piece.area)), levels)

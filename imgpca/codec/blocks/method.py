@@ -17,7 +17,7 @@ def _tile_size(sections: Sections) -> tuple[int, int]:
 
 _ROOT = 16
 LAYOUT = Layout(
-    dict.fromkeys(b"CSTR", 1) | dict.fromkeys(b"EQU", 2),
+    dict.fromkeys(b"CSTRx", 1) | dict.fromkeys(b"EQU", 2),
     streams={Tag.TILES: 0, Tag.RESIDUAL: 1},
     tile_size=_tile_size,
 )

@@ -57,6 +57,7 @@ class Tag(IntEnum):
     JPEG_REST = ord("j")
     ARCHIVED_AS = ord("q")
     ATTRS = ord("a")
+    GRAIN = ord("x")
 
 
 class Sections(dict[int, bytes]):

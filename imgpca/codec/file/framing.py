@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from imgpca.codec.container.fields import Reader, damaged
 from imgpca.codec.container.header import Header, read_header
+from imgpca.codec.container.photos import read_photos
 from imgpca.codec.container.sections import MAGIC, VERSION, Sections, Tag, joined
 from imgpca.codec.methods import METHODS
 from imgpca.errors import UnreadableFileError, UnsupportedFileError, option
@@ -76,7 +77,18 @@ def _read_sections(reader: Reader, version: int = VERSION) -> Sections:
 
 def part_of(file: bytes) -> bytes:
     """A part is a plain picture inside a file: its alpha, or a photo on a page."""
-    return joined({tag: content for tag, content in unpack(file).items() if chr(tag).isupper()})
+    sections = unpack(file)
+    return joined(
+        {tag: sections[tag] for tag in sections if chr(tag).isupper() or tag == Tag.GRAIN}
+    )
+
+
+def has_grain(sections: Sections) -> bool:
+    """Whether the picture has, or any photo on it."""
+    header = read_header(sections[Tag.HEADER])
+    photos = read_photos(sections, header) if Tag.PHOTOS in sections else []
+    parts = (_read_sections(Reader(photo.part)) for photo in photos)
+    return any(Tag.GRAIN in each and Tag.APPEARANCE in each for each in (sections, *parts))
 
 
 def read_part(part: bytes, whole: Header, shape: tuple[int, int, int]) -> Sections:

@@ -31,6 +31,7 @@ _PARTS = {
     Tag.PATTERNS: "Pixels",
     Tag.CHANNELS: "Colour axes",
     Tag.MASKING: "Steps by region",
+    Tag.GRAIN: "Grain",
     Tag.REGION_STEPS: "Steps by region",
     Tag.RESIDUAL: "Exact correction",
     Tag.REMAINDER: "Exact correction",
@@ -46,7 +47,7 @@ def draw_anatomy(data: bytes, name: str, limits: Limits) -> Figure:
     picture = decode_picture(data, limits)
     has_blocks = Tag.TILES in sections and Tag.PALETTE not in sections
     figure = new_figure(15, 9 if has_blocks else 4.8)
-    tuned = ", tuned for the eye" * (facts.tune == "eye")
+    tuned = ", tuned for the eye" if facts.tune == "eye" else ""
     title = f"{drawable(name) or 'A .pca file'}: {facts.method}{tuned}, {facts.bytes:,} bytes"
     figure.suptitle(title, size=14, **as_text())
     cells = figure.subfigures(1 + has_blocks, 3).ravel()  # type: ignore[union-attr]

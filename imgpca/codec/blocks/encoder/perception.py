@@ -12,6 +12,7 @@ from imgpca.codec.blocks.common import appearance, region_steps
 from imgpca.codec.blocks.common.appearance import NEUTRAL, Appearance, filter_rows, strips
 from imgpca.codec.blocks.common.dictionary import ROOT
 from imgpca.codec.blocks.encoder.effort import Effort
+from imgpca.codec.blocks.encoder.lost_texture import Texture, texture_of
 from imgpca.codec.jit.kernel import Array
 from imgpca.image.arrays.patches import padded
 from imgpca.support.threads import parallel_map
@@ -54,16 +55,28 @@ class Perceived(NamedTuple):
     """uint16, shape (height, width, planes)."""
     appearance: Appearance
     steps: region_steps.RegionSteps
+    texture: Texture | None
 
 
-def for_the_eye(effort: Effort) -> Effort:
-    """Cheaper bits and less smoothing keep the texture that squared error would give up."""
+def for_the_eye(effort: Effort, *, has_grain: bool) -> Effort:
+    """Less smoothing keeps texture. So do cheaper bits, unless grain is to stand in for it."""
+    effort = effort._replace(smoothing=0.25)
     last = 0.85 * effort.smallest_last
-    return effort._replace(bit_price=0.6 * effort.bit_price, smoothing=0.25, smallest_last=last)
+    return (
+        effort
+        if has_grain
+        else effort._replace(bit_price=0.6 * effort.bit_price, smallest_last=last)
+    )
 
 
 def perceive(
-    levels: Array, ends: tuple[int, int], contrast: float, lift: Array | None, visible: Array | None
+    levels: Array,
+    ends: tuple[int, int],
+    contrast: float,
+    lift: Array | None,
+    visible: Array | None,
+    *,
+    has_grain: bool,
 ) -> Perceived:
     """`ends` are the levels of black and white, of which the picture uses the share `contrast`.
 
@@ -72,9 +85,11 @@ def perceive(
     look = usual_appearance(levels.shape[2], ends)
     planes = _to_planes(levels, ends, lift)
     steps = region_steps.masked_steps(_notches(planes[0], contrast, visible))
+    sharp = planes[0].copy() if has_grain else None
     for plane, kind in zip(planes, _PLANES, strict=False):
         _soften(plane, _softening(kind))
-    return Perceived(planes.transpose(1, 2, 0), look, steps)
+    texture = None if sharp is None else texture_of(sharp, planes[0], visible, UNIT * contrast)
+    return Perceived(planes.transpose(1, 2, 0), look, steps, texture)
 
 
 def _soften(plane: Array, sides: Array) -> None:

@@ -19,10 +19,12 @@ from imgpca.codec.blocks.common.smoothing import (
 )
 from imgpca.codec.blocks.common.stored_blocks import StoredBlocks
 from imgpca.codec.blocks.encoder.effort import Effort
+from imgpca.codec.blocks.encoder.lost_texture import Survey, Texture, survey
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.search import encode_plane, new_workspace
 from imgpca.codec.blocks.encoder.spectrum import Projection
 from imgpca.codec.container.envelope import CodedSections
+from imgpca.codec.container.sections import Tag
 from imgpca.codec.container.tiling import Area, Tiling, coarsen, even_tiling, size_of
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array, Record
@@ -77,10 +79,12 @@ def encode(
     held: Array | None = None,
     region_steps: RegionSteps | None = None,
     is_measured: bool = True,
+    texture: Texture | None = None,
 ) -> EncodingAtStep:
     """Code the lossy layer. `held` gives classes to keep, which is quick; -1 leaves a cell free.
 
     Unless it `is_measured`, the result has no `decoded` levels, and takes far less memory.
+    Given the source's `texture`, it has grain for what is lost of that.
     """
     tiling = tiling or choose_tiling(*levels.shape)
     mixing = projection.mixing
@@ -89,7 +93,7 @@ def encode(
     if not is_measured:
         planes = planes.without_samples()
 
-    def encode_tile(area: Area) -> tuple[bytes, Array, Array]:
+    def encode_tile(area: Area) -> tuple[bytes, Array, Array, Survey | None]:
         targets = projection.planes(_read_tile(levels, area))
         canvas = new_canvas(*size_of(area))
         steps = regions.within(area)
@@ -97,6 +101,7 @@ def encode(
         coder = arithmetic.new_writer(8 * len(targets) * steps.size * ROOT * ROOT + 64)
         probes = np.zeros((len(targets), 3))
         ends = np.zeros(len(targets))
+        coded = []
         for plane, target in enumerate(targets):
             classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
             if held is not None and plane < len(held):
@@ -108,9 +113,15 @@ def encode(
             smoother = filter_for(tables.dictionary, mixing.place_of(plane) > 0)
             probes[plane] = _probe_smoothing(smoother, canvas, target)
             ends[plane] = coder.state.position
-        return arithmetic.finish(coder), probes, np.diff(ends, prepend=0)
+            if texture:
+                coded.append(canvas.samples[: len(target), : target.shape[1]].astype(np.int32))
+        left = None
+        if coded:
+            left = survey(area, levels[area][:, :, 0], mixing.mix(np.array(coded), span)[0])
+        return arithmetic.finish(coder), probes, np.diff(ends, prepend=0), left
 
-    tiles, probes, sizes = zip(*parallel_map(encode_tile, tiling.areas, "Encoding"), strict=True)
+    results = parallel_map(encode_tile, tiling.areas, "Encoding")
+    tiles, probes, sizes, surveys = zip(*results, strict=True)
     mend_seams(planes.samples, tiling, tiling.whole)
     agreement, change, error = sum(probes, np.zeros_like(probes[0])).T
     best = agreement / np.maximum(change, 1)
@@ -120,7 +131,9 @@ def encode(
     stored = StoredBlocks(tables.dictionary, span, tiling, mixing, strengths, list(tiles), regions)
     band_bytes = np.zeros(len(mixing.means))
     band_bytes[mixing.band_gains != 0] = np.sum(sizes, axis=0)[len(mixing.vectors) :]
-    return EncodingAtStep(stored, planes, projection.variance_kept, band_bytes)
+    grain = texture.grain_for(surveys) if texture and all(surveys) else None
+    sections: dict[int, bytes] = {Tag.GRAIN: grain.to_bytes()} if grain else {}
+    return EncodingAtStep(stored, planes, projection.variance_kept, band_bytes, sections=sections)
 
 
 def add_residual(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from imgpca.codec.blocks.common.dictionary import ROOT
 from imgpca.codec.blocks.common.region_steps import RegionSteps
 from imgpca.codec.blocks.encoder.effort import EFFORTS, Effort
+from imgpca.codec.blocks.encoder.lost_texture import Texture
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Basis, Projection, Spectrum
 from imgpca.codec.blocks.encoder.tiles import EncodingAtStep, add_residual, choose_tiling, encode
@@ -27,6 +28,8 @@ class AnalysedImage:
     sections: dict[int, bytes] = field(default_factory=dict)
     """Those that turn `levels` into the picture, if they are not the picture's own."""
     valid: Array | None = None
+    texture: Texture | None = None
+    """Only if it is to have grain."""
 
     @property
     def is_for_eye(self) -> bool:
@@ -38,7 +41,13 @@ class AnalysedImage:
         scale = self.levels.size / levels.size
         valid = None if self.valid is None else sample_patches(self.valid, samples)
         return replace(
-            self, levels=levels, effort=EFFORTS[1], scale=scale, region_steps=None, valid=valid
+            self,
+            levels=levels,
+            effort=EFFORTS[1],
+            scale=scale,
+            region_steps=None,
+            valid=valid,
+            texture=None,
         )
 
     def at_step(
@@ -60,8 +69,9 @@ class AnalysedImage:
             held=held,
             region_steps=steps,
             is_measured=is_measured and not self.is_for_eye,
+            texture=self.texture,
         )
-        return replace(encoding, sections=self.sections)
+        return replace(encoding, sections=self.sections | encoding.sections)
 
     def within(self, projection: Projection, bounds: Array | int) -> EncodingAtStep:
         # The residual mends a seam, so even a small image is worth sharing between two cores.

@@ -73,7 +73,8 @@ def _fill_budget(request: EncodeRequest, tables: EncoderTables, budget: int) -> 
     bare = request.file_size(CodedSections({}))
     fixed = request.file_size(CodedSections(image.sections | masking))
     if fixed - bare > _MOST_FOR_THE_EYE * (budget - bare):
-        image = tuned(replace(request, target=replace(request.target, tune="psnr")), tables).image
+        untuned = replace(request.target, tune="psnr", grain=False)
+        image = tuned(replace(request, target=untuned), tables).image
         fixed = bare
     if fixed < budget and image.span:
         # Without the fixed part, which may be most of the file, the slope is much the same.

@@ -22,6 +22,7 @@ from imgpca.image.arrays.ranges import robust_range
 # The step for a range of 255. Between these points it falls geometrically.
 _PSNR_STEPS = {1: 70.0, 25: 20.0, 50: 10.5, 75: 5.5, 90: 2.5, 100: 0.6}
 _EYE_STEPS = {1: 40.0, 25: 12.5, 50: 7.0, 75: 3.8, 90: 1.8, 100: 0.45}
+_STEP_WITH_GRAIN = 0.87  # Its bits are dearer, and a quality should give about the same size.
 _QUALITY_OF_A_BUDGET = 30  # For how far to aim past a ground, before the step is known.
 _LEAST_CONTRAST = 1 / 64  # Below this, 16-bit planes would be too coarse for the picture.
 _SOME_VIVID_EDGES = 0.002
@@ -79,14 +80,18 @@ def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
         lift = (
             None if lift is None else lift * (_OVERSHOOT_STEPS * step + _LEAST_OVERSHOOT * contrast)
         )
-        planes, look, steps = perception.perceive(levels, ends, contrast, lift, visible)
-        effort = perception.for_the_eye(EFFORTS[target.effort])
-        spectrum = Spectrum(planes, appearance.SPAN, is_for_eye=True)
-        sections: dict[int, bytes] = {Tag.APPEARANCE: look.to_bytes()}
+        seen = perception.perceive(levels, ends, contrast, lift, visible, has_grain=target.grain)
         image = AnalysedImage(
-            tables, planes, appearance.SPAN, spectrum, effort, 1.0, steps, sections
+            tables,
+            seen.planes,
+            appearance.SPAN,
+            Spectrum(seen.planes, appearance.SPAN, is_for_eye=True),
+            perception.for_the_eye(EFFORTS[target.effort], has_grain=target.grain),
+            region_steps=seen.steps,
+            sections={Tag.APPEARANCE: seen.appearance.to_bytes()},
+            texture=seen.texture,
         )
-        return Tuned(image, step * perception.UNIT)
+        return Tuned(image, step * perception.UNIT * (_STEP_WITH_GRAIN if target.grain else 1))
 
     levels = request.levels
     step = _step_at(quality, _PSNR_STEPS) * used / 255
