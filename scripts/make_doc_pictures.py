@@ -11,12 +11,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
-from skimage.data import lfw_subset
+from skimage.data import chelsea, lfw_subset
 
 import imgpca
 from imgpca.figures import peers
 from imgpca.image.limits import Limits
 from imgpca.web.viewer.contents import find_album
+from numpy.typing import NDArray
 from imgpca.web.viewer.writing import write_album
 
 IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "docs/pictures"))
@@ -33,9 +34,25 @@ def same_bytes() -> Figure:
     for name, data in files.items():
         decode = imgpca.decode if name == ".pca" else avif.decode
         panels[f"{name}: {len(data):,} bytes"] = decode(data)
-    figure = Figure((14, 3.9), layout="constrained")
-    for axes, (title, pixels) in zip(figure.subplots(1, 4), panels.items(), strict=True):
-        axes.imshow(pixels[30:222, 130:322], interpolation="nearest")
+    return side_by_side(panels, np.s_[30:222, 130:322])
+
+
+def with_grain() -> Figure:
+    original = chelsea()
+    plain = imgpca.encode(original, quality=35)
+    grainy = imgpca.encode(original, max_bytes=len(plain), grain=True)
+    panels = {
+        "Original": original,
+        f"Without grain: {len(plain):,} bytes": imgpca.decode(plain),
+        f"With grain: {len(grainy):,} bytes": imgpca.decode(grainy),
+    }
+    return side_by_side(panels, np.s_[110:230, 200:320])
+
+
+def side_by_side(panels: dict[str, NDArray[np.uint8]], crop: tuple[slice, slice]) -> Figure:
+    figure = Figure((3.5 * len(panels), 3.9), layout="constrained")
+    for axes, (title, pixels) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
+        axes.imshow(pixels[crop], interpolation="nearest")
         axes.set_title(title)
         axes.set_axis_off()
     return figure
@@ -120,6 +137,7 @@ def main() -> None:
     imgpca.plot_bases(camera).savefig(PICTURES / "bases.png", dpi=80)
     noise_floor().savefig(PICTURES / "noise.png", dpi=80)
     same_bytes().savefig(PICTURES / "same-bytes.png", dpi=100)
+    with_grain().savefig(PICTURES / "grain.png", dpi=100)
     photograph_pages()
 
 
