@@ -8,18 +8,6 @@
 
 enum { MOST_COMPONENTS = 1024, WEIGHT_LIMIT = 1 << 26, APPEARANCE_SPAN = 65535 };
 
-int32_t *pca_read_table(Reader *r, int rows, int columns, int32_t low, int32_t high) {
-    Decoder *d = r->decoder;
-    Box box = {0, 0, columns, rows};
-    Bytes stream = pca_chunk(r);
-    int32_t *values = pca_allocate(d, area_of(box), sizeof *values), bound = 0;
-    if (failed(d) || !stream.size) return values;
-    for (int64_t i = 0; i < area_of(box); i++) values[i] = -low;
-    pca_correct(d, stream, values, box, box, 1, &bound, high - low, false);
-    for (int64_t i = 0; i < area_of(box); i++) values[i] += low;
-    return values;
-}
-
 static void read_channels(Decoder *d, Blocks *b) {
     int64_t pixels = (int64_t)d->info.height * d->info.width;
     if (d->components > least(least(MOST_COMPONENTS, b->channels), most(pixels, 4))) {
@@ -80,38 +68,6 @@ static void read_residuals(Decoder *d, Blocks *b) {
     b->residuals = pca_stream_table(&r, tile_count(b->tiling));
 }
 
-static Box cells_of(Box box) {
-    return (Box){box.left / CELL, box.top / CELL, (int)divide_up(box.right, CELL),
-                 (int)divide_up(box.bottom, CELL)};
-}
-
-Planes pca_new_planes(Decoder *d, Box box, int count) {
-    Planes planes = {box, cells_of(box), NULL, NULL};
-    planes.samples = pca_allocate(d, count * area_of(box), sizeof *planes.samples);
-    planes.cells = pca_allocate(d, count * area_of(planes.cell_box), sizeof *planes.cells);
-    return planes;
-}
-
-void pca_release_planes(Decoder *d, Planes *planes) {
-    pca_release(d, planes->samples);
-    pca_release(d, planes->cells);
-    *planes = (Planes){0};
-}
-
-/* Copies what two boxes share, for each of `count` planes. */
-static void copy_overlap(void *target, Box to, const void *source, Box from, int count,
-                         size_t size) {
-    Box shared = pca_overlap(to, from);
-    for (size_t plane = 0; plane < (size_t)count; plane++) {
-        for (int y = shared.top; y < shared.bottom; y++) {
-            size_t in = plane * (size_t)area_of(from) + place_in(from, y, shared.left);
-            size_t out = plane * (size_t)area_of(to) + place_in(to, y, shared.left);
-            memcpy((char *)target + out * size, (const char *)source + in * size,
-                   (size_t)width_of(shared) * size);
-        }
-    }
-}
-
 /* The planes of `window`, from `tiles`, which are decoded as they are first needed. */
 static Planes gather(Decoder *d, const Blocks *b, Planes *tiles, Box window) {
     Planes planes = pca_new_planes(d, window, b->planes);
@@ -128,10 +84,7 @@ static Planes gather(Decoder *d, const Blocks *b, Planes *tiles, Box window) {
                 *tile =
                     pca_decode_tile(d, b, pca_tile_box(b->tiling, row, column), b->tiles[index]);
             if (failed(d)) return planes;
-            copy_overlap(planes.samples, window, tile->samples, tile->box, b->planes,
-                         sizeof(int32_t));
-            copy_overlap(planes.cells, planes.cell_box, tile->cells, tile->cell_box, b->planes,
-                         sizeof(Cell));
+            pca_copy_planes(&planes, tile, b->planes);
         }
     }
     return planes;

@@ -68,6 +68,7 @@ int32_t *pca_read_table(Reader *r, int rows, int columns, int32_t low, int32_t h
 
 Planes pca_new_planes(Decoder *d, Box box, int count);
 void pca_release_planes(Decoder *d, Planes *planes);
+void pca_copy_planes(Planes *to, const Planes *from, int count); /* Where they overlap. */
 Planes pca_decode_tile(Decoder *d, const Blocks *b, Box box, Bytes stream);
 void pca_mend_seams(Decoder *d, const Blocks *b, Planes *planes);
 int32_t *pca_lossy_levels(Decoder *d, const Blocks *b, const Planes *planes, Box box);

@@ -77,12 +77,6 @@ pca_status pca_decode_preview(const void *file, size_t size, const pca_options *
     return decode(&d, options, NULL, image);
 }
 
-void pca_free_image(pca_image *image) {
-    free(image->samples);
-    free(image->missing);
-    *image = (pca_image){0};
-}
-
 pca_status pca_read_section(const void *file, size_t size, int tag, uint8_t **content,
                             size_t *content_size, pca_error *error) {
     Decoder d;

@@ -148,3 +148,15 @@ void pca_correct(Decoder *d, Bytes stream, int32_t *levels, Box box, Box tile, i
     pca_release(d, history);
     pca_release(d, r);
 }
+
+int32_t *pca_read_table(Reader *r, int rows, int columns, int32_t low, int32_t high) {
+    Decoder *d = r->decoder;
+    Box box = {0, 0, columns, rows};
+    Bytes stream = pca_chunk(r);
+    int32_t *values = pca_allocate(d, area_of(box), sizeof *values), bound = 0;
+    if (failed(d) || !stream.size) return values;
+    for (int64_t i = 0; i < area_of(box); i++) values[i] = -low;
+    pca_correct(d, stream, values, box, box, 1, &bound, high - low, false);
+    for (int64_t i = 0; i < area_of(box); i++) values[i] += low;
+    return values;
+}

@@ -150,3 +150,9 @@ Bytes *pca_stream_table(Reader *r, int64_t count) {
     }
     return streams;
 }
+
+void pca_free_image(pca_image *image) {
+    free(image->samples);
+    free(image->missing);
+    *image = (pca_image){0};
+}

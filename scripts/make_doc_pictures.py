@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from playwright.sync_api import sync_playwright
 from skimage.data import chelsea, lfw_subset
 
@@ -17,7 +18,6 @@ import imgpca
 from imgpca.figures import peers
 from imgpca.image.limits import Limits
 from imgpca.web.viewer.contents import find_album
-from numpy.typing import NDArray
 from imgpca.web.viewer.writing import write_album
 
 IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "docs/pictures"))

@@ -51,7 +51,8 @@ def view_of(picture: Picture) -> View:
         red, green, blue = (channel + 1 for channel in channels)
         notes.append(f"bands {red}, {green} and {blue} of {count} as red, green and blue")
 
-    notes += ["missing samples as a chequerboard"] * (picture.gaps is not None)
+    if picture.gaps is not None:
+        notes.append("missing samples as a chequerboard")
     if picture.samples.dtype in (np.uint8, bool):
         return View(
             channels, 0.0, 255.0 if picture.samples.dtype == np.uint8 else 1.0, "; ".join(notes)

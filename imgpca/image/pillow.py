@@ -120,7 +120,9 @@ def _pixels_of(image: Image.Image, intake: Intake) -> NDArray[Any] | Palette:
         key = image.info["transparency"]
         intake.loses_pixels(f"its transparent value {key} is not kept; pass the file instead")
         return np.asarray(image)
-    mode = ("L" if image.mode in ("1", "L", "La") else "RGB") + "A" * image.has_transparency_data
+    mode = ("L" if image.mode in ("1", "L", "La") else "RGB") + (
+        "A" if image.has_transparency_data else ""
+    )
     if image.mode != "P":
         return np.asarray(image.convert(mode))
     indices = np.asarray(image)

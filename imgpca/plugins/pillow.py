@@ -52,7 +52,7 @@ def _mode_of(header: Header, is_narrow: bool) -> str:
     if header.shape[2] > 1 and not header.is_rgb:
         raise ImgpcaError(f"Pillow cannot hold {header.shape[2]} bands; use imgpca.read")
     if header.is_rgb or header.has_alpha or header.dtype.name in ("uint8", "bool"):
-        return ("RGB" if header.is_rgb else "L") + "A" * header.has_alpha
+        return ("RGB" if header.is_rgb else "L") + ("A" if header.has_alpha else "")
     if header.dtype.kind != "f" and header.dtype.itemsize > 2 and not is_narrow:
         raise ImgpcaError(f"Pillow cannot hold these {header.dtype} samples; use imgpca.read")
     return _DEEP_GREY[header.dtype.kind][0]

@@ -114,7 +114,8 @@ def decode(
                 part[done:] = 0
                 rest = (slice(tile[0].start + done, tile[0].stop), tile[1])
                 damage.wrong.append(rest if channels == form.channels else tile)
-                damage.blank += [rest] * (number == 0)
+                if number == 0:
+                    damage.blank.append(rest)
                 break
         deliver(piece, levels[inside(piece, tile)])
 

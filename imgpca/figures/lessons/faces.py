@@ -61,8 +61,8 @@ def draw_rebuilt(trial: Trial, results: list[Result], names: list[str]) -> Figur
     for half, (held_out, rows) in zip(halves, chosen.items(), strict=True):  # type: ignore[arg-type]
         count = len(parts[held_out])
         title = f"Held out of the fit: {count:,}" if held_out else f"In the fit: {count:,}"
-        title += " image" + "s" * (count > 1) + f", {count * size:,} pixel values\n"
-        title += "Stored: k scores for each" + ", and the basis" * (not held_out)
+        title += (" images" if count > 1 else " image") + f", {count * size:,} pixel values\n"
+        title += "Stored: k scores for each" + ("" if held_out else ", and the basis")
         half.suptitle(title, size=11, weight="bold", color=COLOURS[held_out])
         cells = half.subplots(len(rows), columns, squeeze=False)
         for line, row in zip(cells, rows, strict=True):

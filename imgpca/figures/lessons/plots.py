@@ -21,7 +21,8 @@ def draw_variance(axes: Axes, shares: Matrix) -> None:
     kept = np.cumsum(shares)
     if len(shares) <= _MOST_BARS:
         bars = axes.bar(ks, shares, color=COLOURS[0], label="Each component")
-        axes.bar_label(bars, [f"{share:.1%}" * (len(shares) <= 8) for share in shares], padding=4)
+        if len(shares) <= 8:
+            axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=4)
         axes.set_xticks(ks)
     else:
         axes.stairs(
@@ -34,7 +35,11 @@ def draw_variance(axes: Axes, shares: Matrix) -> None:
         axes.set_xscale("log")
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.plot(
-        ks, kept, color=COLOURS[1], marker="o" * (len(ks) <= _MOST_BARS), label="Running total"
+        ks,
+        kept,
+        color=COLOURS[1],
+        marker="o" if len(ks) <= _MOST_BARS else "",
+        label="Running total",
     )
     if kept.max(initial=0) >= 0.95:
         k = int(np.argmax(kept >= 0.95)) + 1
@@ -124,7 +129,7 @@ def draw_components(figure: Figure | SubFigure, components: Components, columns:
                 vector,
                 color=colour,
                 linewidth=1,
-                marker="o" * (len(vector) < 20),
+                marker="o" if len(vector) < 20 else "",
                 label=channels[channel],
             )
         axes.tick_params(labelsize=8)

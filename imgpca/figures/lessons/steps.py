@@ -68,7 +68,7 @@ def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -
         )
     else:
         cells[2].add_subplot(xlabel="Column").plot(
-            factors.mean, color=COLOURS[0], marker="o" * (factors.mean.size < 20)
+            factors.mean, color=COLOURS[0], marker="o" if factors.mean.size < 20 else ""
         )
     centred = ((matrix - factors.mean) / (view.white - view.black)).astype(np.float32)
     centred = resize(centred, len(centred), min(centred.shape[1], _LARGEST_COVARIANCE))

@@ -35,7 +35,7 @@ def write(picture: Picture, _: Saving) -> bytes:
     import imagecodecs
 
     image = to_pillow(to_8_bits(picture, "QOI"))
-    pixels = np.asarray(image.convert("RGB" + "A" * image.has_transparency_data))
+    pixels = np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
     return bytes(imagecodecs.qoi_encode(pixels))
 
 

@@ -86,7 +86,7 @@ def read_items(data: bytes) -> Items:
         for name, item, to in links
         if name in (b"dimg", b"auxl", b"thmb")
     }
-    extras = ["HDR gain map"] * (b"tmap" in kinds.values())
+    extras = ["HDR gain map"] if b"tmap" in kinds.values() else []
     for urn in (
         dict(found).get(b"auxC", b"")[4:].partition(b"\0")[0] for found in properties.values()
     ):

@@ -120,7 +120,8 @@ def _plain_layout(picture: Picture) -> TiffLayout:
         : 3 if picture.has_channel_axis or picture.alpha is not None else 2
     ]
     extra = [EXTRASAMPLE.UNSPECIFIED] * (picture.samples.shape[2] - (3 if picture.is_rgb else 1))
-    extra += [EXTRASAMPLE.UNASSALPHA] * (picture.alpha is not None)
+    if picture.alpha is not None:
+        extra.append(EXTRASAMPLE.UNASSALPHA)
     photometric = PHOTOMETRIC.RGB if picture.is_rgb else PHOTOMETRIC.MINISBLACK
     layout = TiffLayout(shape, "YXS"[: len(shape)], photometric, tuple(extra), "", ())
     return replace(layout, description=layout.bare_description)
