@@ -82,6 +82,8 @@ class Target:
             )
         if self.grain and (self.tune == "psnr" or not self.may_tune):
             other = option("tune", self.tune) if self.tune else option(*given)
+            if self.is_bounded:
+                other += f" or {option('lossless', True)}"
             raise ValueError(
                 f"{option('grain', True)} adds noise, so it does not go with {other};"
                 f" use it with {option('quality')} or {option('max_bytes')}"

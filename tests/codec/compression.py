@@ -24,6 +24,7 @@ CASES = {
     "colour, lossless": (PHOTO, {"max_error": 0}),
     "colour, variance": (PHOTO, {"variance": 0.99}),
     "colour, tuned for PSNR": (ASTRONAUT[:256, 100:356], {"tune": "psnr"}),
+    "colour, with grain": (ASTRONAUT[:256, 100:356], {"quality": 50, "grain": True}),
     "text, no target": (TEXT, {}),
     "grey, k": (CAMERA, {"k": 50}),
     "grey, psnr": (CAMERA, {"psnr": 35}),

@@ -97,6 +97,12 @@ def test_a_reader_that_skips_it_gets_the_smooth_picture(wall):
     assert_array_equal(imgpca.decode(pack(sections)), imgpca.decode(wall, grain=False))
 
 
+def test_a_picture_of_nothing_but_noise_keeps_its_grain():
+    fog = noisy(np.full((96, 96), 128), 1.5)
+    data = imgpca.encode(fog, quality=5, grain=True)
+    assert fine_detail(imgpca.decode(data)) == pytest.approx(fine_detail(fog), rel=0.2)
+
+
 def test_a_night_sky_has_no_bands():
     clean = [6, 7, 12] + GLOW * [10, 13, 22]
     data = imgpca.encode(noisy(clean, 0.7), grain=True)

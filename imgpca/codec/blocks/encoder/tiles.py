@@ -101,7 +101,7 @@ def encode(
         coder = arithmetic.new_writer(8 * len(targets) * steps.size * ROOT * ROOT + 64)
         probes = np.zeros((len(targets), 3))
         ends = np.zeros(len(targets))
-        coded = []
+        coded = np.empty(targets.shape, np.int32)
         for plane, target in enumerate(targets):
             classes = np.full(np.multiply(steps.shape, ROOT // CELL), -1, np.int16)
             if held is not None and plane < len(held):
@@ -114,10 +114,8 @@ def encode(
             probes[plane] = _probe_smoothing(smoother, canvas, target)
             ends[plane] = coder.state.position
             if texture:
-                coded.append(canvas.samples[: len(target), : target.shape[1]].astype(np.int32))
-        left = None
-        if coded:
-            left = survey(area, levels[area][:, :, 0], mixing.mix(np.array(coded), span)[0])
+                coded[plane] = canvas.samples[: len(target), : target.shape[1]]
+        left = survey(area, levels[area][:, :, 0], mixing.mix(coded, span)[0]) if texture else None
         return arithmetic.finish(coder), probes, np.diff(ends, prepend=0), left
 
     results = parallel_map(encode_tile, tiling.areas, "Encoding")
@@ -131,7 +129,7 @@ def encode(
     stored = StoredBlocks(tables.dictionary, span, tiling, mixing, strengths, list(tiles), regions)
     band_bytes = np.zeros(len(mixing.means))
     band_bytes[mixing.band_gains != 0] = np.sum(sizes, axis=0)[len(mixing.vectors) :]
-    grain = texture.grain_for(surveys) if texture and all(surveys) else None
+    grain = texture.grain_for(surveys) if texture else None
     sections: dict[int, bytes] = {Tag.GRAIN: grain.to_bytes()} if grain else {}
     return EncodingAtStep(stored, planes, projection.variance_kept, band_bytes, sections=sections)
 
