@@ -165,7 +165,7 @@ def fit_bands(cube: Cube, k: int | None, standardize: bool, mnf: bool) -> BandDe
     noise = noise_of(cube)
     if not noise.any():
         raise SampleError(f"it has no noise that can be measured, which {option('mnf')} needs")
-    return BandDecomposition(fit_over_noise(cube, k, np.where(noise > 0, noise, noise.max())), cube)
+    return BandDecomposition(fit_over_noise(cube, k, noise), cube)
 
 
 def fit_over_noise(cube: Cube, k: int | None, noise: Matrix) -> PCA:
@@ -173,8 +173,10 @@ def fit_over_noise(cube: Cube, k: int | None, noise: Matrix) -> PCA:
 
     Each band is divided by its `noise`, so an eigenvalue is 1 more than a ratio of signal to noise.
     """
-    pca = _fit(cube, (batch / noise for batch in cube.batches()), k, False)
-    return replace(pca, mean=pca.mean * noise, scale=noise)
+    # A band without noise is constant, and any scale suits it.
+    scale = np.where(noise > 0, noise, noise.max())
+    pca = _fit(cube, (batch / scale for batch in cube.batches()), k, False)
+    return replace(pca, mean=pca.mean * scale, scale=scale)
 
 
 def _fit(cube: Cube, batches: Iterator[NDArray[Any]], k: int | None, standardize: bool) -> PCA:

@@ -100,10 +100,10 @@ def denoised(picture: Picture, sigma: Sigma, effort: int) -> tuple[Picture, Matr
         with single_threaded_blas:
             given = None if sigma is None else levels[bands]
             levels[bands] = method(Cube(picture, bands), given, effort, samples)
-    for band in bands if samples.dtype in (np.uint8, np.uint16) and picture.nodata is None else ():
-        samples[..., band] = without_bias(
-            samples[..., band], picture.samples[..., band], levels[band]
-        )
+    if samples.dtype in (np.uint8, np.uint16) and picture.nodata is None:
+        for band in bands:
+            noisy = picture.samples[..., band]
+            samples[..., band] = without_bias(samples[..., band], noisy, levels[band])
     if visible is not None:
         np.copyto(samples, picture.samples, where=~visible)
     return picture.with_samples(samples), levels

@@ -3,15 +3,16 @@
 import hashlib
 import io
 import zlib
-from typing import IO, Any
+from typing import IO
 
 from imgpca.errors import UnreadableFileError
 from imgpca.image.metadata.carried import DIGEST_SIZE, Origin
+from imgpca.support.streams import SeekableReader
 
 _BLOCK = 1 << 16
 
 
-class SteadyFile(io.RawIOBase):
+class SteadyFile(SeekableReader):
     """A file that gives the same bytes each time that they are read, or else an error.
 
     So its `origin` is that of the very bytes that a decoder saw, even if another program is
@@ -22,7 +23,6 @@ class SteadyFile(io.RawIOBase):
         self._file = file
         self.name = getattr(file, "name", None)
         self._size = file.seek(0, io.SEEK_END)
-        self._position = 0
         self._checksums: dict[int, int] = {}
 
     def origin(self) -> Origin:
@@ -40,27 +40,14 @@ class SteadyFile(io.RawIOBase):
             raise UnreadableFileError("it changed while it was read; try again")
         return data
 
-    def readinto(self, buffer: Any) -> int:
-        if self._position >= self._size:
-            return 0
-        skipped = self._position % _BLOCK
-        data = self._block(self._position - skipped)[skipped : skipped + len(buffer)]
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
+    def _length(self) -> int:
+        return self._size
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._size)[whence]
-        if position < 0:
-            raise ValueError(f"negative position {position}")
-        self._position = position
-        return position
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
+    def _bytes_at(self, position: int, most: int) -> bytes:
+        if position >= self._size:
+            return b""
+        skipped = position % _BLOCK
+        return self._block(position - skipped)[skipped : skipped + most]
 
 
 def have_same_bytes(first: IO[bytes], second: IO[bytes]) -> bool:

@@ -95,11 +95,7 @@ def read(
         if is_file(source):
             with open_source(source) as file:
                 _refuse_early(file, intake)
-                head = file.read(HEAD_SIZE)
-                file.seek(0)
-                is_named_pca = str(label_of(source)).lower().endswith(".pca")
-                may_be_pca = salvage and is_named_pca and format_of(head) is None
-                if head.startswith(MAGIC) or may_be_pca:
+                if starts_as_pca(file) or (salvage and _may_be_damaged_pca(file, source)):
                     picture = decode_excerpt(file.read(), intake.limits, excerpt).picture
                     array = (picture.to_gray() if gray else picture).array()
                     return np.require(array, requirements=["C", "W"])
@@ -108,6 +104,22 @@ def read(
             picture = take_in(source, intake)
         warn_of(picture.losses)
         return excerpt.of(picture).array().copy(order="C")
+
+
+def starts_as_pca(file: IO[bytes]) -> bool:
+    return _peek(file, len(MAGIC)) == MAGIC
+
+
+def _may_be_damaged_pca(file: IO[bytes], source: FileLike) -> bool:
+    is_named_pca = str(label_of(source)).lower().endswith(".pca")
+    return is_named_pca and format_of(_peek(file, HEAD_SIZE)) is None
+
+
+def _peek(file: IO[bytes], count: int) -> bytes:
+    """The first bytes of a file that is at its start, and stays there."""
+    head = file.read(count)
+    file.seek(0)
+    return head
 
 
 def load(source: ImageLike, purpose: Limits | Intake, *, with_origin: bool = False) -> Picture:
@@ -185,9 +197,7 @@ def _load_array(source: Any, intake: Intake) -> Picture:
 
 
 def _load_file(file: IO[bytes], intake: Intake) -> Picture:
-    is_pca = file.read(len(MAGIC)) == MAGIC
-    file.seek(0)
-    if is_pca:  # Its pixels are no longer those of the file that it was made from.
+    if starts_as_pca(file):  # Its pixels are no longer those of the file that it was made from.
         picture = decode_picture(file.read(), intake.limits)
         return picture.with_metadata(origin=None, shrunk_from=None)
     return read_image_file(file, intake)
@@ -195,8 +205,7 @@ def _load_file(file: IO[bytes], intake: Intake) -> Picture:
 
 def _refuse_early(file: IO[bytes], intake: Intake) -> None:
     """By its first bytes, before all the rest is in memory."""
-    head = file.read(_FIRST_BYTES)
-    file.seek(0)
+    head = _peek(file, _FIRST_BYTES)
     if shape := stated_shape(head):
         intake.limits.check(*shape)
     elif len(head) == _FIRST_BYTES:

@@ -107,7 +107,7 @@ class Conversion(Operation):
     def __call__(self, task: FileTask) -> FileResult:
         source = task.entry.path
         try:
-            self._checkplaces_of(task)
+            self._check_places(task)
         except OutputExistsError as error:
             return FileResult(source, task.earlier[0], "exists", str(error))
         result = self._convert_or_pass_over(task)
@@ -124,7 +124,7 @@ class Conversion(Operation):
                 warn(f"{path} was from an earlier run, and is removed", source)
         return result
 
-    def _checkplaces_of(self, task: FileTask) -> None:
+    def _check_places(self, task: FileTask) -> None:
         source = None if task.piped else task.entry.path
         earlier = task.earlier
         if task.output and not (task.send or task.makes_folders):

@@ -10,7 +10,7 @@ import click
 import numpy as np
 
 from imgpca.api.analysis import load_cube
-from imgpca.api.sources import naming
+from imgpca.api.sources import name_of, naming
 from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands, scores_in
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
@@ -86,8 +86,8 @@ def bands(
             pca, components=pca.components[:k], explained_variance=pca.explained_variance[:k]
         )
         with printer.stage("Writing"):
-            name = "" if image == PIPE else Path(image).name
-            _write(folder, BandDecomposition(leading, cube), pca, name, "MNF" if mnf else "PCA")
+            kind = "MNF" if mnf else "PCA"
+            _write(folder, BandDecomposition(leading, cube), pca, name_of(source), kind)
         shares = pca.explained_variance_ratio[:k]
         kept = min(float(shares.sum()), 1)
         printer.record(

@@ -111,7 +111,7 @@ def info(
 def _totals(described: list[Info], failed: int) -> str:
     size = sum(facts.bytes for facts in described)
     pixels = sum(facts.width * facts.height for facts in described)
-    text = f"Total: {len(described):,} {'file' if len(described) == 1 else 'files'}, {size:,} bytes"
+    text = f"Total: {wording.counted(len(described), 'file')}, {size:,} bytes"
     if pixels:
         text += f", {pixels / 1e6:,.1f} megapixels, {8 * size / pixels:.3f} bits a pixel"
     if described and all(facts.source_bytes for facts in described):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from imgpca.api.sources import load, naming
+from imgpca.api.sources import load, name_of, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
@@ -129,9 +129,7 @@ def grid(
         picture = load(source, intake, with_origin=True)
         _point_to_bands(picture, patch)
         study = study_of(picture, check_ks(ks or DEFAULT_KS, patch), patch)
-        figure = draw_grid(
-            study, "" if image == PIPE else Path(image).name, errors=errors, crops=crops
-        )
+        figure = draw_grid(study, name_of(source), errors=errors, crops=crops)
         options.deliver(output, figure_bytes(figure, suffix), force=force)
         printer.record(image, output, reconstructions=[step.to_json() for step in study.steps])
         rows = [

@@ -43,13 +43,10 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     height, width, channels = picture.samples.shape
     # Top-k has none: a preview of the original would show what its few components leave out.
     with_preview &= height * width >= _LEAST_PIXELS and channels <= 4 and not target.is_top_k
-    is_capped = target.quality and target.max_bytes
-    first = replace(target, max_bytes=None) if is_capped else target
-    chosen = _finished(picture if is_capped else _fit_for(picture, target), first, with_preview)
-    if is_capped and len(chosen.data) > (target.max_bytes or 0):
-        if (lighter := _fit_for(picture, target)) is not picture:
-            return encode_picture(lighter, target, with_preview=with_preview)
-        chosen = _finished(picture, replace(target, quality=None), with_preview)
+    if target.quality and target.max_bytes:
+        chosen = _capped(picture, target, target.max_bytes, with_preview)
+    else:
+        chosen = _finished(_fit_for(picture, target), target, with_preview)
     if picture.lossy_source and target.is_default:
         budget, note = cap_at_source_size(picture.lossy_source, len(chosen.data))
         if budget:
@@ -61,6 +58,16 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     for each in chosen.notes:
         warn(each)
     return chosen
+
+
+def _capped(picture: Picture, target: Target, cap: int, with_preview: bool) -> Candidate:
+    """At the target's quality if that fits, and otherwise the best that does."""
+    chosen = _finished(picture, replace(target, max_bytes=None), with_preview)
+    if len(chosen.data) <= cap:
+        return chosen
+    if (lighter := _fit_for(picture, target)) is not picture:
+        return _capped(lighter, target, cap, with_preview)
+    return _finished(picture, replace(target, quality=None), with_preview)
 
 
 def _fit_for(picture: Picture, target: Target) -> Picture:

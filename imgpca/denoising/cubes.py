@@ -22,8 +22,7 @@ def denoise_cube(cube: Cube, sigma: Matrix | None, effort: int, out: NDArray[Any
     sigma = noise_of(fitted) if sigma is None else sigma
     if not sigma.any():
         return sigma
-    # A band without noise is constant, and any scale suits it.
-    pca = fit_over_noise(fitted, None, np.where(sigma > 0, sigma, sigma.max()))
+    pca = fit_over_noise(fitted, None, sigma)
     # The largest eigenvalue that noise alone would give (Marchenko and Pastur, 1967).
     edge = (1 + np.sqrt(len(cube.bands) / pca.sample_count)) ** 2
     k = max(int(np.sum(pca.explained_variance > edge)), 1)

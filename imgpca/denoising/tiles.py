@@ -54,6 +54,7 @@ def noise_in(tile: Matrix, effort: int) -> Matrix:
     noisy = np.ascontiguousarray(noisy, precision)
     recipe = _GREY if tile.shape[2] == 1 else _COLOUR
     estimate = by_one_basis(noisy, recipe.first_side)
-    for side, noise in recipe.passes if effort > 1 else ():
-        estimate = by_groups(noisy, estimate, side, noise)
+    if effort > 1:
+        for side, noise in recipe.passes:
+            estimate = by_groups(noisy, estimate, side, noise)
     return noisy - estimate

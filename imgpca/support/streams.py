@@ -17,33 +17,27 @@ def check_binary(file: object) -> None:
         raise TypeError("the file is open for text; open it in binary, with 'rb' or 'wb'")
 
 
-class _Remembering(io.RawIOBase):
-    """Takes only as much as it is asked for, so a header can be refused before the rest comes."""
+class SeekableReader(io.RawIOBase):
+    """A file to read, made from anything that can give the bytes at a position."""
 
-    def __init__(self, source: IO[bytes]) -> None:
-        self._source: IO[bytes] | None = source
-        self._taken = bytearray()
-        self._position = 0
+    _position = 0
 
-    def _take_up_to(self, end: float) -> None:
-        while self._source is not None and len(self._taken) < end:
-            if (block := self._source.read(_BLOCK)) is None:
-                raise BlockingIOError("it has no data yet, and does not wait for any")
-            self._taken += block
-            if not block:
-                self._source = None
+    def _length(self) -> int:
+        raise NotImplementedError
+
+    def _bytes_at(self, position: int, most: int) -> bytes:
+        """At least one, unless that is past the end."""
+        raise NotImplementedError
 
     def readinto(self, buffer: Any) -> int:
-        self._take_up_to(self._position + len(buffer))
-        data = self._taken[self._position : self._position + len(buffer)]
+        data = self._bytes_at(self._position, len(buffer))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if whence == io.SEEK_END:
-            self._take_up_to(math.inf)
-        if (position := offset + (0, self._position, len(self._taken))[whence]) < 0:
+        start = self._length() if whence == io.SEEK_END else (0, self._position)[whence]
+        if (position := start + offset) < 0:
             raise ValueError(f"negative position {position}")
         self._position = position
         return position
@@ -53,6 +47,30 @@ class _Remembering(io.RawIOBase):
 
     def seekable(self) -> bool:
         return True
+
+
+class _Remembering(SeekableReader):
+    """Takes only as much as it is asked for, so a header can be refused before the rest comes."""
+
+    def __init__(self, source: IO[bytes]) -> None:
+        self._source: IO[bytes] | None = source
+        self._taken = bytearray()
+
+    def _take_up_to(self, end: float) -> None:
+        while self._source is not None and len(self._taken) < end:
+            if (block := self._source.read(_BLOCK)) is None:
+                raise BlockingIOError("it has no data yet, and does not wait for any")
+            self._taken += block
+            if not block:
+                self._source = None
+
+    def _length(self) -> int:
+        self._take_up_to(math.inf)
+        return len(self._taken)
+
+    def _bytes_at(self, position: int, most: int) -> bytes:
+        self._take_up_to(position + most)
+        return bytes(self._taken[position : position + most])
 
 
 class Stream(io.BufferedReader):

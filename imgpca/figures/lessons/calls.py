@@ -17,9 +17,9 @@ from imgpca.api.sources import (
     naming,
     open_source,
     path_of,
+    starts_as_pca,
 )
 from imgpca.bands import BandDecomposition
-from imgpca.codec.container.sections import MAGIC
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.study import check_ks
 from imgpca.image.intake import Intake
@@ -234,9 +234,7 @@ def explain_source(source: ImageLike, k: int | None, patch: int | None, intake: 
     with naming(source), ExitStack() as stack:
         if is_file(source) and k is None and not (patch or intake.gray):
             source = file = stack.enter_context(open_source(source))  # A stream is read only once.
-            is_pca = file.read(len(MAGIC)) == MAGIC
-            file.seek(0)
-            if is_pca:
+            if starts_as_pca(file):
                 return draw_anatomy(file.read(), name, Limits(intake.limits.max_pixels))
         return draw_steps(load(source, intake), name, patch, k)
 

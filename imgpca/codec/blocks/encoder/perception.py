@@ -61,12 +61,10 @@ class Perceived(NamedTuple):
 def for_the_eye(effort: Effort, *, has_grain: bool) -> Effort:
     """Less smoothing keeps texture. So do cheaper bits, unless grain is to stand in for it."""
     effort = effort._replace(smoothing=0.25)
+    if has_grain:
+        return effort
     last = 0.85 * effort.smallest_last
-    return (
-        effort
-        if has_grain
-        else effort._replace(bit_price=0.6 * effort.bit_price, smallest_last=last)
-    )
+    return effort._replace(bit_price=0.6 * effort.bit_price, smallest_last=last)
 
 
 def perceive(
