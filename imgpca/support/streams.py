@@ -55,6 +55,8 @@ class _Remembering(SeekableReader):
     def __init__(self, source: IO[bytes]) -> None:
         self._source: IO[bytes] | None = source
         self._taken = bytearray()
+        if isinstance(name := getattr(source, "name", None), str):
+            self.name = name  # Some formats are known only by a file that lies beside them.
 
     def _take_up_to(self, end: float) -> None:
         while self._source is not None and len(self._taken) < end:

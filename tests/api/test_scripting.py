@@ -141,6 +141,10 @@ def test_scientific_formats_are_refused_by_name(cli):
         assert said in printed
         with pytest.raises(imgpca.UnsupportedFileError, match=said):
             imgpca.encode(f"in/{name}")
+        with pytest.raises(imgpca.UnsupportedFileError, match=said):
+            imgpca.explain(f"in/{name}")
+        with open(f"in/{name}", "rb") as file, pytest.raises(imgpca.ImgpcaError, match=said):
+            imgpca.encode(file)
 
 
 @pytest.mark.parametrize(
