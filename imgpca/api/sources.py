@@ -31,7 +31,7 @@ from imgpca.image.metadata.carried import Origin
 from imgpca.image.picture import Loss, Picture, check_array, from_array, with_missing
 from imgpca.image.pillow import from_callers_image, metadata_of, with_callers_exif
 from imgpca.image.reading import check_stated_size, read_image_file
-from imgpca.support.streams import Stream, is_file_object
+from imgpca.support.streams import Stream, is_file_object, peek
 from imgpca.support.walking import Entry, is_visible_file, walk
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -107,19 +107,12 @@ def read(
 
 
 def starts_as_pca(file: IO[bytes]) -> bool:
-    return _peek(file, len(MAGIC)) == MAGIC
+    return peek(file, len(MAGIC)) == MAGIC
 
 
 def _may_be_damaged_pca(file: IO[bytes], source: FileLike) -> bool:
     is_named_pca = str(label_of(source)).lower().endswith(".pca")
-    return is_named_pca and format_of(_peek(file, HEAD_SIZE)) is None
-
-
-def _peek(file: IO[bytes], count: int) -> bytes:
-    """The first bytes of a file that is at its start, and stays there."""
-    head = file.read(count)
-    file.seek(0)
-    return head
+    return is_named_pca and format_of(peek(file, HEAD_SIZE)) is None
 
 
 def load(source: ImageLike, purpose: Limits | Intake, *, with_origin: bool = False) -> Picture:
@@ -205,7 +198,7 @@ def _load_file(file: IO[bytes], intake: Intake) -> Picture:
 
 def _refuse_early(file: IO[bytes], intake: Intake) -> None:
     """By its first bytes, before all the rest is in memory."""
-    head = _peek(file, _FIRST_BYTES)
+    head = peek(file, _FIRST_BYTES)
     if shape := stated_shape(head):
         intake.limits.check(*shape)
     elif len(head) == _FIRST_BYTES:

@@ -20,6 +20,7 @@ from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind, why_uns
 from imgpca.image.intake import Intake, MalformedError
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
+from imgpca.support.streams import peek
 
 # The decoders tell a kind that they lack from damage only by their words.
 _LACKS = re.compile(r"unsupported|not supported|not implemented|cannot handle|requires the", re.I)
@@ -57,8 +58,7 @@ def check_stated_size(head: bytes, intake: Intake) -> None:
 
 
 def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
-    head = file.read(HEAD_SIZE)
-    file.seek(0)
+    head = peek(file, HEAD_SIZE)
     form = format_of(head)
     if form is None:
         if kind := unsupported_kind(file):

@@ -17,6 +17,13 @@ def check_binary(file: object) -> None:
         raise TypeError("the file is open for text; open it in binary, with 'rb' or 'wb'")
 
 
+def peek(file: IO[bytes], count: int) -> bytes:
+    """The first bytes of a file that is at its start, and stays there."""
+    head = file.read(count)
+    file.seek(0)
+    return head
+
+
 class SeekableReader(io.RawIOBase):
     """A file to read, made from anything that can give the bytes at a position."""
 

@@ -37,6 +37,15 @@ def padded(plane: NDArray[Any], unit: int) -> NDArray[Any]:
     return np.ascontiguousarray(np.pad(plane, missing, "edge") if any(map(max, missing)) else plane)
 
 
+def pooled(values: NDArray[Any], side: int) -> NDArray[Any]:
+    """The mean of each square; `side` is a power of 2."""
+    means: NDArray[Any] = values.astype(np.float32, copy=False)
+    for _ in range(side.bit_length() - 1):
+        pairs = means[..., ::2, :] + means[..., 1::2, :]
+        means = (pairs[..., ::2] + pairs[..., 1::2]) / 4
+    return means
+
+
 def to_matrix(channel: NDArray[Any], patch: int | None) -> NDArray[Any]:
     """Patches go in reading order. The last row and column repeat to fill those at the edge."""
     if patch is None:

@@ -14,7 +14,7 @@ from imgpca.codec.blocks.common import appearance, grain
 from imgpca.codec.blocks.common.dictionary import ROOT
 from imgpca.codec.container.tiling import Area, coarsen
 from imgpca.codec.jit.kernel import Array
-from imgpca.image.arrays.patches import padded
+from imgpca.image.arrays.patches import padded, pooled
 
 _PATCH = ROOT // 2
 _OFFSETS = np.arange(-3, 4)
@@ -74,9 +74,9 @@ def texture_of(sharp: Array, soft: Array, visible: Array | None, unit: float) ->
     whole = padded(sharp, _PATCH)
     high, low = (extreme(whole[::2], whole[1::2]) for extreme in (np.maximum, np.minimum))
     spread = np.maximum(high[:, ::2], high[:, 1::2]) - np.minimum(low[:, ::2], low[:, 1::2])
-    is_plain = _means(spread < _FLAT_SPREAD * unit, _PATCH // 2) > _PLAIN_SHARE
+    is_plain = pooled(spread < _FLAT_SPREAD * unit, _PATCH // 2) > _PLAIN_SHARE
     if visible is not None:
-        is_plain |= _means(padded(~visible[:, :, 0], _PATCH), _PATCH) > 0
+        is_plain |= pooled(padded(~visible[:, :, 0], _PATCH), _PATCH) > 0
     is_near = ndimage.maximum_filter(np.pad(padded(is_plain, 2), (0, 1)), _PATCHES_REACHED)
     return Texture(energies, is_near[::2, ::2], unit)
 
@@ -91,11 +91,6 @@ def survey(area: Area, source: Array, decoded: Array) -> Survey:
     return Survey(area, _fine_energies(decoded.astype(np.uint16)), spectrum)
 
 
-def _means(values: Array, side: int) -> Array:
-    down = values.reshape(len(values) // side, side, -1).sum(axis=1, dtype=np.float32)
-    return np.mean([down[:, x::side] for x in range(side)], axis=0) / side
-
-
 def _fine_energies(lightness: Array) -> Array:
     whole = padded(lightness, _PATCH)
     sides = np.rint(_BLUR[_OFFSETS > 0] * 2**appearance.TAP_BITS).astype(np.int64)
@@ -104,7 +99,7 @@ def _fine_energies(lightness: Array) -> Array:
         band = whole[top : top + _BAND]
         blurred = np.empty_like(band)
         appearance.filter_rows(whole, sides, slice(top, None), blurred)
-        found.append(_means(np.subtract(band, blurred, dtype=np.float32) ** 2, _PATCH))
+        found.append(pooled(np.subtract(band, blurred, dtype=np.float32) ** 2, _PATCH))
     return np.vstack(found)
 
 

@@ -14,7 +14,7 @@ from imgpca.codec.blocks.common.dictionary import ROOT
 from imgpca.codec.blocks.encoder.effort import Effort
 from imgpca.codec.blocks.encoder.lost_texture import Texture, texture_of
 from imgpca.codec.jit.kernel import Array
-from imgpca.image.arrays.patches import padded
+from imgpca.image.arrays.patches import padded, pooled
 from imgpca.support.threads import parallel_map
 
 UNIT = 64
@@ -155,32 +155,24 @@ def _notches(lightness: Array, contrast: float, visible: Array | None) -> Array:
 
     def busyness(rows: slice) -> Array:
         values = (whole[rows].astype(np.float32) - NEUTRAL) / np.float32(UNIT * contrast)
-        coarse = _local_variance(_pooled(values, 2)).repeat(2, axis=0).repeat(2, axis=1)
+        coarse = _local_variance(pooled(values, 2)).repeat(2, axis=0).repeat(2, axis=1)
         variance = _local_variance(values) + _COARSE_SHARE * coarse + _UNSEEN_VARIANCE
-        return np.log2(_pooled(variance**_CALM_POWER, ROOT // 2)) / _CALM_POWER
+        return np.log2(pooled(variance**_CALM_POWER, ROOT // 2)) / _CALM_POWER
 
     bands = [np.s_[top : top + _BAND] for top in range(0, len(whole), _BAND)]
     octaves = _MASKING_POWER * np.vstack(parallel_map(busyness, bands))
     is_shown = np.ones(octaves.shape, bool)
     if visible is not None and visible.any():
         shown = np.pad(visible[:, :, 0], [(0, -side % ROOT) for side in lightness.shape])
-        is_shown = _pooled(shown.astype(np.float32), ROOT) > 0
+        is_shown = pooled(shown, ROOT) > 0
     notches = np.rint((octaves - octaves[is_shown].mean()) * region_steps.NOTCHES_AN_OCTAVE)
     notches[~is_shown] = region_steps.HIGHEST_NOTCH
     return notches.clip(region_steps.LOWEST_NOTCH, region_steps.HIGHEST_NOTCH).astype(np.int32)
 
 
-def _pooled(values: Array, side: int) -> Array:
-    """The mean of each square; `side` is a power of 2."""
-    for _ in range(side.bit_length() - 1):
-        pairs = values[..., ::2, :] + values[..., 1::2, :]
-        values = (pairs[..., ::2] + pairs[..., 1::2]) / 4
-    return values
-
-
 def _local_variance(values: Array) -> Array:
     """Around each 2×2 square."""
-    sums = _pooled(np.array([values, values * values]), 2)
+    sums = pooled(np.array([values, values * values]), 2)
     for _ in range(2):  # Each pass goes down the columns, then turns the result.
         rimmed = np.concatenate([sums[:, :1], sums, sums[:, -1:]], axis=1)
         sums = (_NEIGHBOUR_WEIGHT * (rimmed[:, :-2] + rimmed[:, 2:]) + sums).swapaxes(1, 2)
