@@ -220,8 +220,7 @@ def read_pca(source: FileLike, limits: Limits | None = None) -> bytes:
 def _load_with_origin(file: IO[bytes], intake: Intake) -> Picture:
     steady = SteadyFile(file)
     with io.BufferedReader(steady) as buffered:
-        form = format_of(buffered.read(HEAD_SIZE))
-        buffered.seek(0)
+        form = format_of(peek(buffered, HEAD_SIZE))
         picture = _load_file(buffered, intake)
         origin = steady.origin()._replace(format=form.name if form else "")
     return picture.with_metadata(origin=origin)
