@@ -203,6 +203,7 @@ void pca_check_metadata(Decoder *d) {
         while (tag == 'o' && r.left && !failed(d)) {
             pca_number(&r, "a page's place", 0, d->info.channels);
         }
+        if (tag == 'u') pca_number(&r, "an orientation", 1, 8);
         if (tag == 'w') pca_number(&r, "the source's white", 1, 65535);
         if (tag == 's') {
             pca_number(&r, "the source's size", 0, ANY_NUMBER);

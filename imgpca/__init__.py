@@ -7,11 +7,12 @@ from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
 from imgpca.api.restoring import decode, decompress
 from imgpca.api.sources import read
-from imgpca.archiving.archive import archive_folder, restore_folder
-from imgpca.archiving.compression import compress_many
-from imgpca.archiving.pool import FileResult
+from imgpca.archiving.archive import archive_folder
+from imgpca.archiving.restoring import restore_folder
 from imgpca.archiving.verifying import verify
 from imgpca.bands import BandDecomposition
+from imgpca.batch.compression import compress_many
+from imgpca.batch.pool import FileResult
 from imgpca.errors import (
     DamagedFileError,
     ImgpcaError,

@@ -1,8 +1,10 @@
 """Images and small helpers that many tests share."""
 
+import io
 import os
 import subprocess
 import sys
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
@@ -68,3 +70,19 @@ def through(source, output, **options):
         imgpca.encode(source, **(options or {"max_error": 0, "effort": 1}))
     )
     return imgpca.decompress("through.pca", output)
+
+
+def encoded(pixels, form, **options):
+    """The bytes of the file that Pillow writes."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, form, **options)
+    return file.getvalue()
+
+
+class InTurn(Executor):
+    """Does each job at once, so that a seed decides all that happens."""
+
+    def submit(self, work, *arguments):
+        future = Future()
+        future.set_result(work(*arguments))
+        return future

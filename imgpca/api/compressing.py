@@ -1,5 +1,7 @@
 """Compressing one image, in memory or as a file."""
 
+import json
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -114,7 +116,20 @@ class Settings:
         attrs = b"" if keywords.get("attrs") is None else attrs_bytes(keywords["attrs"])
         return cls(target, intake, bool(keywords.get("strip")), size, attrs)
 
+    @property
+    def stamp(self) -> bytes:
+        """A short hash of all that decides the file, but for its source."""
+        reading = (self.intake.channel_axis, self.intake.nodata, bool(self.intake.gray))
+        asked = [*vars(self.target).values(), *reading, self.strip, self.size]
+        # As floats, since 75 and 75.0 ask for the same.
+        plain = [
+            each if each is None or isinstance(each, str) else np.float64(each).tolist()
+            for each in asked
+        ]
+        return zlib.crc32(json.dumps(plain).encode() + self.attrs).to_bytes(4) + b"C"
+
     def prepared(self, picture: Picture) -> Picture:
+        picture = picture.with_metadata(options=self.stamp)
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
         if self.attrs:
@@ -359,8 +374,7 @@ def warn_if_larger(source: ImageLike, report: Report) -> None:
         with naming(source):
             warn(
                 f"the .pca file is larger than its input: {sizes_of(report)};"
-                f" in a folder, {option('skip_if_larger', True)} and {option('copy_rest', True)}"
-                " keep such a file exactly, as a copy"
+                " `archive` keeps such a file as a copy"
             )
 
 

@@ -70,13 +70,18 @@ class Restoring:
         warn_of(picture.losses)
         origin = picture.metadata.origin
         is_whole = picture.samples.shape[:2] == decoded.whole and not picture.metadata.shrunk_from
+        made_from = origin and origin.format
         most = (
-            int(_JPEG_GROWTH * origin.size)
-            if origin and origin.format == "JPEG" and is_whole
-            else None
+            int(_JPEG_GROWTH * origin.size) if origin and made_from == "JPEG" and is_whole else None
         )
+        as_stored = self.format == ORIGINAL and made_from == check_suffix(suffix).name
         return encode_image(
-            picture, suffix, quality=self.quality, most_bytes=most, expects_loss=self.expects_loss
+            picture,
+            suffix,
+            as_stored=as_stored,
+            quality=self.quality,
+            most_bytes=most,
+            expects_loss=self.expects_loss,
         )
 
     def checked_suffix(self, output: Path) -> str:

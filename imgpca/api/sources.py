@@ -31,6 +31,7 @@ from imgpca.image.metadata.carried import Origin
 from imgpca.image.picture import Loss, Picture, check_array, from_array, with_missing
 from imgpca.image.pillow import from_callers_image, metadata_of, with_callers_exif
 from imgpca.image.reading import check_stated_size, read_image_file
+from imgpca.image.sidecars import has_map_sidecar, has_signature_sidecar
 from imgpca.support.streams import Stream, is_file_object, peek
 from imgpca.support.walking import Entry, is_visible_file, walk
 
@@ -150,6 +151,10 @@ def take_in(source: ImageLike, purpose: Intake, *, with_origin: bool = False) ->
         with naming(source), open_source(source) as file:
             _refuse_early(file, intake)
             picture = (_load_with_origin if with_origin else _load_file)(file, intake)
+        if intake.is_stored and (path := path_of(source)):
+            picture = replace(picture, is_on_a_map=has_map_sidecar(path))
+            if has_signature_sidecar(path):
+                intake.loses("it is signed, and the signature holds only for the file's own bytes")
     else:
         picture = _load_array(source, intake)
     return with_options(picture, intake)

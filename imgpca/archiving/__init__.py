@@ -1,1 +1,1 @@
-"""The tool for folders: compressing and restoring whole trees, and verifying them."""
+"""Archives: keeping a whole tree, restoring it, and proving that its originals may go."""

@@ -1,6 +1,5 @@
 """Decides how an archive keeps one file: as a lossy `.pca`, as an exact one, or as a copy."""
 
-import os
 import struct
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,24 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.api.compressing import SUFFIX, Report, report_on, with_source_format
+from imgpca.api.compressing import Report, report_on, with_source_format
 from imgpca.api.describe import describe
-from imgpca.api.restoring import ORIGINAL, Restoring
 from imgpca.api.sources import head_of, is_image, open_source, take_in
+from imgpca.archiving.trial import restoring_fault
 from imgpca.codec.choosing import is_drawing
-from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
-from imgpca.codec.excerpts import Decoded
 from imgpca.codec.target import DEFAULT_QUALITY, Target
 from imgpca.errors import ImgpcaError, collect_warnings
-from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.formats import format_of, unsupported_kind
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.metadata import exif
 from imgpca.image.picture import Picture
 
-MOST_OF_A_PHOTO = 2 / 3  # A smaller gain is not worth a second round of lossy coding.
-_MAP_SIDECARS = (".tfw", ".pgw", ".jgw", ".wld")
+_RECODED = ("JPEG", "PNG", "TIFF", "BMP", "PNM")
+_MOST_OF_A_PHOTO = 2 / 3  # A smaller gain is not worth a second round of lossy coding.
+_PHOTO_STAMP = struct.Struct("<f?")  # The quality, or 0 for exact; and whether it has grain.
+BY_THESE_RULES = b"A"
+"""Ends the stamp of each file that this module makes."""
 
 
 class Kept(NamedTuple):
@@ -35,7 +35,6 @@ class Kept(NamedTuple):
     report: Report | None = None
     reason: str | None = None
     """A cause that many files may share, then perhaps a colon and this file's details."""
-    error: ImgpcaError | None = None
 
 
 @dataclass(frozen=True)
@@ -50,13 +49,19 @@ class Policy:
         Target(quality=self.quality, max_error=0 if self.lossless else None)
 
     @property
-    def stamp(self) -> bytes:
-        """Is stored in each photo, which is out of date once this differs."""
-        return struct.pack("<f?", *((0, False) if self.lossless else (self._quality, self.grain)))
+    def has_target(self) -> bool:
+        """Without one, what is up to date is never coded again."""
+        return self.lossless or self.quality is not None
+
+    def accepts(self, stamp: bytes | None) -> bool:
+        """Whether a file with this stamp is as it is asked for. One that is no photo always is."""
+        asked = _stamp_of(Target(max_error=0) if self.lossless else self._lossy)
+        made = stamp and stamp.removesuffix(BY_THESE_RULES)
+        return not self.has_target or made in (b"", asked)
 
     @property
-    def _quality(self) -> float:
-        return self.quality or DEFAULT_QUALITY
+    def _lossy(self) -> Target:
+        return Target(quality=self.quality or DEFAULT_QUALITY, grain=self.grain)
 
     def decide(self, path: Path) -> Kept:
         form = format_of(head_of(path))
@@ -64,15 +69,13 @@ class Policy:
             with open_source(path) as file:
                 kind = unsupported_kind(file)
             return Kept(reason=kind and f"its format is not read: {kind}")
-        if form and form.name == "NumPy":
-            return Kept(reason="an array need not be a picture")
-        if form and not form.write:
-            return Kept(reason=f"its format could not be restored: {form.name}")
+        if form and form.name not in _RECODED:
+            return Kept(reason=f"its format is always kept as it is: {form.name}")
         try:
             with collect_warnings():  # What they would say is in the reason.
                 return self._compressed(path)
         except ImgpcaError as error:
-            return Kept(reason=f"it cannot be compressed: {error.cause}", error=error)
+            return Kept(reason=f"it cannot be compressed: {error.cause}")
 
     def _compressed(self, path: Path) -> Kept:
         intake = Intake(Limits(self.max_pixels), is_stored=True)
@@ -80,50 +83,36 @@ class Policy:
         if picture.losses:
             causes = "; ".join(loss.cause for loss in picture.losses)
             return Kept(reason=f"it would lose something: {causes}")
-        assert picture.metadata.origin is not None
-        size = picture.metadata.origin.size
-        is_photo = _is_photo(picture, path)
-        target, most = Target(max_error=0), size - 1.0
-        if is_photo and not self.lossless:
-            target, most = Target(quality=self._quality, grain=self.grain), MOST_OF_A_PHOTO * size
-            if picture.hides_colours:
-                target = Target(quality=self._quality, tune="psnr")
+        if picture.metadata.is_lossy_tiff:
+            return Kept(reason="its format is always kept as it is: TIFF with lossy coding")
+        origin = picture.metadata.origin
+        assert origin is not None
+        may_be_lossy = picture.samples.dtype == np.uint8 and not picture.is_measurements
+        is_cameras = may_be_lossy and _is_from_a_camera(picture, origin.format)
+        is_photo = is_cameras or (may_be_lossy and not is_drawing(picture))
+        if (is_photo and self.quality) or (is_cameras and not self.lossless):
+            target, most = self._lossy, _MOST_OF_A_PHOTO * origin.size
         elif picture.lossy_source:
-            return Kept(reason="it would gain little: it is lossy already, and must not change")
-        picture = picture.with_metadata(archived_as=self.stamp if is_photo else b"")
+            return Kept(reason="it is lossy already, and must not change again")
+        else:
+            target, most = Target(max_error=0), origin.size - 1
+        stamp = _stamp_of(target) if is_photo else b""
+        picture = picture.with_metadata(options=stamp + BY_THESE_RULES)
+        if picture.hides_colours and not target.is_bounded:
+            target = Target(quality=target.quality, tune="psnr")
         file = encode_picture(picture, target)
         if len(file.data) > most:
-            return Kept(reason=f"it would gain little: {len(file.data):,} bytes against {size:,}")
-        if fault := self._restoring_fault(
-            path, picture, file.data, file.decoded, target.is_bounded
-        ):
+            sizes = f"{len(file.data):,} bytes against {origin.size:,}"
+            return Kept(reason=f"it would gain little: {sizes}")
+        report = report_on(picture, file.decoded, describe(file.data), origin.size)
+        if fault := restoring_fault(path, picture, file, report.metrics, self.max_pixels):
             return Kept(reason=f"it would lose something: it would be restored without {fault}")
-        return Kept(file.data, report_on(picture, file.decoded, describe(file.data), size))
-
-    def _restoring_fault(
-        self, path: Path, picture: Picture, data: bytes, decoded: Picture, is_exact: bool
-    ) -> str | None:
-        """Restores it in memory and reads that back, since a writer may hold less than a reader."""
-        restoring = Restoring(ORIGINAL, max_pixels=self.max_pixels)
-        name, suffix = restoring.path_and_suffix(Path(f"{path}{SUFFIX}"), data)
-        height, width, _ = decoded.samples.shape
-        whole = Decoded(decoded, whole_area(height, width), (height, width), is_salvaged=False)
-        intake = Intake(Limits(self.max_pixels), is_stored=True)
-        back = take_in(restoring.saved(whole, suffix), intake)
-        before, after = picture.bands(), back.bands()
-        if name != path:
-            return "its name"
-        if (before.shape, before.dtype) != (after.shape, after.dtype):
-            return "its depth or its channels"
-        if is_exact and not np.array_equal(bits_of(before), bits_of(after)):
-            return "its exact samples"
-        if picture.palette and not back.palette:
-            return "its palette"
-        return picture.metadata.names_without(back.metadata) or None
+        return Kept(file.data, report)
 
 
-def _is_photo(picture: Picture, path: Path) -> bool:
-    sidecars = (Path(f"{path}.aux.xml"), *(path.with_suffix(each) for each in _MAP_SIDECARS))
-    if picture.is_measurements or not picture.is_plain or any(map(os.path.exists, sidecars)):
-        return False
-    return bool(picture.lossy_source) or not is_drawing(picture)
+def _stamp_of(target: Target) -> bytes:
+    return _PHOTO_STAMP.pack(target.quality or 0, target.grain)
+
+
+def _is_from_a_camera(picture: Picture, form: str) -> bool:
+    return form == "JPEG" or (exif.names_a_camera(picture.metadata.exif) and not picture.palette)

@@ -9,7 +9,7 @@ from numba.core import event
 
 from imgpca.api.sources import is_image
 from imgpca.archiving.deciding import Policy
-from imgpca.archiving.planning import Plan
+from imgpca.archiving.mirroring import files_under
 from imgpca.support.threads import share_of_cores
 from imgpca.support.walking import Entry, Sort
 
@@ -27,12 +27,15 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    plan: Plan, policy: Policy, cores: int, progress: Callable[[list[Path]], Iterable[Path]] = iter
+    folder: Path,
+    policy: Policy,
+    cores: int,
+    progress: Callable[[list[Path]], Iterable[Path]] = iter,
 ) -> Estimate:
     """For a new archive. Each image's chance of being tried goes by its size."""
 
     def sizes() -> Iterator[tuple[Entry, int, bool]]:
-        for entry in plan.files():
+        for entry in files_under(folder):
             is_file = entry.sort is Sort.FILE and entry.path.is_file()
             size = entry.path.stat().st_size if is_file else 0
             yield entry, size, size > 0 and not entry.is_hidden and is_image(entry.path)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from imgpca.api.compressing import Report, report_on, shrunk_for_storing
 from imgpca.api.describe import describe
 from imgpca.api.sources import head_of, origin_of, read_pca, take_in
-from imgpca.archiving.likeness import unlikeness
+from imgpca.archiving.restoring import is_restored_as
 from imgpca.codec.decoder import decode_in_full
 from imgpca.codec.encoder import erased_colours
-from imgpca.errors import ImgpcaError, option, warn
+from imgpca.errors import ImgpcaError
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.formats import BY_NAME, format_of
@@ -35,11 +35,23 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
     except ImgpcaError as damage:
         raise NotMadeFromError(f"{compressed}: {damage.cause}") from damage
     recorded = decoded.metadata.origin
-    if recorded and not recorded.is_same_file(origin_of(original)):
+    is_its_source = bool(recorded and recorded.is_same_file(origin_of(original)))
+    is_restored = not is_its_source and is_restored_as(
+        compressed, data, original, limits.max_pixels
+    )
+    if recorded and not (is_its_source or is_restored):
         raise NotMadeFromError(f"{compressed} was made from another file, or before this changed")
 
     picture = take_in(original, Intake(limits, is_stored=True))
+    size = original.stat().st_size
+    if is_restored:  # Restoring gives these very bytes again, so nothing is lacking.
+        report = report_on(arranged_like(picture, decoded), decoded, facts, size)
+        return replace(report, output=compressed), ()
+    is_array = format_of(head_of(original)) is BY_NAME["NumPy"]  # It may be a table.
+    must_be_bounded = picture.is_measurements or is_array
     losses = picture.losses
+    if not recorded:
+        losses += (Loss("it records no hash of its source, so it may be of another picture"),)
     lacking = []
     if shrunk_from := decoded.metadata.shrunk_from:
         height, width, _ = decoded.samples.shape
@@ -60,27 +72,19 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
 
     if fault := _exact_parts_fault(picture, decoded, is_shrunk=bool(shrunk_from)):
         raise NotMadeFromError(f"{compressed} is not this picture: {fault}")
-    report = report_on(picture, decoded, facts, original.stat().st_size)
+    report = report_on(picture, decoded, facts, size)
     error = report.metrics.max_error
     if facts.tune == "eye" and picture.hides_colours:
         losses += (erased_colours(),)
-    if error and facts.max_error is None and format_of(head_of(original)) is BY_NAME["NumPy"]:
-        losses += (Loss(f"not kept: its values, which differ by up to {error:g} with no bound"),)
-    elif error and facts.max_error is None and picture.is_measurements:
-        warn(f"these measurements are lossy, with no bound: they differ by up to {error:g}")
+    if error and facts.max_error is None and must_be_bounded:
+        losses += (
+            Loss(f"not kept: its measurements, which differ by up to {error:g} with no bound"),
+        )
     if facts.max_error is not None and not shrunk_from and error > facts.max_error:
         raise NotMadeFromError(
             f"{compressed} promises an error of at most {facts.max_error:g},"
             f" but differs from it by {error:g}"
         )
-    if not recorded:
-        is_proven = (facts.max_error is not None and not shrunk_from) or error == 0
-        if not is_proven and (fault := unlikeness(picture, decoded, report.metrics)):
-            raise NotMadeFromError(
-                f"{compressed} records no hash of its source, and its pixels are not like this"
-                f" file's: {fault}; compress it again with {option('force', True)}"
-            )
-        warn(f"{compressed} records no hash of its source, so it is compared by its pixels")
     return replace(report, output=compressed), losses
 
 

@@ -1,25 +1,28 @@
 """Answers one question about an archive: may its originals be deleted?"""
 
 import os
-import stat
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.sources import PathLike, is_copy, is_pca, naming, read_pca, warn_of
-from imgpca.archiving import markers
+from imgpca.archiving import mirroring
 from imgpca.archiving.fidelity import examine
-from imgpca.archiving.planning import NO_DEVICES
-from imgpca.archiving.pool import FileResult, FileWork, refusal, run_in_order
+from imgpca.archiving.mirroring import NO_DEVICES, Visit
+from imgpca.archiving.restoring import Source, sources_among
+from imgpca.batch import markers
+from imgpca.batch.pool import FileResult, FileWork, Step, refusal, run_in_order
 from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, UnreadableFileError, option
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Loss
 from imgpca.support.attributes import attribute_loss, attributes_of, lacking_attributes
-from imgpca.support.walking import Sort, walk
+from imgpca.support.output import is_temporary
+from imgpca.support.walking import Entry, Sort, is_same_file, sort_of, top_of
 
 
 def verify(
@@ -40,11 +43,11 @@ def verify(
         A folder that `archive_folder` or `compress_many` wrote, or one `.pca` file.
     originals : path, optional
         The folder or file that it was made from. Every entry of it, hidden or not and at any
-        depth, must be in the archive: as an identical copy, or as a `.pca` file that decodes and
-        was made from it. Without `originals`, each `.pca` file in the archive is only decoded.
+        depth, must be what `restore_folder` would give back: from an identical copy, or from a
+        `.pca` file that was made from it. Without `originals`, each `.pca` file in the archive is only decoded.
     allow_losses : bool
-        Pass, with a warning, a file that lacks something that its original holds, such as further
-        frames or metadata.
+        Pass, with a warning, a file that lacks something of its original, such as metadata or the
+        exact values of measurements. So too a file that records no hash.
     executor : concurrent.futures.Executor, optional
         Where the files are checked. By default, on this machine's cores.
     max_pixels : int, optional
@@ -58,7 +61,7 @@ def verify(
 
     Examples
     --------
-    >>> results = list(imgpca.compress_many("images", "archive", k=5, copy_rest=True))
+    >>> results = list(imgpca.archive_folder("images", "archive"))
     >>> sorted({result.status for result in imgpca.verify("archive", originals="images")})
     ['copied', 'ok']
     """
@@ -69,74 +72,53 @@ def verify(
 
 def plan_checks(
     archive: Path, originals: Path | None, allow_losses: bool, limits: Limits
-) -> Iterable[FileWork]:
+) -> Iterable[Step]:
     """Never none, since a list with no failure in it reads as a proof."""
     for top in filter(None, (archive, originals)):
         if not os.path.exists(top):
             return [refusal(top, "there is no such file or folder")]
     if originals is None:
-        paths = (path for path in _entries(archive) if path == archive or _is_to_decode(path))
-        checks = (FileWork(path, partial(_decodes, path, limits)) for path in paths)
+        if not os.path.isdir(archive):
+            return [FileWork(archive, partial(_decodes, archive, limits))]
+        checks = mirroring.descend(archive, partial(_decode_all, limits))
         return _at_least(checks, refusal(archive, "it holds no .pca files"))
-
-    proof = _Proof(archive.resolve(), originals.resolve(), allow_losses, limits)
+    proof = _Proof(archive, originals, allow_losses, limits)
     if not os.path.isdir(originals):
-        mirrored = archive / originals.name
-        places = places_of(mirrored) if os.path.isdir(archive) else (archive, archive)
-        return [FileWork(originals, partial(proof.check, originals, *places))]
+        return [proof.of_one_file()]
     if not os.path.isdir(archive):
         return [refusal(archive, f"one file cannot be the archive of the folder {originals}")]
-    if proof.archive.is_relative_to(proof.originals):
+    if archive.resolve().is_relative_to(originals.resolve()):
         return [refusal(archive, f"it lies in {originals}, and would be deleted with it")]
-    checks = (
-        FileWork(
-            path, partial(proof.check, path, *places_of(archive / path.relative_to(originals)))
-        )
-        for path in _entries(originals)
-    )
-    return _at_least(checks, refusal(originals, "it is empty"))
+    return mirroring.descend(originals, proof.visit)
 
 
-def places_of(mirrored: Path) -> tuple[Path, Path]:
-    """Where a copy would be, and where a `.pca` file would."""
-    return mirrored, Path(f"{mirrored}{SUFFIX}")
-
-
-def _entries(top: Path) -> Iterator[Path]:
-    """All that is at or under `top`. A folder counts only if its contents do not stand for it."""
-    for entry, _ in walk([top], lambda _: True):
-        if entry.sort is not Sort.FOLDER or attributes_of(entry.path) or not os.listdir(entry.path):
-            yield entry.path
-
-
-def _at_least(checks: Iterator[FileWork], otherwise: FileWork) -> Iterator[FileWork]:
+def _at_least(checks: Iterator[Step], otherwise: FileWork) -> Iterator[Step]:
     yield next(checks, otherwise)
     yield from checks
 
 
-def _listing_fault(folder: Path) -> str | None:
-    try:
-        os.listdir(folder)
-    except OSError as error:
-        return f"the folder cannot be read: {error.strerror}"
-    return None
-
-
-def _is_to_decode(path: Path) -> bool:
-    """What cannot be read may be a `.pca` file, or hide some."""
-    if os.path.isdir(path):
-        return _listing_fault(path) is not None
-    return is_pca(path) if os.path.isfile(path) else path.suffix.lower() == SUFFIX
+def _decode_all(limits: Limits, folder: Entry) -> Visit:
+    for entry in mirroring.entries_in(folder):
+        path = entry.path
+        if entry.sort is Sort.FOLDER:
+            yield entry
+        elif entry.sort is Sort.FILE and is_pca(path) and not is_temporary(path):
+            yield FileWork(path, partial(_decodes, path, limits))
 
 
 def _decodes(path: Path, limits: Limits) -> FileResult:
     with naming(path):
-        if os.path.isdir(path):
-            raise UnreadableFileError(_listing_fault(path) or "it holds no .pca files")
         if markers.is_marked(path):  # Its hash is right, and it need never have been an image.
             return FileResult(path, None, "copied")
         decode_in_full(read_pca(path), limits)
     return FileResult(path, None, "ok")
+
+
+def _by_name(entries: list[Entry]) -> dict[str, Source]:
+    """What restoring gives each name. A HEIC, which it cannot write, counts under its old name."""
+    sources = sources_among(entries)
+    renamed = (each for each in sources if each.is_decoded and each.entry.path.suffix == SUFFIX)
+    return {each.entry.path.stem: each for each in renamed} | {each.name: each for each in sources}
 
 
 class _NotProvenError(ImgpcaError):
@@ -147,61 +129,74 @@ class _NotProvenError(ImgpcaError):
 class _Proof:
     archive: Path
     originals: Path
-    """Both with their links resolved."""
     allow_losses: bool
     limits: Limits
 
-    def check(self, original: Path, copy: Path, compressed: Path) -> FileResult:
-        with naming(original):
-            if not os.path.isfile(original) or _are_equal_links(original, copy):
-                self._check_other_entry(original, copy)
-                return self._judged(FileResult(original, copy, "copied"))
-            fault = f"it is not in the archive: there is no {compressed}, and no copy"
-            if os.path.lexists(copy):
-                fault = self._place_fault(original, copy) or f"{copy} differs from it"
-                if not self._place_fault(original, copy) and is_copy(copy, original):
-                    return self._judged(FileResult(original, copy, "copied"))
-            if not os.path.lexists(compressed):
-                raise _NotProvenError(fault)
-            return self._check_compressed(original, compressed)
+    def visit(self, folder: Entry) -> Visit:
+        entries = mirroring.entries_in(folder)
+        if not entries and folder.path == self.originals:
+            raise _NotProvenError("it is empty")
+        mirror = folder._replace(path=self.archive / folder.relative)
+        real = Path(os.path.realpath(mirror.path))
+        # Restoring follows no link, and what lies among the originals would be deleted with them.
+        is_there = real == self.archive.resolve() / folder.relative and os.path.isdir(real)
+        is_there = is_there and not real.is_relative_to(self.originals.resolve())
+        sources = _by_name(mirroring.entries_in(mirror)) if is_there else {}
+        for entry in entries:
+            if entry.sort is Sort.FOLDER:
+                yield entry
+            else:
+                yield FileWork(entry.path, partial(self.check, entry, sources.get(entry.path.name)))
+        # A folder counts by itself only if its contents do not stand for it.
+        if folder.path != self.originals and (not entries or attributes_of(folder.path)):
+            found = Source(mirror, mirror.path.name) if is_there else None
+            yield FileWork(folder.path, partial(self.check, folder, found))
+        if is_there:
+            yield partial(mirroring.synced, folder.path, mirror.path)
 
-    def _check_other_entry(self, original: Path, copy: Path) -> None:
-        """A link or an empty folder must be the same in the archive. Nothing else can be there."""
-        try:
-            mode = original.lstat().st_mode
-        except OSError as error:
-            raise _NotProvenError(f"it cannot be read: {error.strerror}") from error
-        if stat.S_ISLNK(mode):
-            fault = None if _are_equal_links(original, copy) else f"{copy} is not the same link"
-        elif stat.S_ISDIR(mode):
-            missing = None if os.path.isdir(copy) else "this folder is not in the archive"
-            fault = _listing_fault(original) or missing
+    def of_one_file(self) -> FileWork:
+        path = self.originals
+        original = Entry(path, Path(path.name), sort_of(path, follows_links=True) or Sort.FILE)
+        source: Source | None = None
+        if os.path.isdir(self.archive):
+            with suppress(UnreadableFileError):
+                found = mirroring.entries_in(top_of(self.archive))
+                others = [each for each in found if each.path.resolve() != path.resolve()]
+                source = _by_name(others).get(path.name)
         else:
-            fault = NO_DEVICES
-        if fault := fault or self._outside_fault(copy.parent):
-            raise _NotProvenError(fault)
+            entry = original._replace(path=self.archive)
+            is_decoded = is_pca(self.archive) and self.archive.name != path.name
+            source = Source(entry, path.name, is_decoded)
+        return FileWork(path, partial(self.check, original, source))
 
-    def _outside_fault(self, path: Path) -> str | None:
-        real = Path(os.path.realpath(path))
-        if real.is_relative_to(self.originals):
-            return f"{path} is, or links to, one of the originals"
-        if not real.is_relative_to(self.archive):
-            return f"{path} is only a link to {real}, outside the archive"
-        return None
+    def check(self, original: Entry, source: Source | None) -> FileResult:
+        path = original.path
+        with naming(path):
+            if original.sort is Sort.DEVICE:
+                raise _NotProvenError(NO_DEVICES)
+            if source is None:
+                raise _NotProvenError("it is not in the archive, so restoring would not give it")
+            kept = source.entry.path
+            if source.is_decoded and os.path.isfile(path):
+                report, losses = examine(path, kept, self.limits)
+                return self._judged(FileResult(path, kept, "ok", report=report), losses)
+            if source.is_decoded or not self._is_copy(original, source.entry):
+                raise _NotProvenError(f"restoring would give {kept}, which differs from it")
+            return self._judged(FileResult(path, kept, "copied"))
 
-    def _place_fault(self, original: Path, partner: Path) -> str | None:
-        """Why `partner` would not outlive the originals, whatever it holds."""
-        if not os.path.isfile(partner):
-            return f"{partner} is not an ordinary file"
-        if partner.samefile(original) and partner.stat().st_nlink == 1:
-            return f"{partner} is this very file, not a copy of it"
-        return self._outside_fault(partner)
-
-    def _check_compressed(self, original: Path, compressed: Path) -> FileResult:
-        if fault := self._place_fault(original, compressed):
-            raise _NotProvenError(fault)
-        report, losses = examine(original, compressed, self.limits)
-        return self._judged(FileResult(original, compressed, "ok", report=report), losses)
+    def _is_copy(self, original: Entry, kept: Entry) -> bool:
+        if original.sort is Sort.FOLDER or mirroring.leads_to(original, kept.path):
+            return True
+        if kept.sort is Sort.LINK:
+            return mirroring.is_same(original, kept.path)
+        if kept.sort is not Sort.FILE or not os.path.isfile(original.path):
+            return False
+        is_hard_link = (
+            kept.path.stat().st_nlink > 1 and kept.path.resolve() != original.path.resolve()
+        )
+        if is_same_file(kept.path, original.path) and not is_hard_link:
+            raise _NotProvenError(f"{kept.path} is this very file, not a copy of it")
+        return is_copy(kept.path, original.path)
 
     def _judged(self, result: FileResult, losses: tuple[Loss, ...] = ()) -> FileResult:
         original, kept = result.input, result.output
@@ -209,13 +204,8 @@ class _Proof:
         if not os.path.islink(kept) and (names := lacking_attributes(kept, original)):
             losses += (Loss(attribute_loss(names)),)
         if losses and not self.allow_losses:
-            cause = f"{kept} lacks some of it: {'; '.join(loss.cause for loss in losses)}"
+            cause = f"{kept} falls short: {'; '.join(loss.cause for loss in losses)}"
             error = f"{original}: {cause}; {option('allow_losses', True)} accepts that"
             return replace(result, status="failed", error=error)
         warn_of(losses)
         return result
-
-
-def _are_equal_links(first: Path, second: Path) -> bool:
-    are_links = os.path.islink(first) and os.path.islink(second)
-    return are_links and first.readlink() == second.readlink()

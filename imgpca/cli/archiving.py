@@ -2,23 +2,25 @@
 
 import os
 import shlex
+import subprocess
 from collections import Counter
 from pathlib import Path
 
 import click
 
-from imgpca.archiving.archive import plan_archive, plan_restoring
+from imgpca.archiving.archive import plan_archive
 from imgpca.archiving.deciding import Policy
-from imgpca.archiving.planning import Plan
-from imgpca.archiving.pool import run_in_order
+from imgpca.archiving.mirroring import files_under
+from imgpca.archiving.restoring import plan_restoring
 from imgpca.archiving.verifying import plan_checks
+from imgpca.batch import markers
+from imgpca.batch.pool import run_in_order
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
 from imgpca.codec.target import DEFAULT_QUALITY
 from imgpca.image.limits import Limits
 from imgpca.support import wording
-from imgpca.support.output import make_folder
 from imgpca.support.threads import thread_count
 
 
@@ -30,7 +32,7 @@ from imgpca.support.threads import thread_count
     "--quality",
     type=float,
     metavar="N",
-    help=f"For photos, 1 to 100.  [default: {DEFAULT_QUALITY}]",
+    help=f"Make all photos lossy, 1 to 100.  [default: cameras' only, at {DEFAULT_QUALITY}]",
 )
 @click.option("--lossless", is_flag=True, help="Keep photos exactly too.")
 @click.option("--no-grain", is_flag=True, help="Draw no grain in place of lost texture.")
@@ -50,9 +52,11 @@ def archive(
 ) -> None:
     """Mirror FOLDER, at any depth, so that its originals may be deleted.
 
-    Photos become lossy .pca files. Screenshots, drawings and measurements become exact ones. All
-    else is copied, and so is any file that would lose something or gain little. Run it again to
-    bring the archive up to date.
+    JPEGs and cameras' files become lossy .pca files. Other PNG, TIFF, BMP and PNM files become
+    exact ones. All else is copied, and so is any file that would lose something or gain little.
+
+    Run it again to bring the archive up to date. Whatever is then in the way is moved into the
+    archive's folder "earlier versions".
 
     \b
     Examples:
@@ -65,22 +69,23 @@ def archive(
     plan = None
     with printer.attempt(folder):
         plan = plan_archive(folder, output, policy)
-        if not dry_run:
-            make_folder(Path(output))
     if plan is None or printer.has_failed:
         return
     if dry_run:
-        return _foretell(printer, plan, policy, folder, jobs)
-    total = sum(1 for _ in plan.files())
+        return _foretell(printer, policy, folder, jobs)
+    total = sum(1 for _ in files_under(folder))
     reasons = Counter[str]()
     examples = {}
     failed = set()
-    for result in running.recorded(printer, plan, total, jobs, "Archiving", with_reasons=True):
+    runs: set[Path] = set()
+    for result in running.recorded(printer, plan, total, jobs, "Archiving", is_archiving=True):
         if result.reason:
             reasons[kind := result.reason.partition(":")[0]] += 1
             examples[kind] = f"{result.input}{result.reason[len(kind) :]}"
         if result.status == "failed":
             failed.add(result.input)
+        if result.set_aside:
+            runs.add(Path(output, *result.set_aside.relative_to(output).parts[:2]))
     counts = printer.counts.copy()
     before, after = _check(printer, folder, output, Limits(max_pixels), total, jobs, failed)
     printer.line(
@@ -92,13 +97,17 @@ def archive(
         printer.line(
             f"{wording.counted(count, 'image')} copied, since {kind}; such as {examples[kind]}"
         )
+    for run in sorted(runs):
+        count = sum(not markers.is_marker(each.path) for each in files_under(run))
+        printer.line(f"{wording.counted(count, 'file')} set aside in {run}, until you empty that.")
     if printer.has_failed:
         printer.line(f"DO NOT DELETE {folder}: some files failed, as the errors say.")
     else:
         printer.line(
             f"Everything in {folder} is in {output}. Before you delete it, judge the photos:"
         )
-        printer.line(f"  {shlex.join(['imgpca', 'view', output, '--originals', folder])}")
+        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+        printer.line(f"  {join(['imgpca', 'view', output, '--originals', folder])}")
     return None
 
 
@@ -116,7 +125,8 @@ def _check(
     checks = plan_checks(Path(output), Path(folder), False, limits) if total else []
     for result in printer.progress(run_in_order(checks, jobs=jobs), total, "Checking"):
         if result.status == "failed" and result.input not in failed:
-            printer.record(result.input, result.output, "failed", result.error, reason=None)
+            figures = running.archiving_figures(result)
+            printer.record(result.input, result.output, "failed", result.error, **figures)
         elif result.output and result.output.is_file() and not result.output.is_symlink():
             before += os.path.getsize(result.input)
             after += os.path.getsize(result.output)
@@ -128,12 +138,12 @@ def _saving(before: int, after: int) -> str:
     return f"From {wording.size(before)} to {wording.size(after)}, which saves {share:.0%}."
 
 
-def _foretell(printer: Printer, plan: Plan, policy: Policy, folder: str, jobs: int | None) -> None:
+def _foretell(printer: Printer, policy: Policy, folder: str, jobs: int | None) -> None:
     from imgpca.archiving.estimating import estimate
 
     with printer.attempt(folder):
         found = estimate(
-            plan,
+            Path(folder),
             policy,
             jobs or thread_count(),
             lambda some: printer.progress(some, len(some), "Trying"),
@@ -154,7 +164,7 @@ def restore(
 ) -> None:
     """Give back the tree that ARCHIVE was made from, with its names and its formats.
 
-    A file that is already in FOLDER is never replaced.
+    Nothing in FOLDER is ever replaced, so a different file that is in the way is a failure.
 
     \b
     Example:
@@ -163,9 +173,10 @@ def restore(
     plan = None
     with printer.attempt(archive):
         plan = plan_restoring(archive, output, max_pixels)
-        make_folder(Path(output))
     if plan is not None and not printer.has_failed:
-        for _ in running.recorded(printer, plan, sum(1 for _ in plan.files()), jobs, "Restoring"):
+        for _ in running.recorded(
+            printer, plan, sum(1 for _ in files_under(archive)), jobs, "Restoring"
+        ):
             pass
         counts = printer.counts
         printer.line(

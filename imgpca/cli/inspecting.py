@@ -9,7 +9,7 @@ import click
 from imgpca.api.analysis import compare_pictures
 from imgpca.api.describe import Info, describe
 from imgpca.api.sources import find_pictures, is_pca, load, naming, read_pca
-from imgpca.archiving.pairing import pair_files
+from imgpca.batch.pairing import pair_files
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for

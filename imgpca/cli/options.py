@@ -80,11 +80,6 @@ size = click.option(
     "--size", type=click.IntRange(1), metavar="N", help="Shrink so that the longer side is N."
 )
 strip = click.option("--strip", is_flag=True, help="Drop all metadata that may be personal.")
-copy_rest = click.option(
-    "--copy-rest",
-    is_flag=True,
-    help="Copy all that is not converted, so that the mirror is complete.",
-)
 force = click.option("-f", "--force", is_flag=True, help="Replace an output that exists.")
 recursive = click.option("-r", "--recursive", is_flag=True, help="Look in subfolders too.")
 jobs = click.option(

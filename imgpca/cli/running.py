@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import click
 
 from imgpca.api.compressing import SUFFIX, Report
-from imgpca.archiving.planning import Plan
-from imgpca.archiving.pool import FileResult, FileWork, Observer, Step, run_in_order
-from imgpca.archiving.tasks import Conversion, FileTask
+from imgpca.batch.planning import Plan
+from imgpca.batch.pool import FileResult, FileWork, Observer, Step, run_in_order
+from imgpca.batch.tasks import Conversion, FileTask
 from imgpca.cli import options, streams
 from imgpca.cli.options import PIPE
 from imgpca.cli.printing import Printer
 from imgpca.support.streams import Stream
-from imgpca.support.walking import Entry
 
 unsaid_warnings: dict[Path, tuple[str, ...]] = {}
 """Of the files that are finished, and whose results wait for an earlier file's."""
@@ -41,7 +40,6 @@ def plan(
     output: str | None,
     *,
     recursive: bool,
-    copy_rest: bool,
 ) -> Batch:
     """Piped in, an image is piped out by default."""
     name = inputs[0]
@@ -54,20 +52,16 @@ def plan(
         or has_folder
         or (options.names_folder(name) and Path(output).suffix.lower() not in (SUFFIX, ".png"))
     ):
-        steps = options.checked(
-            Plan, operation, inputs, output, recursive=recursive, copy_rest=copy_rest
-        )
+        steps = options.checked(Plan, operation, inputs, output, recursive=recursive)
         named = {Path(each) for each in inputs if not os.path.isdir(each)}
-        return Batch(steps, sum(1 for _ in steps.files()), named)
-    if copy_rest:
-        raise click.UsageError("--copy-rest needs an output folder; end its name with /")
+        return Batch(steps, steps.count(), named)
     if output == PIPE:
         options.check_destination(PIPE, name, force=True)
     source = options.source_of(name)
     task = FileTask(
-        Entry(Path(name), Path(Path(name).name), is_named=True),
+        Path(name),
         Path(output),
-        earlier=(Path(output),) if output != PIPE and os.path.lexists(output) else (),
+        exists=output != PIPE and os.path.lexists(output),
         is_named_output=output != PIPE,
         piped=source if isinstance(source, Stream) else None,
         send=streams.send if output == PIPE else None,
@@ -79,15 +73,13 @@ def run(
     printer: Printer, operation: Conversion, batch: Batch, jobs: int | None, label: str
 ) -> Iterator[FileResult]:
     """Record every result, and yield those that were converted."""
-    if not batch.total and not any(batch.steps):
+    if not batch.total:
         printer.fail("the folder holds no files; -r looks in its subfolders")
     for result in recorded(printer, batch.steps, batch.total, jobs, label):
         if result.status == "ok":
             yield result
         elif result.status == "exists" and result.input in batch.named and not operation.update:
             printer.fail(result.error)  # In a folder it is work already done; by name, a refusal.
-        elif result.status == "copied":
-            printer.line(f"{result.input} → {result.output}: copied")
         elif result.status == "skipped" and (result.report or result.unsupported_format):
             printer.line(str(result.error))
 
@@ -99,7 +91,7 @@ def recorded(
     jobs: int | None,
     label: str,
     *,
-    with_reasons: bool = False,
+    is_archiving: bool = False,
 ) -> Iterator[FileResult]:
     def hold_warnings(result: FileResult) -> None:
         unsaid_warnings[result.input] = result.warnings
@@ -107,8 +99,8 @@ def recorded(
     observer = Observer(printer.watch if total == 1 else None, hold_warnings)
     for result in printer.progress(run_in_order(steps, jobs=jobs, observer=observer), total, label):
         outcome = (result.input, result.output, result.status, result.error, result.warnings)
-        reason: dict[str, Any] = {"reason": result.reason} if with_reasons else {}
-        printer.record(*outcome, **reason | _figures(result.report))
+        more = archiving_figures(result) if is_archiving else {}
+        printer.record(*outcome, **more | _figures(result.report))
         unsaid_warnings.pop(result.input, None)
         yield result
 
@@ -119,9 +111,11 @@ def summary(printer: Printer, *sizes: str) -> str:
     if counts["salvaged"]:
         words["salvaged"] = "salvaged"
     parts = [", ".join(f"{counts[status]} {word}" for status, word in words.items()), *sizes]
-    if counts["copied"]:
-        parts.append(f"{counts['copied']} copied")
     return "; ".join([*parts, f"{counts['warned']} with warnings"])
+
+
+def archiving_figures(result: FileResult) -> dict[str, Any]:
+    return {"reason": result.reason, "set_aside": result.set_aside and str(result.set_aside)}
 
 
 def _figures(report: Report | None) -> dict[str, Any]:

@@ -7,8 +7,8 @@ import click
 
 from imgpca.api.compressing import Report, Settings, closeness
 from imgpca.api.restoring import FORMAT_NAMES, Restoring
-from imgpca.archiving.compression import Compression
-from imgpca.archiving.decompression import Decompression
+from imgpca.batch.compression import Compression
+from imgpca.batch.decompression import Decompression
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
@@ -55,8 +55,7 @@ from imgpca.support import wording
 )
 @click.option("--grain", is_flag=True, help="Draw noise in place of a photo's lost texture.")
 @click.option("--skip-if-larger", is_flag=True, help="Write nothing for a file that would grow.")
-@click.option("--update", is_flag=True, help="Redo an output whose input has changed.")
-@options.copy_rest
+@click.option("--update", is_flag=True, help="Redo an output whose input or options have changed.")
 @options.strip
 @options.jobs
 @options.channel_axis
@@ -71,7 +70,6 @@ def compress(
     output: str | None,
     skip_if_larger: bool,
     update: bool,
-    copy_rest: bool,
     jobs: int | None,
     recursive: bool,
     force: bool,
@@ -92,7 +90,7 @@ def compress(
     """
     settings = options.checked(Settings.of, keywords)
     operation = Compression(settings, skip_if_larger, force=force, update=update)
-    planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
+    planned = running.plan(operation, inputs, output, recursive=recursive)
     is_one = planned.is_one_file
     before = after = 0
     for result in running.run(printer, operation, planned, jobs, "Compressing"):
@@ -139,7 +137,6 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
 @options.size
 @click.option("--salvage", is_flag=True, help="Give what is left of a damaged file.")
 @click.option("--no-grain", is_flag=True, help="Leave out the grain of a file that has it.")
-@options.copy_rest
 @options.strip
 @options.jobs
 @options.recursive
@@ -154,7 +151,6 @@ def decompress(
     size: int | None,
     salvage: bool,
     no_grain: bool,
-    copy_rest: bool,
     strip: bool,
     jobs: int | None,
     recursive: bool,
@@ -168,12 +164,12 @@ def decompress(
     Examples:
       imgpca decompress photo.png.pca -o restored.png
       imgpca decompress scene.tif.pca --region 800,600,1312,1112 -o field.tif
-      imgpca decompress small/ -r -o restored/ --format original --copy-rest
+      imgpca decompress small/ -r -o restored/ --format jpeg
     """
     excerpt = options.checked(Excerpt, region, size, salvage, not no_grain)
     restoring = options.checked(Restoring, form, quality, strip, max_pixels, excerpt)
     operation = Decompression(restoring, force=force)
-    planned = running.plan(operation, inputs, output, recursive=recursive, copy_rest=copy_rest)
+    planned = running.plan(operation, inputs, output, recursive=recursive)
     if planned.output and planned.output != PIPE:
         options.checked(restoring.checked_suffix, Path(planned.output))
     for result in running.run(printer, operation, planned, jobs, "Decompressing"):

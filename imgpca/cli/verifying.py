@@ -3,13 +3,14 @@
 import heapq
 import math
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import click
 
-from imgpca.archiving.pool import FileResult
+from imgpca.api.compressing import SUFFIX
+from imgpca.archiving.mirroring import files_under
 from imgpca.archiving.verifying import plan_checks
+from imgpca.batch.pool import FileResult
 from imgpca.cli import options, running
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
@@ -49,9 +50,10 @@ def verify(
       imgpca verify small/
     """
     top = None if originals is None else Path(originals)
-    checks = partial(plan_checks, Path(archive), top, allow_losses, Limits(max_pixels))
+    checks = plan_checks(Path(archive), top, allow_losses, Limits(max_pixels))
+    total = sum(1 for each in files_under(top or archive) if top or each.path.suffix == SUFFIX)
     totals = Totals()
-    for result in running.recorded(printer, checks(), sum(1 for _ in checks()), jobs, "Verifying"):
+    for result in running.recorded(printer, checks, total, jobs, "Verifying"):
         totals.add(result)
     totals.show_most_changed(printer)
     counts = printer.counts

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import UnsupportedFileError
@@ -12,6 +11,7 @@ from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif, places
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Loss, Palette, Picture, from_array
+from imgpca.image.turning import upright
 
 
 class MalformedError(ValueError):
@@ -57,14 +57,6 @@ class Intake:
             self.loses_pixels(f"only the first of its {count} {things} is read")
 
 
-def upright(array: NDArray[Any], orientation: int, axes: tuple[int, ...] = (0, 1)) -> NDArray[Any]:
-    if orientation in (3, 4, 6, 7):
-        array = np.flip(array, axes[0])
-    if orientation in (2, 3, 7, 8):
-        array = np.flip(array, axes[1])
-    return array.swapaxes(*axes) if orientation in (5, 6, 7, 8) else array
-
-
 def settle(
     metadata: Metadata, intake: Intake, size: tuple[int, ...], orientation: int | None = None
 ) -> tuple[int, Metadata]:
@@ -85,7 +77,7 @@ def settle(
         dpi = None
     metadata = replace(metadata, exif=tags, xmp=xmp, dpi=dpi)
     if orientation != 1:
-        metadata = places.turned(metadata, orientation, size)
+        metadata = replace(places.turned(metadata, orientation, size), orientation=orientation)
         if unmoved := places.immovable_in(metadata):
             intake.drops(f"{unmoved}, in that the picture is turned upright and they are not")
     return orientation, metadata

@@ -14,6 +14,7 @@ from imgpca.image.arrays.gaps import Gaps, avoid_nodata, gaps_at, nodata_as
 from imgpca.image.metadata.carried import NO_METADATA, Metadata
 from imgpca.linalg.dataframes import check_finite
 
+_MOST_CLASSES = 64
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
 
 
@@ -37,6 +38,7 @@ class Loss(NamedTuple):
     place: int | None = None
     """For bytes of a file: how many, and where the first is."""
     is_of_samples: bool = False
+    is_damage: bool = False
 
 
 class LossySource(NamedTuple):
@@ -69,6 +71,8 @@ class Picture:
     reserved: Any = None
     """Another value that no valid sample may be decoded as, under a bound."""
     losses: tuple[Loss, ...] = ()
+    is_on_a_map: bool = False
+    """By a file beside its source, such as a world file."""
 
     def bands(self) -> NDArray[Any]:
         """Shape (height, width, channels), with missing values in place and alpha last."""
@@ -104,12 +108,25 @@ class Picture:
         """Grey or RGB in 8 or 16 bits, as PNG holds."""
         return self.samples.dtype in (np.uint8, np.uint16) and not self.is_bands
 
-    @property
+    @cached_property
     def is_measurements(self) -> bool:
         """Whether its numbers matter, and not only how they look."""
-        is_deep_grey = self.samples.dtype == np.uint16 and not self.is_rgb
-        is_marked = self.axes or self.nodata is not None or self.metadata.is_scientific
-        return bool(is_marked or is_deep_grey or not (self.is_plain or self.samples.dtype == bool))
+        if self.is_on_a_map or self.metadata.is_scientific or self.nodata is not None or self.gaps:
+            return True
+        if self.is_bands or (self.axes and len(self.axes.shape) != 3):
+            return True
+        if self.samples.dtype != np.uint8:
+            return self.lossy_source is None
+        return self._has_few_values
+
+    @property
+    def _has_few_values(self) -> bool:
+        """Whether it has one band of few values, as a map of classes has."""
+        band = self.palette.indices if self.palette else self.samples[:, :, :1]
+        # A few rows settle it for nearly every photo.
+        if any(len(np.unique(some)) > _MOST_CLASSES for some in (band[::16, ::4], band)):
+            return False
+        return bool(self.palette) or bool((self.samples == band).all())
 
     @property
     def hides_colours(self) -> bool:

@@ -80,4 +80,6 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
         raise DamagedFileError(f"damaged {form.name} file: {cause}") from error
     if intake.is_stored:
         intake.losses.extend(intake.ledger.losses(file))
+        if picture.metadata.is_signed:
+            intake.loses("it is signed, and the signature holds only for the file's own bytes")
     return picture

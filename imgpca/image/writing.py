@@ -9,9 +9,11 @@ from imgpca.image.formats import BY_SUFFIX, FORMATS
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
+from imgpca.image.turning import turned_back
 from imgpca.support import wording
 
 _MOST_NAMED = 8
+_TURNED_BY_A_TAG = ("JPEG", "PNG", "TIFF", "WebP")
 
 
 def check_suffix(suffix: str) -> Format:
@@ -22,11 +24,18 @@ def check_suffix(suffix: str) -> Format:
     return form
 
 
-def encode_image(picture: Picture, suffix: str, **options: Any) -> bytes:
-    """The `options` are those of `Saving`."""
+def encode_image(
+    picture: Picture, suffix: str, *, as_stored: bool = False, **options: Any
+) -> bytes:
+    """Upright, unless it is wanted as its source stored it. The `options` are those of `Saving`."""
     form = check_suffix(suffix)
     assert form.write is not None
+    # A gain map or a depth map lies as the picture was stored.
+    as_stored |= bool(picture.metadata.jpeg_rest) and Kind.JPEG_REST in form.holds
     try:
+        if as_stored and form.name in _TURNED_BY_A_TAG:
+            options["orientation"] = picture.metadata.orientation
+            picture = turned_back(picture)
         data = form.write(picture, Saving(suffix.lower(), **options))
         contents = [(item.kind, item.name) for item in picture.metadata.contents()]
     except ImgpcaError:

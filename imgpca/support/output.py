@@ -1,6 +1,8 @@
 """Writes files whole or not at all."""
 
+import errno
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
@@ -12,8 +14,9 @@ from typing import IO
 
 from imgpca.errors import OutputError, OutputExistsError, option, warn
 from imgpca.support.attributes import attribute_loss, copy_attributes
+from imgpca.support.walking import is_same_file
 
-_CLOCK_TICKS = (1, 100, 1000, 10**7, 10**9, 2 * 10**9)  # In nanoseconds.
+_TEMPORARY = re.compile(r"\.imgpca-[0-9a-f]+\.tmp")
 _unfinished: set[Path] = set()
 
 
@@ -22,7 +25,7 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), *, force: bool)
     if not os.path.exists(path):
         if not os.path.isdir(path.parent):
             raise OutputError(f"cannot be written: {path.parent} is not a folder", path)
-    elif any(source and os.path.exists(source) and path.samefile(source) for source in inputs):
+    elif any(is_same_file(path, source) for source in inputs):
         raise OutputError("is the input, which is never overwritten", path)
     elif not path.is_file():
         raise OutputError("cannot be written: it is not an ordinary file", path)
@@ -34,12 +37,12 @@ def already_exists(path: Path) -> OutputExistsError:
     return OutputExistsError(f"already exists; {option('force', True)} replaces it", path)
 
 
-def make_folder(folder: Path) -> None:
+def make_folder(folder: Path, mode: int = 0o777) -> None:
     """With its parents. `mkdir` would find those by recursion, which a deep tree exhausts."""
     missing = takewhile(lambda each: not os.path.isdir(each), chain([folder], folder.parents))
     try:
         for each in reversed(list(missing)):
-            each.mkdir(exist_ok=True)
+            each.mkdir(mode if each == folder else 0o777, exist_ok=True)
     except OSError as error:
         raise OutputError(f"cannot be made a folder: {error.strerror}", folder) from error
 
@@ -53,10 +56,10 @@ def write_file(path: Path, data: bytes, *, like: Path | None = None, replaces: b
         file.write(data)
 
 
-def copy_file(source: Path, path: Path, *, replaces: bool) -> None:
-    with writing(path, source, 0o777, replaces=replaces) as file, source.open("rb") as original:
+def copy_file(source: Path, path: Path) -> None:
+    """To a name that is free."""
+    with writing(path, source, 0o777, replaces=False) as file, source.open("rb") as original:
         shutil.copyfileobj(original, file)
-    pass_on_attributes(source, path)
 
 
 def copy_link(source: Path, path: Path) -> None:
@@ -109,15 +112,18 @@ def _name_anew(temporary: Path, final: Path) -> None:
     except FileExistsError:
         raise
     except OSError:  # This disk has no hard links.
-        final.touch(exist_ok=False)
-        _replace(temporary, final)
+        if os.path.lexists(final):
+            raise FileExistsError from None
+        temporary.rename(final)
 
 
 def _replace(temporary: Path, final: Path) -> None:
     try:
         temporary.replace(final)
-    except PermissionError:  # Windows replaces no file that is read-only.
-        remove(final)
+    except PermissionError:
+        if os.name != "nt":
+            raise
+        final.chmod(stat.S_IWRITE)  # Windows replaces no file that is read-only.
         temporary.replace(final)
 
 
@@ -127,11 +133,22 @@ def remove(path: Path) -> None:
     path.unlink()
 
 
-def is_up_to_date(output: Path, source: Path) -> bool:
-    """Whether `output` has the time of `source`, as nearly as its file system keeps times."""
-    kept = output.stat().st_mtime_ns
-    wanted = source.stat().st_mtime_ns
-    return any(kept % tick == 0 and abs(kept - wanted) < tick for tick in _CLOCK_TICKS)
+def is_temporary(path: Path) -> bool:
+    """Whether it has the name of a file that `writing` has not finished."""
+    return bool(_TEMPORARY.fullmatch(path.name))
+
+
+def sync_folder(folder: Path) -> None:
+    """A new name is on the disk only once its folder is."""
+    try:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:  # Windows and some network shares cannot do it at all.
+        if error.errno in (errno.EIO, errno.ENOSPC, errno.EDQUOT):
+            raise OutputError(f"cannot be written: {error.strerror}", folder) from error
 
 
 def discard_unfinished() -> None:

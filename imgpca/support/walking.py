@@ -1,6 +1,7 @@
 """The one walk through folders. It holds only the listings on the way to the present entry."""
 
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from pathlib import Path
@@ -49,38 +50,63 @@ def walk(
             if entry.sort is not Sort.FOLDER or is_entered:
                 yield entry, siblings
                 continue
-            listing = [
+            found = [
                 each
-                for each in _listing(entry, follows_links)
+                for each in _listing_or_itself(entry, follows_links)
                 if each.sort is not Sort.FOLDER or enters(each)
             ]
-            if entry is not top and not any(each.is_named for each in listing):
+            if entry is not top and not any(each.is_named for each in found):
                 pending.append((entry, siblings, True))
-            pending += [(each, listing, False) for each in reversed(listing)]
+            pending += [(each, found, False) for each in reversed(found)]
 
 
-def _listing(folder: Entry, follows_links: bool) -> Iterator[Entry]:
+def _listing_or_itself(folder: Entry, follows_links: bool) -> list[Entry]:
     try:
-        names = sorted(os.listdir(folder.path))
+        return listing(folder, follows_links=follows_links)
     except OSError:  # Reading it as a file will report why.
-        yield folder._replace(sort=Sort.FILE, is_named=True)
-        return
-    for name in names:
-        is_hidden = folder.is_hidden or name.startswith(".")
+        return [folder._replace(sort=Sort.FILE, is_named=True)]
+
+
+def top_of(folder: Path) -> Entry:
+    return Entry(folder, Path(), Sort.FOLDER)
+
+
+def listing(folder: Entry, *, follows_links: bool = False) -> list[Entry]:
+    """What is in a folder, in the order of the names."""
+    entries = []
+    for name in sorted(os.listdir(folder.path)):
         path = folder.path / name
-        yield Entry(
-            path, folder.relative / name, _sort_of(path, follows_links), is_hidden=is_hidden
-        )
+        sort = sort_of(path, follows_links=follows_links) or Sort.FILE
+        is_hidden = folder.is_hidden or name.startswith(".")
+        entries.append(Entry(path, folder.relative / name, sort, is_hidden=is_hidden))
+    return entries
 
 
-def _sort_of(path: Path, follows_links: bool) -> Sort:
-    if os.path.isfile(path) and (follows_links or not os.path.islink(path)):
-        return Sort.FILE
-    if os.path.islink(path):
-        return Sort.LINK
-    if os.path.isdir(path):
-        return Sort.FOLDER
-    return Sort.DEVICE if os.path.exists(path) else Sort.FILE
+def sort_of(path: Path, *, follows_links: bool = False) -> Sort | None:
+    """None if nothing is there."""
+    try:
+        mode = os.lstat(path).st_mode
+    except OSError:
+        return None
+    if stat.S_ISLNK(mode):
+        return Sort.FILE if follows_links and os.path.isfile(path) else Sort.LINK
+    return Sort.FILE if stat.S_ISREG(mode) else Sort.FOLDER if stat.S_ISDIR(mode) else Sort.DEVICE
+
+
+def identity(path: Path) -> object:
+    """Equal for all names of one file, and None if there is no such file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    # Some network drives give every file the inode 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(path)
+
+
+def is_same_file(first: Path, second: Path | None) -> bool:
+    return (
+        second is not None and (found := identity(first)) is not None and found == identity(second)
+    )
 
 
 def is_visible_file(entry: Entry) -> bool:

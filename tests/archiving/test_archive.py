@@ -20,15 +20,16 @@ from tests.codec.test_mixed import PAGE
 from tests.samples import GREY, PHOTO, TEXT, cube, psnr
 
 LONG = "d" * 250 + ".png"
-LOSSY = ["photo.png", "photo.jpg", "deep/motion.jpg", "clear.png", "no suffix"]
-EXACT = ["text.bmp", "page.png", "stack.tif", "grey16.png", "map.tif"]
+LOSSY = ["photo.jpg", "deep/motion.jpg"]
+LOOK_LIKE_PHOTOS = ["photo.png", "clear.png", "no suffix"]
+EXACT = [*LOOK_LIKE_PHOTOS, "text.bmp", "page.png", "stack.tif", "grey16.png", "map.tif"]
 COPIED = {
-    "table.npy": "need not be a picture",
-    "film.gif": "2 frames",
+    "table.npy": "NumPy",
+    "film.gif": "GIF",
     "tail.png": "after the picture",
     "small.jpg": "gain little",
     "broken.png": "cannot be compressed",
-    "q.jpg": "also that of",
+    "q.jpg": "another file's",
     ".hidden.png": "hidden",
     LONG: "too long",
 }
@@ -109,8 +110,9 @@ def test_each_file_is_kept_as_suits_it_and_comes_back(tree):
 def test_running_it_again_brings_it_up_to_date(tree):
     archived()
     assert changed() == []
-    assert changed(quality=60) == sorted(LOSSY)
-    assert changed(lossless=True) == sorted(LOSSY)
+    for options in ({"quality": 60}, {"lossless": True}):
+        assert changed(**options) == sorted(LOSSY + LOOK_LIKE_PHOTOS)
+        assert changed(**options) == changed() == []
     assert (imgpca.info("out/photo.png.pca").max_error, Path("out/photo.jpg").exists()) == (0, True)
     shutil.copy("in/photo.png", "in/tail.png")
     shutil.copy("in/film.gif", "in/text.bmp")
@@ -124,24 +126,9 @@ def test_running_it_again_brings_it_up_to_date(tree):
         Path("in", name, "a.txt").write_text("new")
     archived()
     list(imgpca.restore_folder("out", "back"))
+    shutil.rmtree("back/earlier versions")
     assert names("back") == names("in")
-    assert not {"tail.png", "photo.jpg", "text.bmp.pca", "page.png.pca"} & set(os.listdir("out"))
-
-
-def test_what_may_be_the_last_copy_is_never_removed(tree):
-    archived()
-    os.remove("in/photo.jpg")
-    Path("in/photo.png").write_bytes(Path("in/photo.png").read_bytes()[:900])
-    shutil.rmtree("in/deep")
-    Path("in/deep").write_text("now a file")
-    failed = [
-        each.input.name for each in imgpca.archive_folder("in", "out") if each.status == "failed"
-    ]
-    assert failed == ["deep", "photo.png"]
-    assert all(
-        Path("out", name).exists()
-        for name in ("photo.jpg.pca", "photo.png.pca", "deep/motion.jpg.pca")
-    )
+    assert not {"tail.png", "text.bmp.pca", "page.png.pca"} & set(os.listdir("out"))
 
 
 def test_the_commands(cli, tree):
@@ -161,14 +148,14 @@ def test_the_commands(cli, tree):
     assert "damaged" in cli("restore", "out", "-o", "again", status=1).stderr
 
 
-def test_plain_compress_warns_of_measurements_and_verify_lists_them(cli, tree):
-    warned = cli("compress", "in", "-r", "-o", "out", "--copy-rest").stderr
+def test_verify_fails_lossy_measurements_until_they_are_archived_again(cli, tree):
+    cli("compress", "in", "-r", "-o", "out", "-q", 75, status=1)
     listed = cli("verify", "out", "--originals", "in", status=1).stderr
-    for name in ("stack.tif", "grey16.png", "map.tif"):
-        assert f"in/{name}: these measurements are made lossy" in warned
-        assert f"in/{name}: these measurements are lossy" in listed
-    failed = {line.split(": ")[2] for line in listed.splitlines() if "error:" in line}
-    assert failed == {f"in/{name}" for name in ("table.npy", "film.gif", "tail.png", "clear.png")}
+    failed = {line.split(": ")[2] for line in listed.splitlines() if "with no bound" in line}
+    assert failed == {f"in/{name}" for name in ("table.npy", "stack.tif", "grey16.png", "map.tif")}
+    results = archived()
+    assert results["photo.png"].status == "exists"
+    assert results["stack.tif"].report.metrics.max_error == 0
 
 
 def test_extended_attributes_are_copied_or_named(tree):

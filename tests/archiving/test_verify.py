@@ -16,13 +16,13 @@ import imgpca
 from imgpca.api.fingerprints import SteadyFile
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import pack, unpack
-from tests.samples import ASTRONAUT, GREY, PHOTO, cube, with_alpha
+from tests.samples import GREY, PHOTO, cube, with_alpha
 
 FAST = {"quality": 60, "effort": 1}
 
 
-def archived(**options):
-    results = imgpca.compress_many("in", "out", recursive=True, copy_rest=True, **FAST | options)
+def compressed(**options):
+    results = imgpca.compress_many("in", "out", recursive=True, **FAST | options)
     return {result.input.name: result for result in results}
 
 
@@ -61,7 +61,7 @@ def tree():
         Image.fromarray(PHOTO).save(f"in/{name}")
     Path("in/notes.txt").write_text("all that is not an image")
     os.symlink("deep", "in/link")
-    archived()
+    list(imgpca.archive_folder("in", "out", quality=60))
 
 
 def test_a_sound_archive_passes_and_is_left_as_it_is(cli, tree):
@@ -84,6 +84,11 @@ SPOILS = {
     "a short .pca": ("a.bmp", lambda: os.truncate("out/a.bmp.pca", 200)),
     "a long copy": ("notes.txt", lambda: quietly("out/notes.txt", lambda data: data + b"\0")),
     "swapped": ("a.bmp", lambda: shutil.copy("out/deep/b.png.pca", "out/a.bmp.pca")),
+    "a stale copy beside a .pca": ("a.bmp", lambda: Path("out/a.bmp").write_text("stale")),
+    "no marker": (
+        "e.pca",
+        lambda: [shutil.copy("out/a.bmp.pca", f"{top}/e.pca") for top in ("in", "out")],
+    ),
     "no .pca": ("deep/b.png", lambda: os.remove("out/deep/b.png.pca")),
     "no copy": ("d.tga", lambda: os.remove("out/d.tga")),
     "no hidden copy": (".hidden/c.png", lambda: shutil.rmtree("out/.hidden")),
@@ -146,7 +151,6 @@ def test_one_file_and_no_originals(cli, tree):
 @pytest.mark.parametrize(
     ("name", "saving", "options", "loss"),
     [
-        ("a.gif", {"save_all": True, "append_images": [Image.fromarray(GREY)]}, {}, "2 frames"),
         ("a.jpg", {"comment": "by the lake"}, {"strip": True}, "the comment"),
         ("a.png", {}, {"gray": True}, "made grey"),
     ],
@@ -154,7 +158,7 @@ def test_one_file_and_no_originals(cli, tree):
 def test_losses_fail_unless_they_are_allowed(name, saving, options, loss):
     os.mkdir("in")
     Image.fromarray(PHOTO).save(f"in/{name}", **saving)
-    archived(**options)
+    compressed(**options)
     assert loss in failures()[f"in/{name}"]
     [result] = imgpca.verify("out", originals="in", allow_losses=True)
     assert result.status == "ok"
@@ -167,30 +171,16 @@ def test_the_options_of_compress_need_not_be_repeated(options):
     np.save("in/cube.npy", cube(bands=6))
     tifffile.imwrite("in/cube.tif", cube(bands=6))
     Image.fromarray(with_alpha(PHOTO)).save("in/cut-out.png")
-    assert {r.status for r in archived(quality=None, max_error=2, **options).values()} == {"ok"}
+    assert {r.status for r in compressed(quality=None, max_error=2, **options).values()} == {"ok"}
     assert failures() == {}
 
 
-def painted(image):
-    image = image.copy()
-    image[100:132, 60:92] = image[160:192, 160:192]
-    return image
-
-
-@pytest.mark.parametrize("target", [{"quality": 30}, {"quality": 75}, {"k": 40}, {"max_error": 3}])
-def test_a_file_with_no_hash_is_compared_by_its_pixels(target):
-    os.mkdir("in")
-    scene = ASTRONAUT[:256, 100:356]
-    Image.fromarray(scene).save("in/a.png")
-    archived(**{"quality": None} | target)
-    without_hash("out/a.png.pca")
-    [result] = imgpca.verify("out", originals="in")
-    assert result.status == "ok"
-    assert "by its pixels" in result.warnings[0]
-    brighter = np.minimum(scene, 243) + 12
-    for other in (scene[::-1], scene[:200], ASTRONAUT[:256, 102:358], brighter, painted(scene)):
-        Image.fromarray(other).save("in/a.png")
-        assert list(failures(allow_losses=True)) == ["in/a.png"]
+def test_a_file_with_no_hash_fails_until_it_is_archived_again(tree):
+    without_hash("out/a.bmp.pca")
+    assert "no hash" in failures()["in/a.bmp"]
+    assert failures(allow_losses=True) == {}
+    list(imgpca.archive_folder("in", "out"))
+    assert failures() == {}
 
 
 def test_a_file_records_its_source(cli, photo):
@@ -222,37 +212,30 @@ def test_the_smallest_budgets_do_without_the_hash(photo):
         assert len(imgpca.encode(photo, max_bytes=smallest)) <= smallest
 
 
-@pytest.mark.parametrize("name", ["a.bmp", "notes.txt"])
-def test_a_namesake_fails_until_it_is_updated(tree, name):
-    quietly(f"in/{name}", flipped)
-    result = archived()[name]
+def test_a_namesake_fails_until_it_is_updated(tree):
+    compressed(force=True)
+    quietly("in/a.bmp", flipped)
+    result = compressed()["a.bmp"]
     assert result.status == "failed"
-    assert f"in/{name}" in result.error
-    assert f"out/{name}" in result.error
-    assert archived(update=True)[name].status in ("ok", "copied")
+    assert "another file" in result.error
+    assert compressed(update=True)["a.bmp"].status == "ok"
     assert failures() == {}
-    os.utime(f"in/{name}", (0, 0))
-    assert archived(update=True)[name].status == "exists"
+    os.utime("in/a.bmp", (0, 0))
+    assert compressed(update=True)["a.bmp"].status == "exists"
 
 
-def test_files_with_no_hash_go_by_their_dates(tree):
-    without_hash("out/a.bmp.pca")
-    assert archived()["a.bmp"].status == "exists"
-    assert archived(update=True)["a.bmp"].status == "ok"
-
-
-@pytest.mark.parametrize("copy_rest", [False, True])
-def test_an_update_leaves_no_old_output_for_a_skipped_input(tree, copy_rest):
+def test_an_update_leaves_no_old_output_for_a_skipped_input(tree):
     Image.fromarray(PHOTO).save("in/a.bmp", "JPEG", quality=5)
-    options = {"update": True, "skip_if_larger": True, "copy_rest": copy_rest, "max_error": 0}
-    [result] = imgpca.compress_many("in/a.bmp", "out", **options)
-    assert result.status == ("copied" if copy_rest else "skipped")
+    [result] = imgpca.compress_many(
+        "in/a.bmp", "out", update=True, skip_if_larger=True, max_error=0
+    )
+    assert result.status == "skipped"
     assert not os.path.exists("out/a.bmp.pca")
 
 
 def test_an_update_keeps_the_old_output_of_an_input_that_has_gone_bad(tree):
     os.truncate("in/deep/b.png", 100)
-    assert archived(update=True)["b.png"].status == "copied"
+    assert compressed(update=True)["b.png"].status == "failed"
     assert imgpca.read("out/deep/b.png.pca").shape == PHOTO.shape
 
 
@@ -266,11 +249,11 @@ def test_pca_files_among_the_originals_come_back_as_they_were(cli, tree):
     Path("in/only.png.pca").write_bytes(imgpca.encode(GREY, k=2))
     Path("in/junk.pca").write_text("no picture")
     for source, archive in (("in", "first"), ("first", "second")):  # And an archive of an archive.
-        cli("compress", source, "-r", "-o", archive, "--copy-rest", "--lossless", "--effort", 1)
+        cli("archive", source, "-o", archive)
         cli("verify", archive, "--originals", source)
         cli("verify", archive)
         back = f"{archive}-back"
-        cli("decompress", archive, "-r", "-o", back, "--copy-rest", "--format", "original")
+        cli("restore", archive, "-o", back)
         restored, wanted = files_in(back), files_in(source)
         assert restored.keys() == wanted.keys()
         assert all(restored[name] == wanted[name] for name in wanted if name.endswith(".pca"))

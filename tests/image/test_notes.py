@@ -105,5 +105,5 @@ def test_other_formats_are_refused_by_name(form):
 
 def test_a_file_that_grows_is_shown_the_way_out():
     Image.fromarray(PHOTO).save("a.jpg")
-    with pytest.warns(imgpca.ImgpcaWarning, match="skip_if_larger=True and copy_rest=True"):
+    with pytest.warns(imgpca.ImgpcaWarning, match="`archive` keeps"):
         imgpca.compress("a.jpg", max_error=0, effort=1)

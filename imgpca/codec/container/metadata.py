@@ -32,12 +32,10 @@ def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
     if metadata.tiff:
         plain[Tag.TIFF_LAYOUT] = layout_bytes(metadata.tiff)
     if rest := metadata.jpeg_rest:
-        plain[Tag.JPEG_REST] = numbers(rest.orientation) + chunk(rest.segments) + rest.trailer
+        plain[Tag.JPEG_REST] = numbers(metadata.orientation) + chunk(rest.segments) + rest.trailer
     if any(len(data) > METADATA_LIMIT for data in plain.values()):
         raise LimitError(f"its metadata is over the limit of {METADATA_LIMIT:,} bytes")
     sections: dict[int, bytes] = {tag: deflate(data) for tag, data in plain.items() if data}
-    if metadata.archived_as is not None:
-        sections[Tag.ARCHIVED_AS] = metadata.archived_as
     short = {
         Tag.DPI: struct.pack("<2f", *metadata.dpi) if metadata.dpi else b"",
         Tag.WHITE: numbers(metadata.white) if metadata.white else b"",
@@ -45,6 +43,8 @@ def attach_metadata(metadata: Metadata) -> dict[int, bytes]:
         Tag.SOURCE_FORMAT: metadata.format.encode(),
         Tag.SHRUNK_FROM: numbers(*metadata.shrunk_from or ()),
         Tag.ORIGIN: _origin_bytes(metadata.origin) if metadata.origin else b"",
+        Tag.OPTIONS: metadata.options if metadata.origin else b"",
+        Tag.ORIENTATION: numbers(metadata.orientation) if metadata.orientation != 1 else b"",
     }
     return sections | {tag: data for tag, data in short.items() if data}
 
@@ -66,8 +66,10 @@ def read_metadata(sections: Sections, header: Header) -> Metadata:
         fields["shrunk_from"] = (reader.number("a height", 1), reader.number("a width", 1))
     if Tag.JPEG_REST in sections:
         reader = Reader(rest := unpacked(Tag.JPEG_REST))
-        orientation = reader.number("an orientation", 1, 8)
-        fields["jpeg_rest"] = JpegRest(reader.chunk(), rest[reader.position :], orientation)
+        fields["orientation"] = reader.number("an orientation", 1, 8)
+        fields["jpeg_rest"] = JpegRest(reader.chunk(), rest[reader.position :])
+    if Tag.ORIENTATION in sections:
+        fields["orientation"] = Reader(sections[Tag.ORIENTATION]).number("an orientation", 1, 8)
     if Tag.WHITE in sections:
         fields["white"] = Reader(sections[Tag.WHITE]).number("the source's white", 1, 65535)
     reader = Reader(sections.get(Tag.PAGE_ORDER, b""))

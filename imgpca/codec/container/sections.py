@@ -55,9 +55,10 @@ class Tag(IntEnum):
     TILE_CHECKS = ord("k")
     PREVIEW = ord("v")
     JPEG_REST = ord("j")
-    ARCHIVED_AS = ord("q")
+    OPTIONS = ord("q")
     ATTRS = ord("a")
     GRAIN = ord("x")
+    ORIENTATION = ord("u")
 
 
 class Sections(dict[int, bytes]):

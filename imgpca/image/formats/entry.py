@@ -16,6 +16,8 @@ class Saving(NamedTuple):
     most_bytes: int | None = None
     """Without a quality, a JPEG takes the highest that fits in this."""
     expects_loss: bool = False
+    orientation: int = 1
+    """How a reader must turn the samples. The picture's EXIF and XMP say so already."""
 
     def warn_of_loss(self, name: str) -> None:
         if not self.expects_loss:

@@ -4,10 +4,12 @@ import io
 import struct
 import zlib
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import to_8_or_16_bits
@@ -48,13 +50,14 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         raise UnsupportedFileError("Apple's CgBI variant of PNG is not supported")
     if names[:1] != [b"IHDR"]:
         raise MalformedError("its header cannot be read")
-    width, height, _, kind = struct.unpack_from(">IIBB", found[0].body)
+    width, height, depth, kind = struct.unpack_from(">IIBB", found[0].body)
     intake.limits.check(height, width, _CHANNELS[kind])
     is_apart = b"fcTL" not in names[: names.index(b"IDAT")] if b"IDAT" in names else False
     intake.reads_one_of(names.count(b"fcTL") + is_apart)
     pixels = imagecodecs.png_decode(data)  # Even for a palette: it checks more than Pillow does.
     metadata = _metadata(found, np.atleast_3d(pixels).shape[2], intake)
     if kind != _INDEXED:
+        metadata = replace(metadata, white=1) if depth == 1 else metadata
         return upright_picture(pixels, metadata, intake)
     from PIL.PngImagePlugin import PngImageFile
 
@@ -204,6 +207,8 @@ def write(picture: Picture, _: Saving) -> bytes:
     picture = to_8_or_16_bits(picture, "PNG")
     if indexed := to_indexed(picture, "PNG"):
         data = saved(indexed, "PNG")
+    elif _is_one_bit(picture):
+        data = saved(Image.fromarray(picture.pixels() > 0), "PNG")
     else:
         data = _bare_file(np.atleast_3d(picture.pixels()))
     metadata = picture.metadata
@@ -225,6 +230,14 @@ def write(picture: Picture, _: Saving) -> bytes:
     if indexed:
         extra, body = _for_a_palette(extra, body)
     return _SIGNATURE + chunks.join([head, *extra, *body])
+
+
+def _is_one_bit(picture: Picture) -> bool:
+    """Whether its source was, and it still fits. A background would be in the wrong depth."""
+    names = {chunk.name for chunk in chunks.split(picture.metadata.png_chunks)}
+    if picture.metadata.white != 1 or picture.alpha is not None or b"bKGD" in names:
+        return False
+    return not picture.is_rgb and bool(np.isin(picture.samples, (0, 255)).all())
 
 
 def _for_a_palette(extra: list[Chunk], body: list[Chunk]) -> tuple[list[Chunk], list[Chunk]]:

@@ -20,6 +20,9 @@ STORED_FORM_TAGS = (258, 259, 262, 317, 320)
 NODATA_TAG = 42113
 _IMPERSONAL_TAGS = (*STORED_FORM_TAGS, 301, 318, 319, NODATA_TAG)  # 301 to 319 describe colour.
 _SOFTWARE_TAG = 305
+_C2PA_TAG = 52545
+# JPEG under four numbers, JPEG 2000 under four, JPEG XR under two, WebP, and JPEG XL under two.
+_LOSSY_CODINGS = (6, 7, 33007, 34892, 33003, 33004, 33005, 34712, 22610, 34934, 50001, 50002, 52546)
 GEOREFERENCING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _TAGS_OF_EACH_SAMPLE = (*STORED_FORM_TAGS, 280, 281, 301, 340, 341, 42112, 50838, 50839)
 _IMPERSONAL_CHUNKS = (b"bKGD", b"sBIT", b"pHYs", b"sCAL", b"oFFs")
@@ -84,6 +87,17 @@ class TiffLayout:
     def as_axes(self) -> Axes:
         return Axes(self.shape, (self.axes.index("Y"), self.axes.index("X")), self.channel)
 
+    def turned(self, orientation: int) -> "TiffLayout":
+        if orientation <= 4:
+            return self
+        height, width, _ = self.as_axes.picture_shape
+        stored = self.resolution
+        return replace(
+            self,
+            shape=self.as_axes.with_size(width, height).shape,
+            resolution=(*stored[2:4], *stored[:2], *stored[4:]),
+        )
+
 
 def is_resolution(numbers: tuple[int, ...]) -> bool:
     return len(numbers) == 5 and min(numbers) > 0 and numbers[4] <= _LAST_RESOLUTION_UNIT
@@ -102,13 +116,14 @@ class Origin(NamedTuple):
 
 
 class JpegRest(NamedTuple):
-    """All of a JPEG that is neither its picture nor metadata that other formats can hold."""
+    """All of a JPEG that is neither its picture nor metadata that other formats can hold.
+
+    It describes the picture as that was stored, before it was turned upright.
+    """
 
     segments: bytes
     trailer: bytes
     """What follows the picture. In `segments`, MPF's offsets count from its start."""
-    orientation: int = 1
-    """How the picture was turned to be upright. These bytes describe it as it was before."""
 
     @property
     def names(self) -> list[str]:
@@ -161,12 +176,27 @@ class Metadata:
     jpeg_rest: JpegRest | None = None
     attrs: bytes = b""
     """A user's own facts, as JSON."""
-    archived_as: bytes | None = None
-    """What `archive` was asked for, so that it can tell when a file is out of date."""
+    options: bytes = b""
+    """What was asked for, so that a later run can tell when a file is out of date."""
+    orientation: int = 1
+    """EXIF's number for how the source stored its pixels, which are upright here."""
 
     @property
     def is_georeferenced(self) -> bool:
         return any(e.tag in GEOREFERENCING_TAGS for page in self.page_tags()[1][:1] for e in page)
+
+    @property
+    def is_lossy_tiff(self) -> bool:
+        dialect, pages = self.page_tags()
+        coding = ifd.find(pages[0], STORED_FORM_TAGS[1]) if pages else None
+        return coding is not None and dialect.numbers(coding)[0] in _LOSSY_CODINGS
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether it has content credentials (C2PA), which hash the bytes of their file."""
+        in_jpeg = self.jpeg_rest and b"c2pa" in self.jpeg_rest.segments
+        in_tiff = any(ifd.find(page, _C2PA_TAG) for page in self.page_tags()[1])
+        return bool(in_jpeg or in_tiff or b"dcterms:provenance" in self.xmp)
 
     @property
     def is_scientific(self) -> bool:
@@ -263,7 +293,9 @@ class Metadata:
         kept = self._keeping(
             lambda tag: tag in _IMPERSONAL_TAGS, lambda name: name in _IMPERSONAL_CHUNKS
         )
-        return replace(kept, exif=b"", xmp=b"", iptc=b"", attrs=b"", tiff=layout, jpeg_rest=None)
+        return replace(
+            kept, exif=b"", xmp=b"", iptc=b"", attrs=b"", tiff=layout, jpeg_rest=None, orientation=1
+        )
 
     def for_gray(self) -> "Metadata":
         """Without what describes the colours or the bands."""

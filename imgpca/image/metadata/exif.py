@@ -18,6 +18,7 @@ X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = RESOLUTION_TAGS = (282, 283, 296)
 _PIXEL_DIMENSIONS = (40962, 40963)
 _IMAGE_DIMENSIONS = (256, 257)
 _THUMBNAIL_PLACE = (513, 514)
+_MAKE_AND_MODEL = (271, 272)
 _MAKER_NOTE = 37500
 # These notes count their offsets from their own start. Most others count from the EXIF block's.
 _MOVABLE_NOTES = (
@@ -217,6 +218,11 @@ def after_moving(exif: bytes, on_loss: Callable[[str], None]) -> bytes:
         return exif  # It is reported as damaged when it is used.
     kept = movable(tags, on_loss)
     return exif if kept == tags else ifd.new_file(dialect, [kept])
+
+
+def names_a_camera(exif: bytes) -> bool:
+    tags = parse(exif)[1] if exif else []
+    return any(entry.tag in _MAKE_AND_MODEL and entry.data.strip(b"\0 ") for entry in tags)
 
 
 def has_gps(exif: bytes) -> bool:

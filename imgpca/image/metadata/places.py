@@ -73,7 +73,6 @@ def turned(metadata: Metadata, orientation: int, size: tuple[int, ...]) -> Metad
         ),
         dpi=metadata.dpi[::-1] if metadata.dpi and orientation > 4 else metadata.dpi,
         png_chunks=chunks.join(notes),
-        jpeg_rest=metadata.jpeg_rest and metadata.jpeg_rest._replace(orientation=orientation),
     )
 
 

@@ -89,6 +89,7 @@ def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metad
             and not (chunk.keyword == photoshop.KEYWORD and photoshop.has_paths(chunk.hex_bytes))
         ),
         jpeg_rest=None,
+        orientation=1,
     )
     if (layout := kept.tiff) and "SizeX" in layout.description:  # OME's states the image's size.
         return replace(

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from imgpca.api.sources import PathLike, find_pictures, head_of, is_copy, is_pca, load, open_source
-from imgpca.archiving.verifying import places_of
 from imgpca.errors import UnreadableFileError, collect_warnings, option
 from imgpca.image.display import cover_of, view_of
 from imgpca.image.formats import format_of
@@ -117,7 +116,9 @@ def _paired(archive: Path, originals: Path) -> list[Item]:
         raise UnreadableFileError(f"one file cannot be the archive of {originals}", archive)
     items = {item.path: item for item in _items([archive], True)}
     for name, original, _ in _items([originals], True):
-        copy, compressed = places_of(archive / name) if archive.is_dir() else (archive, archive)
+        copy, compressed = (
+            (archive / name, archive / f"{name}.pca") if archive.is_dir() else (archive, archive)
+        )
         is_copied = copy in items and (compressed not in items or is_copy(copy, original))
         path = copy if is_copied else compressed
         items[path] = items.get(path, Item(name, path))._replace(original=original)

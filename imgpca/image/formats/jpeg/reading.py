@@ -14,7 +14,7 @@ from imgpca.image.ledger import is_padding
 from imgpca.image.limits import METADATA_LIMIT
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import JpegRest, Metadata
-from imgpca.image.picture import Picture
+from imgpca.image.picture import Loss, Picture
 from imgpca.image.pillow import from_pillow, open_header
 
 _CODING = {*range(0xC0, 0xE0)} - {0xC8}
@@ -62,7 +62,22 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         intake.reads_one_of(
             max(map(segments.count_views, filter(segments.is_index, others)), default=1), "views"
         )
-    return from_pillow(image, intake, metadata).from_lossy("JPEG", len(data), len(bare))
+    picture = from_pillow(image, intake, metadata)
+    if intake.is_stored and (fault := _strict_fault(bare)):
+        intake.losses.append(Loss(f"a strict decoder faults it ({fault})", is_damage=True))
+    return picture.from_lossy("JPEG", len(data), len(bare))
+
+
+def _strict_fault(coded: bytes) -> str | None:
+    """Pillow hides libjpeg's warnings, such as that of scan data which it never decoded."""
+    import simplejpeg
+
+    try:  # At the smallest scale, since only the scans matter.
+        is_ink = simplejpeg.decode_jpeg_header(coded)[2] in ("CMYK", "YCCK")
+        simplejpeg.decode_jpeg(coded, "CMYK" if is_ink else "GRAY", min_height=1, strict=True)
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _shared_kind(segment: Segment, found: dict[bytes, list[bytes]]) -> bytes | None:

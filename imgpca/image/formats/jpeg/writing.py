@@ -3,25 +3,20 @@
 import struct
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import takewhile
-
-import numpy as np
 
 from imgpca.errors import warn
 from imgpca.image.conversion import to_opaque
 from imgpca.image.formats.entry import Saving
 from imgpca.image.formats.jpeg import segments
 from imgpca.image.formats.jpeg.segments import COMMENT, JFIF, LONGEST, PROFILE, XMP, Segment
-from imgpca.image.intake import upright
-from imgpca.image.metadata import chunks, exif, photoshop, places
+from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import JpegRest, Metadata
 from imgpca.image.picture import Picture
 
 _DEFAULT_QUALITY = 95
 _FULL_COLOUR_FROM = 90
-_UNDOING = {6: 8, 8: 6}  # Every other orientation undoes itself.
 
 
 def write(picture: Picture, saving: Saving) -> bytes:
@@ -30,11 +25,6 @@ def write(picture: Picture, saving: Saving) -> bytes:
     pixels = to_opaque(picture, "JPEG").pixels()
     metadata = picture.metadata
     rest = metadata.jpeg_rest or JpegRest(b"", b"")
-    if rest.orientation != 1:  # A gain map or a depth map lies as the picture was stored.
-        metadata = _as_stored(metadata, rest.orientation, pixels.shape)
-        pixels = np.ascontiguousarray(
-            upright(pixels, _UNDOING.get(rest.orientation, rest.orientation))
-        )
     own = list(_own_segments(metadata))
     others = list(segments.split(rest.segments, 0))
     if others and others[0].body.startswith(JFIF):  # It must come first, and only once.
@@ -63,15 +53,6 @@ def write(picture: Picture, saving: Saving) -> bytes:
         for each in segments.split(middle, 0)
     )
     return head + b"".join(map(Segment.to_bytes, put_back)) + coded(quality) + rest.trailer
-
-
-def _as_stored(metadata: Metadata, orientation: int, size: tuple[int, ...]) -> Metadata:
-    stored = places.turned(metadata, _UNDOING.get(orientation, orientation), size)
-    return replace(
-        stored,
-        exif=exif.with_orientation(stored.exif, orientation, swaps_sides=orientation > 4),
-        xmp=exif.with_xmp_orientation(stored.xmp, orientation),
-    )
 
 
 def _own_segments(metadata: Metadata) -> Iterator[Segment]:

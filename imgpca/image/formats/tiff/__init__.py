@@ -14,10 +14,10 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     return read_tiff(file, intake)
 
 
-def write(picture: Picture, _: Saving) -> bytes:
+def write(picture: Picture, saving: Saving) -> bytes:
     from imgpca.image.formats.tiff.writing import write_tiff
 
-    return write_tiff(picture)
+    return write_tiff(picture, saving.orientation)
 
 
 FORMAT = Format(

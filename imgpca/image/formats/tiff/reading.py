@@ -16,9 +16,10 @@ from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.accounting import account
 from imgpca.image.formats.tiff.decoding import decode_page, nodata_of, orientation_of
 from imgpca.image.formats.tiff.pages import Stack, find_stack
-from imgpca.image.intake import Intake, settle, upright
+from imgpca.image.intake import Intake, settle
 from imgpca.image.metadata.carried import TiffLayout, is_resolution
 from imgpca.image.picture import Palette, Picture, from_array, with_missing
+from imgpca.image.turning import upright
 
 
 def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
@@ -40,10 +41,7 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
         if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
             intake.loses("it is turned upright, but its GeoTIFF or OME tags describe it as stored")
         array = upright(stack.samples(nodata), orientation, layout.as_axes.plane)
-        layout = replace(layout, shape=array.shape)
-        if orientation in (5, 6, 7, 8) and (stored := layout.resolution):
-            x, x_over, y, y_over, unit = stored
-            layout = replace(layout, resolution=(y, y_over, x, x_over, unit))
+        layout = layout.turned(orientation)
         bands = layout.as_axes.to_bands(array)
         bands, layout, palette = _as_seen(bands, layout, stack, intake)
         mask = None

@@ -19,9 +19,10 @@ from imgpca.image.formats.tiff.reading import read_tiff
 from imgpca.image.formats.tiff.strips import write_page
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.metadata import ifd
+from imgpca.image.metadata import exif, ifd
 from imgpca.image.metadata.carried import NODATA_TAG, Metadata, TiffLayout
 from imgpca.image.picture import Picture
+from imgpca.image.turning import upright
 
 _LARGEST_PLAIN = 2**32 - 2**27  # Past this, with room for tags, a file may need to be a BigTIFF.
 _EXTRA_SAMPLES = 338
@@ -37,7 +38,7 @@ class _Stored(NamedTuple):
     colour_map: NDArray[np.uint16] | None = None
 
 
-def write_tiff(picture: Picture) -> bytes:
+def write_tiff(picture: Picture, orientation: int) -> bytes:
     metadata = picture.metadata
     dialect, page_tags = metadata.page_tags()
     form = {e.tag: dialect.numbers(e) for page in page_tags[:1] for e in page if e.data}
@@ -53,6 +54,8 @@ def write_tiff(picture: Picture) -> bytes:
     dialect = dialect._replace(is_big=pages.nbytes > _LARGEST_PLAIN)
     file = io.BytesIO(ifd.new_file(dialect, []))
     meaning = _meaning_entries(stored, dialect)
+    if orientation != 1:
+        meaning.append(dialect.entry(exif.ORIENTATION, ifd.SHORT, [orientation]))
     compression, predictor = (
         int(form.get(tag, [0])[0]) for tag in (tags.COMPRESSION, tags.PREDICTOR)
     )
@@ -80,7 +83,8 @@ def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) ->
         raise ValueError(f"it would not read back: {error}") from error
     assert found.metadata.tiff is not None
     got = found.metadata.tiff.as_axes.from_bands(found.bands())
-    wanted = layout.as_axes.from_bands(_without_bools(picture.bands()))
+    turn = found.metadata.orientation
+    wanted = layout.turned(turn).as_axes.from_bands(upright(_without_bools(picture.bands()), turn))
     if got.size != wanted.size or not np.array_equal(
         bits_of(got).reshape(wanted.shape), bits_of(wanted)
     ):

@@ -41,6 +41,8 @@ class FileResult:
         For an image that was passed over because imgpca cannot read its format: that format.
     reason : str or None
         Why `archive_folder` copied an image, and did not compress it.
+    set_aside : Path or None
+        Where `archive_folder` moved an earlier version that was in the way.
     """
 
     input: Path
@@ -51,6 +53,7 @@ class FileResult:
     warnings: tuple[str, ...] = ()
     unsupported_format: str | None = None
     reason: str | None = None
+    set_aside: Path | None = None
 
     def __repr__(self) -> str:
         return f"<FileResult {self.status}: {self.error or f'{self.input} → {self.output}'}>"
@@ -67,8 +70,8 @@ class FileWork(NamedTuple):
     """It must pickle, so that another process can run it."""
 
 
-Step = FileWork | Callable[[], None]
-"""A plain function has no result. It runs here, once all the work before it is done."""
+Step = FileWork | Callable[[], FileResult | None]
+"""A plain function runs here, once all the work before it is done."""
 
 
 def refusal(path: Path, cause: str) -> FileWork:
@@ -138,7 +141,8 @@ def _attempt(work: FileWork, share: int, tell: Callable[[FileResult], None] | No
 
 def _collect(step: Step, future: Future[FileResult] | None) -> Iterator[FileResult]:
     if not isinstance(step, FileWork):
-        return step()
+        yield from filter(None, [step()])
+        return
     assert future is not None
     try:
         result = future.result()

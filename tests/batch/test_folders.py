@@ -44,34 +44,45 @@ def by_name(run):
     return {Path(result["input"]).name: result for result in json.loads(run.stdout)["results"]}
 
 
-@pytest.mark.parametrize(
-    "target", [[], ["--lossless", "--effort", 1], ["--skip-if-larger", "-q", 99]]
-)
-def test_names_dates_and_permissions_come_back(cli, tree, target):
-    made = by_name(cli("compress", "in", "-r", "-o", "out", "--copy-rest", "--json", *target))
-    assert (made["a.png"]["status"], made["broken.png"]["status"]) == ("ok", "copied")
-    assert made["film.gif"]["status"] == "copied" or "2 frames" in made["film.gif"]["warnings"][0]
-    cli("decompress", "out", "-r", "-o", "back", "--format", "original", "--copy-rest")
+def test_an_archive_gives_back_names_dates_and_permissions(cli, tree):
+    cli("archive", "in", "-o", "out")
+    cli("restore", "out", "-o", "back")
     assert listing("back") == listing("in")
+    assert Image.open("back/no suffix").format == "BMP"
+
+
+def test_decompress_gives_back_each_format(cli, tree):
+    cli("compress", "in", "-r", "-o", "out", status=1)
+    cli("decompress", "out", "-r", "-o", "back", "--format", "original")
     for name, form in (("a.jpg", "JPEG"), ("deep/b.WEBP", "WEBP"), ("no suffix", "BMP")):
         assert Image.open(f"back/{name}").format == form
-    assert Path("back/.hidden/e.png").read_bytes() == Path("in/.hidden/e.png").read_bytes()
-    again = by_name(cli("compress", "in", "-r", "-o", "out", "--copy-rest", "--json", *target))
-    assert {result["status"] for result in again.values()} == {"exists"}
+        assert listing("back")[name] == listing("in")[name]
 
 
 def test_update_redoes_only_what_changed(tree):
     def run():
-        results = imgpca.compress_many("in", "out", k=3, update=True, copy_rest=True)
-        return [result.input.name for result in results if result.status != "exists"]
+        results = imgpca.compress_many("in", "out", k=3, update=True)
+        return [result.input.name for result in results if result.status == "ok"]
 
     run()
     Image.fromarray(GREY).save("in/a.png")
     os.utime("in/a.png", (0, 5))  # Even an older file is a change.
-    Path("in/run.sh").write_text("false")
-    assert run() == ["a.png", "run.sh"]
-    assert (imgpca.info("out/a.png.pca").bands, Path("out/run.sh").read_text()) == (1, "false")
+    assert run() == ["a.png"]
+    assert imgpca.info("out/a.png.pca").bands == 1
     assert run() == []
+
+
+@pytest.mark.parametrize("other", [["-q", 90], ["-q", 60, "--strip"], ["-q", 60, "--size", 50], []])
+def test_an_output_is_done_only_with_the_same_options(cli, photo, other):
+    def status(*options, **more):
+        return by_name(cli("compress", ".", "-o", "out/", "--json", *options, **more))["photo.png"]
+
+    imgpca.compress(photo, "photo.pca", quality=60)
+    os.renames("photo.pca", "out/photo.png.pca")
+    assert status("-q", 60)["status"] == "exists"
+    assert "other options" in status(*other, status=1)["error"]
+    assert status(*other, "--update")["status"] == "ok"
+    assert status(*other)["status"] == "exists"
 
 
 def test_the_summary_counts_files_with_warnings(cli, tree):

@@ -10,18 +10,17 @@ from imgpca.api import compressing
 from imgpca.api.compressing import SUFFIX, Settings
 from imgpca.api.sources import (
     PathLike,
-    is_copy,
     is_image,
     is_pca,
     open_source,
     origin_of,
     read_pca,
 )
-from imgpca.archiving import markers
-from imgpca.archiving.planning import Plan
-from imgpca.archiving.pool import FileResult, result_of, run_in_order
-from imgpca.archiving.tasks import Conversion, FileTask
+from imgpca.batch.planning import Plan
+from imgpca.batch.pool import FileResult, result_of, run_in_order
+from imgpca.batch.tasks import Conversion, FileTask
 from imgpca.codec.container.metadata import read_origin
+from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.target import DEFAULT_EFFORT
 from imgpca.errors import (
@@ -33,8 +32,7 @@ from imgpca.errors import (
     warn,
 )
 from imgpca.image.formats import unsupported_kind, why_unsupported
-from imgpca.support.output import is_up_to_date
-from imgpca.support.walking import Entry
+from imgpca.support.output import remove
 
 
 def compress_many(
@@ -65,7 +63,6 @@ def compress_many(
     skip_if_larger: bool = False,
     force: bool = False,
     update: bool = False,
-    copy_rest: bool = False,
 ) -> Iterator[FileResult]:
     """Compress files and folders. The work happens as you iterate, and a failure stops nothing.
 
@@ -88,10 +85,8 @@ def compress_many(
     force : bool
         Replace every output that exists.
     update : bool
-        Replace an output that was not made from its input as that is now. Without this or `force`,
-        such an output is a failure.
-    copy_rest : bool
-        Copy all that is not compressed, so that the mirror is complete.
+        Replace an output that was not made from its input as that is now, with these same options.
+        Without this or `force`, such an output is a failure.
 
     Yields
     ------
@@ -106,7 +101,7 @@ def compress_many(
     """
     settings = Settings.of(locals())
     operation = Compression(settings, skip_if_larger, force=force, update=update)
-    plan = Plan(operation, inputs, folder, recursive=recursive, copy_rest=copy_rest)
+    plan = Plan(operation, inputs, folder, recursive=recursive)
     return run_in_order(plan, executor=executor)
 
 
@@ -115,8 +110,8 @@ class Compression(Conversion):
     settings: Settings
     skip_if_larger: bool = False
 
-    def takes(self, entry: Entry, is_file: bool) -> bool:
-        return is_file and is_image(entry.path)
+    def takes(self, path: Path) -> bool:
+        return is_image(path)
 
     def passed_over(self, path: Path) -> FileResult:
         if is_pca(path):
@@ -133,7 +128,7 @@ class Compression(Conversion):
         difference = self._difference(task, earlier)
         if difference and not (self.update or self.force):
             raise OutputError(
-                f"already exists, but does not stand for {task.entry.path}: it {difference};"
+                f"already exists, but does not stand for {task.path}: it {difference};"
                 f" {option('update', True)} or {option('force', True)} replaces it",
                 earlier,
             )
@@ -141,29 +136,21 @@ class Compression(Conversion):
 
     def _difference(self, task: FileTask, earlier: Path) -> str | None:
         """Why an earlier result does not stand for the task's file, if it does not."""
-        source = task.entry.path
-        if earlier == task.copy:
-            return None if is_copy(earlier, source) else "has other bytes"
         try:
-            origin = read_origin(unpack(read_pca(earlier)))
+            sections = unpack(read_pca(earlier))
+            origin = read_origin(sections)
         except UnreadableFileError as error:
             return f"cannot be read ({error})"
-        if origin:
-            is_same = origin.is_same_file(origin_of(task.source))
-            return None if is_same else "was made from another file, or before that one changed"
-        with suppress(OSError):  # With no hash, only the dates can tell.
-            if self.update and not task.piped and not is_up_to_date(earlier, source):
-                return "has another date"
+        if origin is None:
+            return "records no hash of its source"
+        if not origin.is_same_file(origin_of(task.source)):
+            return "was made from another file, or before that one changed"
+        if sections.get(Tag.OPTIONS) != self.settings.stamp:
+            return "was made with other options, or does not record them"
         return None
 
-    def __call__(self, task: FileTask) -> FileResult:
-        result = super().__call__(task)
-        if task.copy and result.output == task.copy:
-            markers.mark_if_needed(task.entry, task.copy)
-        return result
-
     def convert(self, task: FileTask, output: Path) -> FileResult:
-        source = task.entry.path
+        source = task.path
         with collect_warnings() as messages:
             data, report, picture = compressing.encode_and_measure(task.source, self.settings)
             if (
@@ -176,6 +163,9 @@ class Compression(Conversion):
             compressing.warn_if_larger(task.source, report)
         if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
             cause = f"not written, as it would be larger: {compressing.sizes_of(report)}"
+            if task.exists and self._difference(task, output):
+                remove(output)
+                cause += f"; the outdated {output} is removed"
             return result_of(source, "skipped", cause, report=report)
         task.deliver(data, strips=self.settings.strip)
         for note in messages:

@@ -1,0 +1,113 @@
+"""What archiving, restoring and verifying share: going through one tree, beside its mirror."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from imgpca.api.sources import PathLike, is_copy
+from imgpca.batch.pool import FileResult, Step, refusal, result_of
+from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError
+from imgpca.support.attributes import copy_attributes
+from imgpca.support.output import copy_file, copy_link, make_folder, pass_on_attributes, sync_folder
+from imgpca.support.walking import Entry, Sort, listing, sort_of, top_of, walk
+
+NO_DEVICES = "it is a pipe, a socket or a device, which an archive cannot hold"
+Visit = Iterator[Step | Entry]
+"""The work for one folder. An entry among it is a subfolder, whose own work comes there."""
+
+
+def descend(top: Path, visit: Callable[[Entry], Visit]) -> Iterator[Step]:
+    """Without recursion, which a deep tree exhausts. A folder that fails is one refusal."""
+    pending = [(top, visit(top_of(top)))]
+    while pending:
+        folder, steps = pending[-1]
+        try:
+            step = next(steps, None)
+        except ImgpcaError as error:
+            step = refusal(folder, error.cause if error.path is None else str(error))
+        if step is None:
+            pending.pop()
+        elif isinstance(step, Entry):
+            pending.append((step.path, visit(step)))
+        else:
+            yield step
+
+
+def entries_in(folder: Entry) -> list[Entry]:
+    try:
+        return listing(folder)
+    except OSError as error:
+        raise UnreadableFileError(f"the folder cannot be read: {error.strerror}") from error
+
+
+def files_under(top: PathLike) -> Iterator[Entry]:
+    found = walk([top], lambda _: True, follows_links=False)
+    return (entry for entry, _ in found if entry.sort is not Sort.FOLDER)
+
+
+def check_apart(folder: PathLike, output: PathLike) -> None:
+    if not os.path.isdir(folder):
+        raise UnreadableFileError("it is not a folder", folder)
+    first, second = Path(folder).resolve(), Path(output).resolve()
+    if first.is_relative_to(second) or second.is_relative_to(first):
+        raise OutputError(f"must lie apart from {folder}, so that neither holds the other", output)
+
+
+def is_same(entry: Entry, copy: Path) -> bool:
+    """Whether `copy` is the same link, or a file with the same bytes."""
+    if sort_of(copy) is not entry.sort:
+        return False
+    if entry.sort is Sort.LINK:
+        return copy.readlink() == entry.path.readlink()
+    return is_copy(copy, entry.path)
+
+
+def leads_to(link: Entry, place: Path) -> bool:
+    """Whether an original has been replaced by a link to what the archive holds of it."""
+    is_held = link.sort is Sort.LINK and sort_of(place) in (Sort.FILE, Sort.FOLDER)
+    return is_held and os.path.realpath(link.path) == os.path.realpath(place)
+
+
+def make_copy(entry: Entry, copy: Path) -> None:
+    if entry.sort is Sort.LINK:
+        return copy_link(entry.path, copy)
+    copy_file(entry.path, copy)
+    return pass_on_status(entry.path, copy)
+
+
+def pass_on_status(source: Path, kept: Path) -> None:
+    """A file's mode, date and attributes, which can change while its bytes do not."""
+    pass_on_attributes(source, kept)
+    with suppress(OSError):  # Some disks keep no modes, and some let nobody set a date.
+        wanted, found = source.stat(), kept.stat()
+        if wanted.st_mtime_ns != found.st_mtime_ns:
+            os.utime(kept, ns=(wanted.st_atime_ns, wanted.st_mtime_ns))
+        if (wanted.st_mode ^ found.st_mode) & 0o777:
+            kept.chmod(wanted.st_mode & 0o777)
+
+
+def open_mirror(source: Path, mirror: Path) -> None:
+    """Before anything is put in it, it gets its source's mode. Its owner may always write."""
+    make_folder(mirror, 0o700)
+    with suppress(OSError):
+        special = stat.S_IMODE(mirror.stat().st_mode) & ~0o777
+        mirror.chmod(special | source.stat().st_mode & 0o777 | 0o700)
+
+
+def close_mirror(source: Path, mirror: Path) -> FileResult | None:
+    """Once all is in it, it gets its source's date, and is put on the disk."""
+    with suppress(OSError):
+        copy_attributes(source, mirror)
+        status = source.stat()
+        os.utime(mirror, ns=(status.st_atime_ns, status.st_mtime_ns))
+    return synced(source, mirror)
+
+
+def synced(source: Path, mirror: Path) -> FileResult | None:
+    try:
+        sync_folder(mirror)
+    except OutputError as error:
+        return result_of(source, "failed", str(error))
+    return None

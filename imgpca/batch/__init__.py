@@ -1,0 +1,1 @@
+"""Many files at once: compressing, decompressing and pairing them, on all cores."""

@@ -1,0 +1,322 @@
+"""An archive only grows: whatever it has held is still in it, and restores."""
+
+import json
+import os
+import random
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import imgpca
+from imgpca.archiving import archive as archiving
+from imgpca.archiving.deciding import Policy
+from imgpca.batch import markers
+from imgpca.support import output
+from tests.samples import ASTRONAUT, InTurn, encoded
+
+NAMES = ["a.jpg", "a.jpg.pca", "b.png", "c", "c/a.jpg", "c/d.txt", ".e.png", ".a.jpg.pca.original"]
+NAMES += [".imgpca-0123456789ab.tmp", "earlier versions/a.jpg"]
+
+
+def photo_bytes(number, form="JPEG"):
+    top, left = divmod(number * 37 % 160_000, 400)
+    return encoded(ASTRONAUT[top : top + 48, left : left + 48], form, quality=98)
+
+
+def held_in(top):
+    """The bytes of each file, and the target of each link."""
+    found = {}
+    for folder, folders, files in os.walk(top):
+        for path in (Path(folder, name) for name in folders + files):
+            if path.is_symlink() or path.is_file():
+                found[path] = os.readlink(path) if path.is_symlink() else path.read_bytes()
+    return found
+
+
+def is_bookkeeping(path):
+    is_own = markers.is_marker(path) or output.is_temporary(path)
+    return is_own and not path.is_symlink() and not markers.is_marked(path)
+
+
+def archived(**options):
+    results = imgpca.archive_folder("in", "out", executor=InTurn(), **options)
+    return {str(each.input.relative_to("in")): each for each in results}
+
+
+def restored(top="back"):
+    shutil.rmtree(top, ignore_errors=True)
+    results = list(imgpca.restore_folder("out", top, executor=InTurn()))
+    assert [each.error for each in results if each.error] == []
+    return results
+
+
+def vacate(path):
+    """Makes room for a file, as a user would."""
+    for each in (*path.parents[-3::-1], path):
+        if each.is_symlink() or each.is_file():
+            each.unlink()
+    shutil.rmtree(path, ignore_errors=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def change_something(dice):
+    name = dice.choice(NAMES)
+    path = Path("in", name)
+    number = dice.randrange(10**6)
+    originals, kept = (
+        [each for each in sorted(held_in(top)) if not each.is_symlink()] for top in ("in", "out")
+    )
+    match dice.choice(
+        [
+            "photo",
+            "photo",
+            "png",
+            "text",
+            "pca",
+            "link",
+            "damage",
+            "rename",
+            "delete",
+            "back",
+            "stale",
+            "rot",
+        ]
+    ):
+        case "photo":
+            vacate(path).write_bytes(photo_bytes(number))
+        case "png":
+            vacate(path).write_bytes(photo_bytes(number, "PNG"))
+        case "text":
+            vacate(path).write_text(str(number))
+        case "pca" if kept:
+            vacate(path).write_bytes(dice.choice(kept).read_bytes())
+        case "link":
+            vacate(path).symlink_to(dice.choice(["b.png", Path("out", name).absolute(), "gone"]))
+        case "damage" if originals:
+            data = (victim := dice.choice(originals)).read_bytes()
+            cut = len(data) // 2
+            victim.write_bytes(dice.choice([b"", data[:cut], data[:cut].ljust(len(data), b"\0")]))
+        case "rename" if originals:
+            data = (victim := dice.choice(originals)).read_bytes()
+            victim.unlink()
+            vacate(path).write_bytes(data)
+        case "delete":
+            vacate(path)
+        case "back" if os.path.isdir("back"):
+            shutil.rmtree("in")
+            shutil.copytree("back", "in", symlinks=True)
+        case "stale" if Path("out/a.jpg.pca").is_file() and not os.path.lexists("out/a.jpg"):
+            Path("out/a.jpg").write_bytes(photo_bytes(number))
+        case "rot" if Path("in/b.png").is_file() and Path("out/b.png.pca").is_file():
+            lost = Path("out/b.png.pca").read_bytes()
+            Path("out/b.png.pca").write_bytes(lost[:-1])
+            return lost
+    return None
+
+
+class Killed(BaseException):
+    pass
+
+
+def archive_until_killed(steps, **options):
+    """Stops dead at one of its changes to the disk, and tidies nothing away."""
+
+    def mortal(work):
+        def run(*arguments, **keywords):
+            nonlocal steps
+            if (steps := steps - 1) < 0:
+                raise Killed
+            return work(*arguments, **keywords)
+
+        return run
+
+    with pytest.MonkeyPatch.context() as patch, suppress(Killed):
+        for name in ("rename", "link", "symlink", "unlink", "mkdir", "fsync"):
+            patch.setattr(os, name, mortal(getattr(os, name)))
+        archived(**options)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 30))]
+)
+def test_every_content_that_it_ever_held_is_still_in_it_and_restores(seed):
+    dice = random.Random(seed)
+    os.mkdir("in")
+    ever = set()
+
+    def note():
+        ever.update(data for path, data in held_in("out").items() if not is_bookkeeping(path))
+
+    for _ in range(14):
+        for _ in range(3):
+            ever.discard(change_something(dice))  # What the disk itself spoils is no fault of ours.
+            note()
+        options = dice.choice([{}, {}, {}, {"quality": 50}, {"quality": 80}, {"lossless": True}])
+        if dice.random() < 0.4:
+            archive_until_killed(dice.randrange(12), **options)
+            note()
+        failed = {each.input for each in archived(**options).values() if each.status == "failed"}
+        note()
+        now = held_in("out")
+        assert ever <= set(now.values())
+
+        with_faults = [each for each in imgpca.verify("out", originals="in") if each.error]
+        assert {each.input for each in with_faults} <= failed | {Path("in")}
+        shutil.rmtree("back", ignore_errors=True)
+        results = list(imgpca.restore_folder("out", "back", executor=InTurn()))
+        assert {each.input for each in results} >= {p for p in now if not is_bookkeeping(p)}
+        back = held_in("back")
+        for each in results:
+            if each.status == "failed":
+                assert each.input == Path("out/b.png.pca")  # Rotten, and its original is gone too.
+            elif each.status == "copied":
+                assert back[each.output] == now[each.input]
+            else:
+                assert imgpca.compare(each.input, each.output).psnr > 28
+
+
+@pytest.fixture
+def kept():
+    os.makedirs("in/deep")
+    Path("in/deep/a.jpg").write_bytes(photo_bytes(1))
+    Path("in/b.webp").write_bytes(photo_bytes(2, "WEBP"))
+    Path("in/film.mp4").write_text("a video")
+    archived()
+    return held_in("out")
+
+
+def test_a_reused_name_sets_the_earlier_version_aside(cli, kept):
+    Path("in/deep/a.jpg").write_bytes(photo_bytes(3))
+    Path("in/film.mp4").write_text("")
+    said = cli("archive", "in", "-o", "out").stdout
+    [run] = Path("out/earlier versions").iterdir()
+    assert f"2 files set aside in {run}" in said
+    assert (run / "deep/a.jpg.pca").read_bytes() == kept[Path("out/deep/a.jpg.pca")]
+    restored()
+    assert Path("back/earlier versions", run.name, "film.mp4").read_text() == "a video"
+
+    Path("in/film.mp4").write_text("within the same second")
+    results = json.loads(cli("archive", "in", "-o", "out", "--json").stdout)["results"]
+    [moved] = filter(None, (each["set_aside"] for each in results))
+    assert (Path(moved).read_text(), (run / "film.mp4").read_text()) == ("", "a video")
+
+
+@pytest.mark.parametrize("name", ["deep/a.jpg", "b.webp"])
+@pytest.mark.parametrize(
+    "spoil", [lambda _: b"", lambda data: bytes(len(data)), lambda data: data[: len(data) // 2]]
+)
+def test_an_image_that_no_longer_reads_fails_every_run(kept, name, spoil):
+    Path("in", name).write_bytes(spoil(Path("in", name).read_bytes()))
+    for _ in range(2):
+        assert "was a sound image" in archived()[name].error
+    assert held_in("out") == kept
+
+
+def test_a_block_of_zeros_in_a_jpeg_fails_the_run(kept):
+    data = Path("in/deep/a.jpg").read_bytes()
+    Path("in/deep/a.jpg").write_bytes(data[:-600] + bytes(512) + data[-88:])
+    Image.open("in/deep/a.jpg").load()
+    assert "strict decoder" in archived()["deep/a.jpg"].error
+
+
+@pytest.mark.parametrize("name", ["film.mp4", "deep"])
+def test_a_link_to_its_own_entry_changes_nothing(cli, kept, name):
+    vacate(Path("in", name)).symlink_to(Path("out", name).absolute())
+    cli("archive", "in", "-o", "out")
+    assert held_in("out") == kept
+
+
+@pytest.mark.parametrize("options", [{}, {"quality": 60}, {"lossless": True}])
+def test_restoring_and_archiving_changes_nothing(cli, kept, options, monkeypatch):
+    Path("in/c.png").write_bytes(photo_bytes(4, "PNG"))
+    Path("in/deep/a.jpg").write_bytes(photo_bytes(5))
+    Path("out/deep/a.jpg").write_text("a stale copy")
+    archived(**options)
+    before = held_in("out")
+    monkeypatch.setattr(Policy, "decide", None)
+    for _ in range(2):
+        restored("in")
+        cli("archive", "in", "-o", "out")
+        assert held_in("out") == before
+
+
+def test_restore_fails_on_a_different_file_in_its_way(cli, kept):
+    shutil.copytree("in", "back")
+    assert "3 already there" in cli("restore", "out", "-o", "back").stdout
+    for name in ("deep/a.jpg", "film.mp4"):
+        Path("back", name).write_text("")
+    assert cli("restore", "out", "-o", "back", status=1).stderr.count("in its way") == 2
+    assert Path("back/deep/a.jpg").read_text() == ""
+
+
+def test_a_killed_runs_temporary_file_is_never_restored(kept):
+    Path("out/deep/.imgpca-0123456789ab.tmp").write_text("half")
+    assert len(restored()) == 3
+    archived()
+    assert os.listdir("out/deep") == ["a.jpg.pca"]
+    assert len(restored()) == 3
+
+
+def test_modes_and_dates_reach_the_archive(kept):
+    for modes in ((0o700, 0o600), (0o755, 0o664)):
+        for name, mode in zip(("in", "in/deep/a.jpg"), modes, strict=True):
+            os.chmod(name, mode)
+            os.utime(name, (0, mode))
+        archived()
+        restored()
+        for names in (("out", "out/deep/a.jpg.pca"), ("back", "back/deep/a.jpg")):
+            found = [(stat.S_IMODE(each.st_mode), each.st_mtime) for each in map(os.stat, names)]
+            assert found == [(mode, mode) for mode in modes]
+
+
+def test_every_folder_is_synced_before_the_verdict(cli, kept, monkeypatch):
+    synced = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    Path("in/deep/a.jpg").write_bytes(photo_bytes(3))
+    archived()
+    folders = [".", "out", *(each for each in Path("out").rglob("*") if each.is_dir())]
+    assert {os.stat(each).st_ino for each in folders} <= synced
+
+
+def test_a_disk_whose_inodes_are_all_0(cli, kept, monkeypatch):
+    def without_inode(real):
+        def run(*arguments, **keywords):
+            found = real(*arguments, **keywords)
+            times = {name: getattr(found, name) for name in ("st_atime_ns", "st_mtime_ns")}
+            return os.stat_result((found.st_mode, 0, *found[2:]), times)
+
+        return run
+
+    for name in ("stat", "lstat"):
+        monkeypatch.setattr(os, name, without_inode(getattr(os, name)))
+    cli("archive", "in", "-o", "again")
+    assert "1 restored, 2 copied" in cli("restore", "again", "-o", "back").stdout
+    for _ in range(2):
+        assert "2 done" in cli("compress", "in", "-r", "-o", "small", "-k", 2, "--force").stdout
+
+
+def test_a_target_that_another_program_holds_is_not_removed(photo, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(13, "Permission denied")
+
+    Path("held.pca").write_text("the only copy")
+    monkeypatch.setattr(os, "replace", refuse)
+    with pytest.raises(imgpca.OutputError):
+        imgpca.compress(photo, "held.pca", k=2)
+    assert Path("held.pca").read_text() == "the only copy"
+
+
+def test_names_that_differ_only_in_case_never_displace_each_other(kept):
+    Path("in/FILM.mp4").write_text("another video")
+    os.link("out/film.mp4", "out/FILM.mp4")  # As such a disk finds it, though it does not list it.
+    with pytest.MonkeyPatch.context() as patch:
+        real = os.listdir
+        hidden = lambda path: {"FILM.mp4"} if Path(path) == Path("out") else set()  # noqa: E731
+        patch.setattr(archiving.os, "listdir", lambda path: set(real(path)) - hidden(path))
+        assert "differs only in case" in archived()["FILM.mp4"].error
+    assert Path("out/film.mp4").read_text() == "a video"
