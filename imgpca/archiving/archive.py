@@ -91,8 +91,11 @@ def _visit(keeper: Keeper, folder: Entry) -> Visit:
         for each in mirror.left_unfinished():
             keeper.earlier.set_aside(each)
     # All places are settled before any work on this folder starts.
+    unmarking = {entry for entry in entries if mirror.would_lose_a_marker(entry)}
     for entry, places in [(entry, mirror.places_of(entry)) for entry in entries]:
-        if entry.sort is Sort.FOLDER:
+        if entry in unmarking:
+            yield refusal(entry.path, "the archive needs that name for a marker; rename it")
+        elif entry.sort is Sort.FOLDER:
             yield from _make_way(keeper, entry, places)
         elif entry.sort is Sort.DEVICE:
             yield refusal(entry.path, NO_DEVICES)
@@ -154,6 +157,15 @@ class _Mirror:
         )
         owns_marker = markers.marker_of(copy).name not in self.originals
         return Places(copy, compressed, owns_marker, held, tuple(filter(markers.is_marked, held)))
+
+    def would_lose_a_marker(self, entry: Entry) -> bool:
+        """Whether the original would displace the marker of a copy that stays."""
+        if entry.path.name not in self.present:
+            return False
+        copy = markers.file_marked_by(self.path / entry.path.name)
+        if copy is None or mirroring.is_same(entry, markers.marker_of(copy)):
+            return False
+        return not markers.is_marked(entry.path.with_name(copy.name))
 
     def left_unfinished(self) -> Iterator[Path]:
         """The temporary files of a run that was killed."""

@@ -44,7 +44,8 @@ def verify(
     originals : path, optional
         The folder or file that it was made from. Every entry of it, hidden or not and at any
         depth, must be what `restore_folder` would give back: from an identical copy, or from a
-        `.pca` file that was made from it. Without `originals`, each `.pca` file in the archive is only decoded.
+        `.pca` file that was made from it. Without `originals`, each `.pca` file in the archive is
+        only decoded.
     allow_losses : bool
         Pass, with a warning, a file that lacks something of its original, such as metadata or the
         exact values of measurements. So too a file that records no hash.

@@ -38,3 +38,10 @@ def is_marked(path: Path) -> bool:
 
 def text_for(path: Path) -> bytes:
     return _TEXT + origin_of(path).digest.hex().encode() + b"\n"
+
+
+def file_marked_by(marker: Path) -> Path | None:
+    if not is_marker(marker):
+        return None
+    beside = (each for each in marker.parent.iterdir() if marker_of(each) == marker)
+    return next(filter(is_marked, beside), None)

@@ -20,6 +20,8 @@ from tests.samples import ASTRONAUT, InTurn, encoded
 
 NAMES = ["a.jpg", "a.jpg.pca", "b.png", "c", "c/a.jpg", "c/d.txt", ".e.png", ".a.jpg.pca.original"]
 NAMES += [".imgpca-0123456789ab.tmp", "earlier versions/a.jpg"]
+CHANGES = ["photo", "photo", "png", "text", "pca", "link"]
+CHANGES += ["damage", "rename", "delete", "back", "stale", "rot"]
 
 
 def photo_bytes(number, form="JPEG"):
@@ -71,22 +73,7 @@ def change_something(dice):
     originals, kept = (
         [each for each in sorted(held_in(top)) if not each.is_symlink()] for top in ("in", "out")
     )
-    match dice.choice(
-        [
-            "photo",
-            "photo",
-            "png",
-            "text",
-            "pca",
-            "link",
-            "damage",
-            "rename",
-            "delete",
-            "back",
-            "stale",
-            "rot",
-        ]
-    ):
+    match dice.choice(CHANGES):
         case "photo":
             vacate(path).write_bytes(photo_bytes(number))
         case "png":
@@ -166,7 +153,8 @@ def test_every_content_that_it_ever_held_is_still_in_it_and_restores(seed):
         assert ever <= set(now.values())
 
         with_faults = [each for each in imgpca.verify("out", originals="in") if each.error]
-        assert {each.input for each in with_faults} <= failed | {Path("in")}
+        for path in {each.input for each in with_faults} - {Path("in")}:
+            assert failed & {path, *path.parents}
         shutil.rmtree("back", ignore_errors=True)
         results = list(imgpca.restore_folder("out", "back", executor=InTurn()))
         assert {each.input for each in results} >= {p for p in now if not is_bookkeeping(p)}
