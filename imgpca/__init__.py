@@ -5,8 +5,8 @@ from imgpca.api.compressing import Report, compress, encode
 from imgpca.api.denoising import denoise
 from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
+from imgpca.api.loading import read
 from imgpca.api.restoring import decode, decompress
-from imgpca.api.sources import read
 from imgpca.archiving.archive import archive_folder
 from imgpca.archiving.restoring import restore_folder
 from imgpca.archiving.verifying import verify

@@ -12,12 +12,13 @@ from imgpca.errors import SampleError, option
 from imgpca.image.picture import Picture
 from imgpca.linalg.moments import moments_of
 from imgpca.linalg.products import strips
-from imgpca.noise import floor_scores, unpredicted
+from imgpca.noise import floor_scores, unpredicted, unpredicted_by_the_rest
 from imgpca.pca import PCA, Matrix, fit_pca, fit_pca_batches
 from imgpca.support.checks import check_count
 
 _STRIP = 1 << 23  # In samples.
 _SMALL_STRIP = 1 << 17  # It fits in a core's own cache.
+_SHARED_NOISE = 0.25  # Of the usual ratio between the two measures of a band's noise.
 Area = tuple[slice, slice]
 
 
@@ -191,7 +192,12 @@ def noise_of(cube: Cube) -> Matrix:
     spatial = np.sqrt(np.sum(draws**2, axis=0) / max(len(draws), 1))
     if 0 < cube.whole.sum() < 2 * len(cube.bands):
         return spatial
-    spectral = unpredicted(moments_of(cube.batches()))
+    moments = moments_of(cube.batches())
+    spectral = unpredicted(moments)
+    # A band that was mended from its neighbours shares their noise, so they predict each other.
+    ratios = spectral / np.where(spatial > 0, spatial, np.inf)
+    if (is_shared := (spatial > 0) & (ratios < _SHARED_NOISE * np.median(ratios))).any():
+        spectral[is_shared] = unpredicted_by_the_rest(moments, is_shared)
     # The spatial one rests on few patches, so it must be lower by more than chance.
     return np.where(len(draws) and spatial < 0.9 * spectral, spatial, spectral)
 

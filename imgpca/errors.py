@@ -1,9 +1,12 @@
 """The package's exceptions and warnings, and how their messages name a file or an option."""
 
+import sys
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import takewhile
 from typing import NamedTuple
 
 
@@ -96,9 +99,18 @@ def about(path: object) -> Iterator[None]:
 def warn(cause: str, path: object = None) -> None:
     note = Note(cause, path or _subject.get())
     if (collected := _collected.get()) is None:
-        warnings.warn(str(note), ImgpcaWarning, stacklevel=3)
+        warnings.warn(str(note), ImgpcaWarning, stacklevel=_callers_level())
     else:
         collected.append(note)
+
+
+def _callers_level() -> int:
+    """A warning should point at the user's line, however deep in the package it arose."""
+    modules = (
+        frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1))
+    )
+    ours = takewhile(lambda name: name.partition(".")[0] in ("imgpca", "contextlib"), modules)
+    return 1 + len(list(ours))
 
 
 @contextmanager

@@ -26,7 +26,7 @@ Valid: TypeAlias = NDArray[np.bool_] | None
 
 @dataclass(frozen=True)
 class Metrics:
-    """How far one image is from another, over all samples but alpha and missing ones.
+    """How far one image is from another, as `compare` counts it.
 
     Attributes
     ----------
@@ -113,6 +113,12 @@ def errors(
         if unit > 1:  # Or the difference itself could overflow.
             first = first / np.float64(unit)
             second = second / np.float64(unit)
+        if first.dtype == second.dtype and first.dtype.name in ("int64", "uint64"):
+            # Floats cannot tell large integers apart.
+            first, second = (
+                np.maximum(first, second).view("u8") - np.minimum(first, second).view("u8"),
+                np.zeros(()),
+            )
         error = np.subtract(first, second, dtype=np.float64).ravel()
         error = error / unit if unit < 1 else error
         return (
@@ -124,7 +130,8 @@ def errors(
     squares, largest, counts = zip(
         *parallel_map(of_strip, range(0, len(reference), rows)), strict=True
     )
-    return sum(squares) / max(sum(counts), 1), max(largest)
+    least = sys.float_info.min if max(largest) else 0  # A tiny error's square is rounded to 0.
+    return max(sum(squares) / max(sum(counts), 1), least), max(largest)
 
 
 def ssim(

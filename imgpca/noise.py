@@ -102,3 +102,12 @@ def unpredicted(moments: Moments) -> Matrix:
     freedom = (moments.samples - len(correlation)) / (moments.samples - 1)
     spreads[varies] /= np.sqrt(freedom * np.diag(inverse))
     return spreads
+
+
+def unpredicted_by_the_rest(moments: Moments, chosen: NDArray[np.bool_]) -> Matrix:
+    """As `unpredicted`, for the `chosen` bands, none of which may help to predict another."""
+    covariance = moments.covariance
+    between = covariance[~chosen][:, chosen]
+    weights = np.linalg.lstsq(covariance[~chosen][:, ~chosen], between)[0]
+    left = np.diag(covariance)[chosen] - np.sum(between * weights, axis=0)
+    return np.sqrt(left.clip(0) * (moments.samples - 1) / (moments.samples - len(between) - 1))

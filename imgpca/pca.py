@@ -304,5 +304,8 @@ def _orthonormal(rows: Matrix, variances: Matrix) -> Matrix:
 
 def _largest_entry_positive(rows: Matrix) -> Matrix:
     """An eigenvector's sign is arbitrary; fixing it makes results comparable."""
-    largest = rows[np.arange(len(rows)), np.abs(rows).argmax(axis=1)]
+    sizes = np.abs(rows)
+    # Of entries that tie, the first counts. Otherwise rounding would choose among them.
+    ties = sizes >= sizes.max(axis=1, keepdims=True) * (1 - np.sqrt(np.finfo(rows.dtype).eps))
+    largest = rows[np.arange(len(rows)), ties.argmax(axis=1)]
     return np.ascontiguousarray(rows * np.sign(largest)[:, None])

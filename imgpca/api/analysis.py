@@ -3,18 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-import numpy as np
-
-from imgpca.api.sources import ImageLike, load, naming, path_of, take_in
+from imgpca.api.comparing import compare_pictures
+from imgpca.api.loading import load
+from imgpca.api.sources import ImageLike, naming
 from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands
-from imgpca.errors import SampleError, warn
-from imgpca.image.arrays.axes import axes_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
-from imgpca.image.picture import Picture, from_array, with_missing
-from imgpca.metrics import Metrics, Valid, measure
+from imgpca.metrics import Metrics
 from imgpca.reconstruction import Decomposition, decompose_picture
 from imgpca.support.checks import check_number
 
@@ -65,7 +61,7 @@ def decompose(
     """
     intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     return replace(
-        decompose_picture(load(image, intake), max_k, patch), _read=partial(load, purpose=intake)
+        decompose_picture(load(image, intake), max_k, patch), _read=partial(load, intake=intake)
     )
 
 
@@ -83,7 +79,8 @@ def decompose_bands(
     """Find the principal components of an image's bands, with its pixels as the samples.
 
     A pixel that is missing in any band, or is fully transparent, is left out of the fit. The image
-    is not copied, so do not change it while you use the result.
+    is not copied, so do not change it while you use the result. An array has no alpha here: each of
+    its channels is a band.
 
     Parameters
     ----------
@@ -117,28 +114,8 @@ def decompose_bands(
     """
     check_scaling(standardize, mnf)
     with naming(image):
-        picture = load_cube(image, Intake(Limits(max_pixels), channel_axis, nodata))
+        picture = load(image, Intake(Limits(max_pixels), channel_axis, nodata, is_cube=True))
         return fit_bands(cube_of(picture, exclude), k, standardize, mnf)
-
-
-def load_cube(image: ImageLike, intake: Intake) -> Picture:
-    """Its mask is kept apart, since filling that in would copy the whole cube."""
-    intake = replace(intake, fills_gaps=False)
-    if isinstance(image, np.ma.MaskedArray):
-        picture = load(image.data, intake)
-        if picture.alpha is not None:
-            picture = from_array(picture.bands(), has_alpha=False)
-        mask = axes_of(image.shape, intake.channel_axis).to_bands(np.ma.getmaskarray(image))
-        return replace(with_missing(picture, intake.nodata, fills_gaps=False), mask=mask)
-    picture = load(image, intake)
-    beside = Path(f"{path_of(image)}.msk")  # Where GDAL puts a mask that is not in the file.
-    if picture.mask is not None or not (path_of(image) and beside.is_file()):
-        return picture
-    mask = take_in(beside, Intake(intake.limits)).bands() == 0
-    height, width, bands = picture.samples.shape
-    if mask.shape not in ((height, width, 1), (height, width, bands)):
-        raise SampleError(f"its mask, {beside.name}, has another size or number of bands")
-    return replace(picture, mask=mask)
 
 
 def compare(
@@ -150,7 +127,11 @@ def compare(
     nodata: float | None = None,
     max_pixels: int | None = None,
 ) -> Metrics:
-    """Measure how far one image is from another. Alpha and missing samples do not count.
+    """Measure how far one image is from another. Only equal images are exact.
+
+    Alpha counts as one more channel where it differs. A sample that is missing in both images does
+    not count, and one that is missing in only one is off by the whole range. Images on two scales,
+    such as 0 to 255 and 0 to 1, are refused.
 
     Parameters
     ----------
@@ -181,47 +162,3 @@ def compare(
         check_number(data_range, "data_range")
     intake = Intake(Limits(max_pixels), channel_axis, nodata)
     return compare_pictures(load(reference, intake), load(test, intake), data_range)
-
-
-def compare_pictures(reference: Picture, test: Picture, data_range: float | None = None) -> Metrics:
-    shapes = (reference.samples.shape, test.samples.shape)
-    axes = [each.axes and (each.axes.shape, each.axes.plane) for each in (reference, test)]
-    if shapes[0] != shapes[1] or axes[0] != axes[1]:
-        if reference.array().shape == test.array().shape:
-            # One of them knows which channel is alpha, or which axes are rows. An array cannot say.
-            knows = reference if reference.alpha is not None or reference.axes else test
-            reference, test = (
-                each if each is knows else _like(each, knows) for each in (reference, test)
-            )
-        elif shapes[0] != shapes[1]:
-            raise ValueError(
-                f"the images differ in shape: {reference.array().shape} and {test.array().shape}"
-            )
-    elif (reference.alpha is None) != (test.alpha is None):
-        warn("only one of the images has alpha, which is not compared")
-    first = reference.samples
-    second = test.samples
-    if {first.dtype.name, second.dtype.name} == {"uint8", "uint16"}:
-        warn(
-            f"{first.dtype} samples are compared with {second.dtype} samples as they are, unscaled"
-        )
-    return measure(first, second, data_range, _valid_in_both(reference, test))
-
-
-def _like(picture: Picture, other: Picture) -> Picture:
-    bands = other.axes.to_bands(picture.array()) if other.axes else np.atleast_3d(picture.array())
-    return from_array(bands, has_alpha=other.alpha is not None)
-
-
-def _valid_in_both(reference: Picture, test: Picture) -> Valid:
-    if reference.valid is None and test.valid is None:
-        return None
-    first, second = (
-        np.broadcast_to(True if each.valid is None else each.valid, each.samples.shape)
-        for each in (reference, test)
-    )
-    # Only one of them may know that a value means missing.
-    values = (each.bands()[:, :, : first.shape[2]][first != second] for each in (reference, test))
-    if count := np.count_nonzero(np.not_equal(*values)):
-        warn(f"{count:,} samples are missing in only one of the images, and are not compared")
-    return first & second

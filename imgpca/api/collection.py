@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.api.sources import ImageLike, find_pictures, is_file, load, naming, path_of
+from imgpca.api.loading import load
+from imgpca.api.sources import ImageLike, find_pictures, is_file, naming, path_of
 from imgpca.errors import (
     ImgpcaError,
     LimitError,
@@ -19,8 +20,8 @@ from imgpca.errors import (
     UnreadableFileError,
     collect_warnings,
     option,
-    warn,
 )
+from imgpca.image.display import opacity
 from imgpca.image.intake import Intake
 from imgpca.image.limits import MAX_SAMPLES, Limits
 from imgpca.image.resizing import resized
@@ -48,15 +49,17 @@ class Preparation:
             Limits(self.max_pixels).check(*(check_count(side, "size") for side in self.size), 1)  # type: ignore[call-arg]
 
     def samples_of(self, image: ImageLike) -> NDArray[Any]:
-        """Shape (H, W) or (H, W, C). Every channel of an array counts; a file's alpha does not."""
+        """Shape (H, W) or (H, W, C). All channels of an array count. A file is laid on black."""
         is_array = not (is_file(image) or isinstance(image, Image.Image))
-        axis = 2 if is_array and np.ndim(image) == 3 else None  # type: ignore[arg-type]
+        shape = np.shape(image) if is_array else ()  # type: ignore[arg-type]
+        axis = 2 if len(shape) == 3 else None
         with naming(image):
             picture = load(image, Intake(Limits(self.max_pixels), axis, gray=self.gray))
             if picture.gaps:
                 raise SampleError("it has missing samples, and PCA needs every value")
-            if picture.alpha is not None and picture.alpha.min() != picture.alpha.max():
-                warn("its transparency is ignored")
+        if picture.alpha is not None and picture.alpha.min() != picture.alpha.max():
+            seen = picture.samples * (opacity(picture.alpha) / np.float32(255))[:, :, None]
+            picture = replace(picture.with_samples(picture.as_samples(seen)), alpha=None)
         if self.size:
             picture = resized(picture, *self.size)
         has_channels = picture.has_channel_axis and (is_array or picture.samples.shape[2] > 1)

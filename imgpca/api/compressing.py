@@ -11,24 +11,18 @@ import numpy as np
 
 from imgpca.api.describe import Info, describe
 from imgpca.api.destinations import Destination, Output
-from imgpca.api.sources import (
-    ImageLike,
-    is_file,
-    naming,
-    path_of,
-    take_in,
-    warn_if_channels_first,
-    warn_of,
-)
+from imgpca.api.loading import load, warn_of
+from imgpca.api.sources import ImageLike, is_file, naming, path_of
+from imgpca.codec.choosing import Candidate
 from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
-from imgpca.codec.target import DEFAULT_EFFORT, PROMISES, Target
-from imgpca.errors import noting_warnings, option, warn
-from imgpca.image.formats import BY_NAME
+from imgpca.codec.target import DEFAULT_EFFORT, Target
+from imgpca.errors import UnsupportedFileError, noting_warnings, option, warn
+from imgpca.image.formats import BY_SUFFIX
 from imgpca.image.intake import Intake
 from imgpca.image.metadata.attrs import attrs_bytes
-from imgpca.image.picture import Loss, Picture
+from imgpca.image.picture import Loss, Lost, Picture
 from imgpca.image.resizing import shrunk, with_reframed_metadata
 from imgpca.metrics import Metrics, measure
 from imgpca.support import wording
@@ -98,23 +92,28 @@ class Settings:
     strip: bool = False
     size: int | None = None
     attrs: bytes = b""
+    is_stamped: bool = False
+    """Whether the file records these settings, so that a later run can tell if it is up to date."""
 
     @classmethod
-    def of(cls, keywords: Mapping[str, Any]) -> "Settings":
-        """From the keywords of `encode`, which several functions and a command share."""
-        if keywords.get("lossless"):
-            others = (name for name in PROMISES if np.any(keywords.get(name)))
-            if other := next(others, None):
-                both = f"{option('lossless', True)} and {option(other)}"
-                raise ValueError(f"give one target at a time, not {both}")
-            keywords = {**keywords, "max_error": 0}
-        target = Target(**{name: keywords[name] for name in vars(Target()) if name in keywords})
-        reading = map(keywords.get, ("channel_axis", "nodata", "gray"))
-        limits = target.limits(keywords.get("max_pixels"))
-        intake = Intake(limits, *reading, is_stored=True, is_exact=target.is_bounded)  # type: ignore[arg-type]
-        size = Excerpt(size=keywords.get("size")).size
-        attrs = b"" if keywords.get("attrs") is None else attrs_bytes(keywords["attrs"])
-        return cls(target, intake, bool(keywords.get("strip")), size, attrs)
+    def of(
+        cls,
+        target: Target,
+        *,
+        channel_axis: int | None = None,
+        nodata: float | None = None,
+        gray: bool = False,
+        size: int | None = None,
+        strip: bool = False,
+        attrs: Mapping[str, Any] | None = None,
+        max_pixels: int | None = None,
+    ) -> "Settings":
+        limits = target.limits(max_pixels)
+        intake = Intake(
+            limits, channel_axis, nodata, gray, is_stored=True, keeps_indices=target.is_bounded
+        )
+        facts = b"" if attrs is None else attrs_bytes(attrs)
+        return cls(target, intake, bool(strip), Excerpt(size=size).size, facts)
 
     @property
     def stamp(self) -> bytes:
@@ -128,30 +127,45 @@ class Settings:
         ]
         return zlib.crc32(json.dumps(plain).encode() + self.attrs).to_bytes(4) + b"C"
 
-    def prepared(self, picture: Picture) -> Picture:
-        picture = picture.with_metadata(options=self.stamp)
+    def encoded(self, source: ImageLike, passed: Mapping[str, Any] | None = None) -> Candidate:
+        with naming(source), noting_warnings():
+            picture = load(source, self.intake, with_origin=True, passed=passed)
+            target = self.target
+            if target.is_default and picture.is_measurements:
+                target = Target(max_error=0, effort=target.effort)
+            _refuse_lost_samples(picture, target)
+            return encode_picture(self._prepared(picture), target)
+
+    def _prepared(self, picture: Picture) -> Picture:
+        if self.is_stamped:
+            picture = picture.with_metadata(options=self.stamp)
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
         if self.attrs:
             picture = picture.with_metadata(attrs=self.attrs)
-        if self.size:
-            picture = shrunk_for_storing(picture, self.size)
-        warn_of(picture.losses)
-        return picture
-
-    def load(self, source: ImageLike) -> Picture:
-        picture = self.prepared(take_in(source, self.intake, with_origin=True))
-        warn_if_channels_first(picture, self.intake)
-        return with_source_format(picture, path_of(source))
+        small = shrunk_for_storing(picture, self.size) if self.size else picture
+        warn_of(small.losses[len(picture.losses) :])
+        return small
 
 
-def with_source_format(picture: Picture, path: Path | None) -> Picture:
-    """A file whose suffix is not its format's is restored under that same name."""
-    origin = picture.metadata.origin
-    form = BY_NAME.get(origin.format) if origin else None
-    if path and form and path.suffix.lower() not in form.suffixes:
-        return picture.with_metadata(format=form.name)
-    return picture
+def _refuse_lost_samples(picture: Picture, target: Target) -> None:
+    for loss in picture.losses:
+        if loss.kind is Lost.PICTURES:
+            raise UnsupportedFileError(
+                f"it cannot be stored whole, because {loss.cause};"
+                " pass the one that you want, or keep the file with `archive`"
+            )
+        if loss.kind is Lost.SAMPLES and target.is_bounded:
+            raise UnsupportedFileError(
+                f"it cannot be stored losslessly or within a bound, because {loss.cause};"
+                f" {option('quality')} accepts that"
+            )
+
+
+def check_name(output: Path | None) -> None:
+    """Other programs go by the suffix, and would take the file for what it is not."""
+    if output and (form := BY_SUFFIX.get(output.suffix.lower())):
+        raise ValueError(f"{output} is the name of a {form.name} file; end it in {SUFFIX}")
 
 
 def shrunk_for_storing(picture: Picture, side: int) -> Picture:
@@ -195,7 +209,8 @@ def encode(
     """Compress an image to the bytes of a `.pca` file.
 
     The first nine options are *targets*. Give at most one, or `quality` with `max_bytes`.
-    With none, `quality` is 75.
+    With none, a picture gets a `quality` of 75, and measurements are exact. Those are stacks, maps,
+    floats, deep data, and grey images of up to 64 values. An animation is refused.
 
     Parameters
     ----------
@@ -263,9 +278,32 @@ def encode(
     >>> len(data) <= 5000
     True
     """
-    settings = Settings.of(locals())
-    with naming(image):
-        return encode_picture(settings.load(image), settings.target).data
+    target = Target.of(
+        k=k,
+        variance=variance,
+        quality=quality,
+        psnr=psnr,
+        ssim=ssim,
+        max_bytes=max_bytes,
+        max_error=max_error,
+        relative_error=relative_error,
+        lossless=lossless,
+        effort=effort,
+        tune=tune,
+        grain=grain,
+        patch=patch,
+    )
+    settings = Settings.of(
+        target,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        gray=gray,
+        size=size,
+        strip=strip,
+        attrs=attrs,
+        max_pixels=max_pixels,
+    )
+    return settings.encoded(image).data
 
 
 def compress(
@@ -322,28 +360,52 @@ def compress(
     >>> report.method, report.metrics.psnr >= 35
     ('blocks', True)
     """
-    settings = Settings.of(locals())
+    target = Target.of(
+        k=k,
+        variance=variance,
+        quality=quality,
+        psnr=psnr,
+        ssim=ssim,
+        max_bytes=max_bytes,
+        max_error=max_error,
+        relative_error=relative_error,
+        lossless=lossless,
+        effort=effort,
+        tune=tune,
+        grain=grain,
+        patch=patch,
+    )
+    settings = Settings.of(
+        target,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        gray=gray,
+        size=size,
+        strip=strip,
+        attrs=attrs,
+        max_pixels=max_pixels,
+    )
     replaces = output is not None if force is None else force
     if output is None and path_of(image) is None:
         raise ValueError("name an output for an image in memory, or call encode() for its bytes")
+    check_name(path_of(output))
     default = f"{path_of(image)}{SUFFIX}"
     destination = Destination(default if output is None else output, image, replaces)
     with noting_warnings() as messages:
-        data, report, _ = encode_and_measure(image, settings)
+        data, report = encode_and_measure(image, settings)
         destination.write(data, strips=strip)
         if is_file(image):
             warn_if_larger(image, report)
     return replace(report, output=destination.path, warnings=tuple(map(str, messages)))
 
 
-def encode_and_measure(source: ImageLike, settings: Settings) -> tuple[bytes, Report, Picture]:
-    with naming(source):
-        picture = settings.load(source)
-        file = encode_picture(picture, settings.target)
+def encode_and_measure(source: ImageLike, settings: Settings) -> tuple[bytes, Report]:
+    file = settings.encoded(source)
+    picture = file.original
     origin = picture.metadata.origin
     raw_bytes = picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
     input_bytes = origin.size if origin else raw_bytes
-    return file.data, report_on(picture, file.decoded, describe(file.data), input_bytes), picture
+    return file.data, report_on(picture, file.decoded, describe(file.data), input_bytes)
 
 
 def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int) -> Report:
@@ -365,7 +427,7 @@ def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int)
         variance_kept=facts.variance_kept,
         tune=facts.tune,
         has_grain=facts.has_grain,
-        _has_all_samples=not any(loss.is_of_samples for loss in picture.losses),
+        _has_all_samples=not any(loss.kind is Lost.SAMPLES for loss in picture.losses),
     )
 
 

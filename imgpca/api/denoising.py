@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.api.sources import ImageLike, load, naming
+from imgpca.api.loading import load
+from imgpca.api.sources import ImageLike, naming
 from imgpca.bands import Cube
 from imgpca.denoising.clipping import without_bias
 from imgpca.denoising.cubes import denoise_cube

@@ -12,7 +12,7 @@ from imgpca.api.collection import Collection, Images, Preparation, read_collecti
 from imgpca.api.sources import ImageLike, PathLike, naming, path_of
 from imgpca.codec.container.header import SAMPLE_TYPES
 from imgpca.errors import LimitError, SampleError, option, warn
-from imgpca.image.picture import from_array
+from imgpca.image.picture import from_bands
 from imgpca.linalg.basis_file import Basis, damaged, read_basis, write_basis
 from imgpca.linalg.moments import MAX_COLUMNS
 from imgpca.linalg.products import strips
@@ -143,7 +143,7 @@ def scores_of(basis: ImageBasis, images: NDArray[Any]) -> Matrix:
 
 def rebuilt(basis: ImageBasis, scores: Matrix, like: NDArray[Any]) -> NDArray[Any]:
     """Shape (N, H, W) or (N, H, W, C), in the sample type of the image that they are `like`."""
-    return from_array(like, has_alpha=False).as_samples(basis.inverse_transform(scores))
+    return from_bands(like).as_samples(basis.inverse_transform(scores))
 
 
 def decompose_images(

@@ -1,5 +1,6 @@
 """Decompressing one `.pca` file, to an array or to an ordinary image file."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,19 +10,22 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.destinations import Destination, Output
-from imgpca.api.sources import FileLike, is_file, naming, open_source, path_of, read_pca, warn_of
+from imgpca.api.loading import warn_of
+from imgpca.api.sources import FileLike, is_file, naming, open_source, origin_of, path_of, read_pca
+from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.metadata import read_origin
+from imgpca.codec.container.metadata import read_metadata, read_origin
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.excerpts import Box, Decoded, Excerpt, decode_excerpt
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.salvage import surviving_sections
-from imgpca.errors import UnreadableFileError, option, warn
+from imgpca.errors import OutputExistsError, UnreadableFileError, collect_warnings, option, warn
 from imgpca.image.formats import BY_NAME, BY_SUFFIX, HEAD_SIZE, format_of
 from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
+from imgpca.image.metadata.carried import NO_METADATA
 from imgpca.image.resizing import with_reframed_metadata
-from imgpca.image.writing import check_suffix, encode_image
+from imgpca.image.writing import check_suffix, encode_image, suffix_for
 from imgpca.support.checks import check_number
 
 ORIGINAL = "original"
@@ -193,7 +197,7 @@ def decompress(
     file : path, bytes or binary file object
     output : path or binary file object, optional
         Its suffix picks the format. By default it is a PNG beside the input, or a TIFF if PNG
-        cannot hold the samples.
+        cannot hold all of it, such as a map's place.
     format : str, optional
         "png", "jpeg", "webp", "avif", "tiff", "npy", or "original" for the one that it came from.
         A file object needs this.
@@ -206,8 +210,8 @@ def decompress(
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
     force : bool, optional
-        Whether an output that exists is replaced. By default, only one that you have named is.
-        The input is never replaced.
+        Whether an output that exists is replaced. By default, only one that you have named is,
+        unless it is the original that the file was made from. The input is never replaced.
 
     Returns
     -------
@@ -232,6 +236,8 @@ def decompress(
         data = restoring.read(file)
         if named:
             suffix = restoring.checked_suffix(named)
+            if not force:
+                _refuse_its_own_source(data, named)
         else:
             default, suffix = restoring.path_and_suffix(source or Path("image"), data)
         destination = Destination(default if output is None else output, file, replaces)
@@ -241,5 +247,21 @@ def decompress(
 
 def natural_suffix(sections: Sections) -> str:
     header = read_header(sections[Tag.HEADER])
-    is_picture = (header.is_rgb or header.shape[2] == 1) and Tag.AXES not in sections
-    return ".png" if is_picture and header.dtype.name in ("uint8", "uint16", "bool") else ".tif"
+    is_plain = header.is_rgb or header.shape[2] == 1
+    is_plain &= header.dtype.name in ("uint8", "uint16", "bool")
+    metadata, axes = NO_METADATA, None
+    with suppress(UnreadableFileError), collect_warnings():  # Decoding will report it.
+        axes = read_axes(sections, header)
+        metadata = read_metadata(sections, header)
+    return suffix_for(metadata, axes, is_plain=is_plain, has_gaps=Tag.GAPS in sections)
+
+
+def _refuse_its_own_source(data: bytes, output: Path) -> None:
+    """The original is better than anything that its `.pca` file gives."""
+    origin = None
+    with suppress(UnreadableFileError):
+        origin = read_origin(unpack(data))
+    if origin and os.path.isfile(output) and origin.is_same_file(origin_of(output)):
+        raise OutputExistsError(
+            f"is the very file that this was made from; {option('force', True)} replaces it", output
+        )

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.api.compressing import Report, report_on, with_source_format
+from imgpca.api.compressing import Report, report_on
 from imgpca.api.describe import describe
-from imgpca.api.sources import head_of, is_image, open_source, take_in
+from imgpca.api.loading import load
+from imgpca.api.sources import head_of, is_image, open_source
 from imgpca.archiving.trial import restoring_fault
 from imgpca.codec.choosing import is_drawing
 from imgpca.codec.encoder import encode_picture
@@ -79,7 +80,7 @@ class Policy:
 
     def _compressed(self, path: Path) -> Kept:
         intake = Intake(Limits(self.max_pixels), is_stored=True)
-        picture = with_source_format(take_in(path, intake, with_origin=True), path)
+        picture = load(path, intake, with_origin=True)
         if picture.losses:
             causes = "; ".join(loss.cause for loss in picture.losses)
             return Kept(reason=f"it would lose something: {causes}")

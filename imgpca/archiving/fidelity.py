@@ -9,17 +9,18 @@ from numpy.typing import NDArray
 
 from imgpca.api.compressing import Report, report_on, shrunk_for_storing
 from imgpca.api.describe import describe
-from imgpca.api.sources import head_of, origin_of, read_pca, take_in
+from imgpca.api.loading import load
+from imgpca.api.sources import head_of, origin_of, read_pca
 from imgpca.archiving.restoring import is_restored_as
 from imgpca.codec.decoder import decode_in_full
 from imgpca.codec.encoder import erased_colours
-from imgpca.errors import ImgpcaError
+from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.formats import BY_NAME, format_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.picture import Loss, Picture, from_array, with_missing
+from imgpca.image.picture import Loss, Picture, from_bands, with_missing
 
 
 class NotMadeFromError(ImgpcaError):
@@ -42,7 +43,8 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
     if recorded and not (is_its_source or is_restored):
         raise NotMadeFromError(f"{compressed} was made from another file, or before this changed")
 
-    picture = take_in(original, Intake(limits, is_stored=True))
+    with collect_warnings():  # They are the losses.
+        picture = load(original, Intake(limits, is_stored=True))
     size = original.stat().st_size
     if is_restored:  # Restoring gives these very bytes again, so nothing is lacking.
         report = report_on(arranged_like(picture, decoded), decoded, facts, size)
@@ -66,6 +68,8 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
     if picture.samples.shape[2] > decoded.samples.shape[2] == 1:
         lacking.append("its colours or bands, since it was made grey")
         picture = picture.to_gray()
+    if picture.gaps and picture.gaps.is_masked and not (decoded.gaps and decoded.gaps.is_masked):
+        lacking.append("its mask")
     if picture.palette and not decoded.palette:
         lacking.append("its palette")
     losses += tuple(Loss(f"not kept: {names}") for names in lacking if names)
@@ -103,7 +107,7 @@ def arranged_like(picture: Picture, decoded: Picture) -> Picture:
     file_shape = axes.shape if axes else (*shape[:2], shape[2] + (decoded.alpha is not None))
     if not is_alike and (array := _file_array(picture)).shape == file_shape:
         bands = axes.to_bands(array) if axes else array
-        rearranged = from_array(bands, picture.metadata, has_alpha=decoded.alpha is not None)
+        rearranged = from_bands(bands, picture.metadata, has_alpha=decoded.alpha is not None)
         picture = with_missing(replace(rearranged, axes=decoded.axes and axes), picture.nodata)
         if (own := picture.metadata.tiff) and (layout := decoded.metadata.tiff):
             picture = picture.with_metadata(tiff=replace(own, axes=layout.axes))

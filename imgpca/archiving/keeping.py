@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from imgpca.api.sources import is_image, origin_of, read_pca, take_in
+from imgpca.api.loading import load
+from imgpca.api.sources import is_image, origin_of, read_pca
 from imgpca.archiving import mirroring
 from imgpca.archiving.deciding import BY_THESE_RULES, Kept, Policy
 from imgpca.archiving.earlier_versions import EarlierVersions
@@ -27,6 +28,7 @@ from imgpca.errors import (
 )
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.picture import Lost
 from imgpca.image.sidecars import has_map_sidecar, has_signature_sidecar
 from imgpca.support.output import remove, write_file
 from imgpca.support.walking import Entry, Sort, sort_of
@@ -193,9 +195,9 @@ def _sections_of(path: Path) -> Sections | None:
 def _damage_in(path: Path, limits: Limits) -> str | None:
     try:
         with collect_warnings():
-            picture = take_in(path, Intake(limits, is_stored=True))
+            picture = load(path, Intake(limits, is_stored=True))
     except ImgpcaError as error:
         is_damaged = isinstance(error, UnreadableFileError)
         is_damaged &= not isinstance(error, UnsupportedFileError)
         return f"it does not read ({error.cause})" if is_damaged else None
-    return next((loss.cause for loss in picture.losses if loss.is_damage), None)
+    return next((loss.cause for loss in picture.losses if loss.kind is Lost.TO_DAMAGE), None)

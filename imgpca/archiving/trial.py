@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.api.compressing import SUFFIX
-from imgpca.api.sources import open_source, take_in
+from imgpca.api.loading import load
+from imgpca.api.sources import open_source
 from imgpca.archiving.restoring import restoring_with
 from imgpca.codec.choosing import Candidate
 from imgpca.codec.container.tiling import whole_area
@@ -57,7 +58,7 @@ def restoring_fault(
         return "its name"
     size = file.decoded.samples.shape[:2]
     restored = restoring.saved(Decoded(file.decoded, whole_area(*size), size, False), suffix)
-    back = take_in(restored, Intake(Limits(max_pixels), is_stored=True))
+    back = load(restored, Intake(Limits(max_pixels), is_stored=True))
     if fault := _own_fault(picture, back, is_exact=not metrics.max_error):
         return fault
     assert picture.metadata.origin is not None

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from imgpca.api.compressing import SUFFIX
-from imgpca.api.sources import PathLike, is_copy, is_pca, naming, read_pca, warn_of
+from imgpca.api.loading import warn_of
+from imgpca.api.sources import PathLike, is_copy, is_pca, naming, read_pca
 from imgpca.archiving import mirroring
 from imgpca.archiving.fidelity import examine
 from imgpca.archiving.mirroring import NO_DEVICES, Visit
@@ -146,6 +147,8 @@ class _Proof:
         for entry in entries:
             if entry.sort is Sort.FOLDER:
                 yield entry
+            elif is_there and mirroring.leads_to(entry, kept := mirror.path / entry.path.name):
+                yield partial(FileResult, entry.path, kept, "copied")
             else:
                 yield FileWork(entry.path, partial(self.check, entry, sources.get(entry.path.name)))
         # A folder counts by itself only if its contents do not stand for it.

@@ -22,7 +22,7 @@ from imgpca.batch.tasks import Conversion, FileTask
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import unpack
-from imgpca.codec.target import DEFAULT_EFFORT
+from imgpca.codec.target import DEFAULT_EFFORT, Target
 from imgpca.errors import (
     ImgpcaError,
     OutputError,
@@ -99,7 +99,30 @@ def compress_many(
     ...     print(result.status, result.output.name)
     ok camera.png.pca
     """
-    settings = Settings.of(locals())
+    target = Target.of(
+        k=k,
+        variance=variance,
+        quality=quality,
+        psnr=psnr,
+        ssim=ssim,
+        max_bytes=max_bytes,
+        max_error=max_error,
+        relative_error=relative_error,
+        lossless=lossless,
+        effort=effort,
+        tune=tune,
+        grain=grain,
+        patch=patch,
+    )
+    settings = Settings.of(
+        target,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        gray=gray,
+        size=size,
+        strip=strip,
+        max_pixels=max_pixels,
+    )
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     plan = Plan(operation, inputs, folder, recursive=recursive)
     return run_in_order(plan, executor=executor)
@@ -152,14 +175,8 @@ class Compression(Conversion):
     def convert(self, task: FileTask, output: Path) -> FileResult:
         source = task.path
         with collect_warnings() as messages:
-            data, report, picture = compressing.encode_and_measure(task.source, self.settings)
-            if (
-                picture.is_measurements
-                and report.metrics.max_error
-                and self.settings.target.is_default
-            ):
-                keeps = f"{option('lossless', True)} or {option('max_error')}"
-                warn(f"these measurements are made lossy, with no bound; {keeps} sets one", source)
+            settings = replace(self.settings, is_stamped=not task.send)
+            data, report = compressing.encode_and_measure(task.source, settings)
             compressing.warn_if_larger(task.source, report)
         if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
             cause = f"not written, as it would be larger: {compressing.sizes_of(report)}"

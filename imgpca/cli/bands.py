@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from imgpca.api.analysis import load_cube
+from imgpca.api.loading import load
 from imgpca.api.sources import name_of, naming
 from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands, scores_in
 from imgpca.cli import options
@@ -77,7 +77,7 @@ def bands(
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_folder(folder, _FILES, [Path(image)], force)
         with printer.stage("Fitting"):
-            cube = cube_of(load_cube(source, intake), exclude or ())
+            cube = cube_of(load(source, replace(intake, is_cube=True)), exclude or ())
             pca = fit_bands(cube, None, standardize, mnf).pca
         if variance is not None:
             k = pca.k_for_variance(variance)

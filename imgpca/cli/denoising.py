@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from imgpca.api.denoising import Sigma, check_denoising, denoised
-from imgpca.api.sources import load, naming
+from imgpca.api.loading import load
+from imgpca.api.sources import naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
-from imgpca.image.writing import check_suffix, encode_image
+from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
 from imgpca.pca import Matrix
 
 _MOST_LISTED = 8
@@ -72,7 +73,7 @@ def denoise(
 def _suffix_for(picture: Picture, source: Path) -> str:
     if source.suffix.lower() == ".npy":
         return ".npy"
-    return ".png" if picture.is_plain and not (picture.metadata.tiff or picture.axes) else ".tif"
+    return ".tif" if picture.metadata.tiff else fitting_suffix(picture)
 
 
 def _in_words(levels: Matrix) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 
 from imgpca.api.collection import Collection, Preparation, find_images, read_collection
 from imgpca.api.holding_out import Result, Trial, run_trial
-from imgpca.api.sources import load, naming
+from imgpca.api.loading import load
+from imgpca.api.sources import naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from imgpca.api.sources import load, naming
+from imgpca.api.loading import load
+from imgpca.api.sources import naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer

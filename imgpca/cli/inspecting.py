@@ -6,9 +6,10 @@ from pathlib import Path
 
 import click
 
-from imgpca.api.analysis import compare_pictures
+from imgpca.api.comparing import compare_pictures
 from imgpca.api.describe import Info, describe
-from imgpca.api.sources import find_pictures, is_pca, load, naming, read_pca
+from imgpca.api.loading import load
+from imgpca.api.sources import find_pictures, is_pca, naming, read_pca
 from imgpca.batch.pairing import pair_files
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from imgpca.api.sources import load, name_of, naming
+from imgpca.api.loading import load
+from imgpca.api.sources import name_of, naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
@@ -13,7 +14,7 @@ from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
-from imgpca.image.writing import check_suffix, encode_image
+from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, last_saving_k, rebuild_picture, storage_of
 from imgpca.support import wording
@@ -69,7 +70,7 @@ def reconstruct(
         rebuilt = rebuild_picture(decomposition, k)
         kept = decomposition.variance_kept(k)
         used = decomposition.k_used(k)
-        suffix = ".png" if rebuilt.is_plain else ".tif"
+        suffix = fitting_suffix(rebuilt)
         if not output:
             output = f"{Path(image).stem}-k{used}{suffix}"
             options.check_destination(output, image, force=force)

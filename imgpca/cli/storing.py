@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from imgpca.api.compressing import Report, Settings, closeness
+from imgpca.api.compressing import Report, Settings, check_name, closeness
 from imgpca.api.restoring import FORMAT_NAMES, Restoring
 from imgpca.batch.compression import Compression
 from imgpca.batch.decompression import Decompression
@@ -14,7 +14,7 @@ from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.excerpts import Box, Excerpt
 from imgpca.codec.methods import method_of
-from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TUNINGS
+from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TARGET_KEYWORDS, TUNINGS, Target
 from imgpca.support import wording
 
 
@@ -25,7 +25,11 @@ from imgpca.support import wording
 @options.variance
 @options.patch
 @click.option(
-    "-q", "--quality", type=float, metavar="N", help=f"1 to 100.  [default: {DEFAULT_QUALITY}]"
+    "-q",
+    "--quality",
+    type=float,
+    metavar="N",
+    help=f"1 to 100.  [default: {DEFAULT_QUALITY}; exact for measurements]",
 )
 @click.option("--psnr", type=float, metavar="DB", help="Reach this PSNR.")
 @click.option("--ssim", type=float, metavar="F", help="Reach this SSIM, like 0.95.")
@@ -88,9 +92,11 @@ def compress(
       imgpca compress photos/ -r -o small/ --psnr 40
       imgpca compress cube.tif --max-error 8
     """
-    settings = options.checked(Settings.of, keywords)
+    target = options.checked(Target.of, **{name: keywords.pop(name) for name in TARGET_KEYWORDS})
+    settings = options.checked(Settings.of, target, **keywords)
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     planned = running.plan(operation, inputs, output, recursive=recursive)
+    options.checked(check_name, Path(planned.output) if planned.output else None)
     is_one = planned.is_one_file
     before = after = 0
     for result in running.run(printer, operation, planned, jobs, "Compressing"):
@@ -158,7 +164,7 @@ def decompress(
     max_pixels: int | None,
     printer: Printer,
 ) -> None:
-    """Restore .pca files as PNG, or as TIFF where PNG cannot hold the samples.
+    """Write .pca files as PNG, or as TIFF where PNG cannot hold all that they do.
 
     \b
     Examples:

@@ -28,6 +28,7 @@ from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 
 _NEARLY_EXACT_BITS = 1.5  # For each sample.
+_THINNEST = 8
 _FEWEST_SAMPLES = 1 << 15
 
 
@@ -118,7 +119,8 @@ def _may_lose_to_exact(best: Candidate | None, target: Target) -> bool:
     if best is None:
         return not target.max_bytes
     is_open_ended = target.promise in Promise.CLOSENESS | Promise.SIZE or (target.quality or 0) > 90
-    if best.method.is_exact or not is_open_ended:
+    is_thin = min(best.original.samples.shape[:2]) < _THINNEST  # Its blocks are mostly padding.
+    if best.method.is_exact or not (is_open_ended or (is_thin and not target.is_top_k)):
         return False
     own = (body for tag, body in unpack(best.data).items() if tag in best.method.layout.versions)
     size = target.max_bytes or sum(map(len, own))

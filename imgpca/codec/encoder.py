@@ -20,7 +20,7 @@ from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.target import Target
 from imgpca.errors import DamagedFileError, ImgpcaError, SampleError, TargetError, option, warn
 from imgpca.image.metadata.carried import NO_METADATA
-from imgpca.image.picture import Loss, LossySource, Picture
+from imgpca.image.picture import Loss, LossySource, Lost, Picture
 from imgpca.image.resizing import shrunk
 from imgpca.reconstruction import Decomposition
 
@@ -36,7 +36,7 @@ _REST_SHARE = 0.25  # Of a budget: the most that a gain map or a video may take 
 _SHARE_OF_A_LOSSY_SOURCE = 0.9
 _LEAST_SHARE_OF_ITS_PIXELS = 0.6
 _UNSEEN_SHRINKING = 0.8  # About 5 points of SSIMULACRA 2.
-_NO_HASH = "the budget has no room for the source's hash, so `verify` can compare only pixels"
+_NO_HASH = "the budget has no room for the source's hash, so `verify` will fail the file"
 
 
 def encode_picture(picture: Picture, target: Target, *, with_preview: bool = True) -> Candidate:
@@ -81,9 +81,7 @@ def _fit_for(picture: Picture, target: Target) -> Picture:
 
 def erased_colours() -> Loss:
     keeps = option("tune", "psnr")
-    return Loss(
-        f"not kept: the colours under its clear pixels; {keeps} keeps them", is_of_samples=True
-    )
+    return Loss(f"not kept: the colours under its clear pixels; {keeps} keeps them", Lost.SAMPLES)
 
 
 def cap_at_source_size(source: LossySource, size: int) -> tuple[int | None, tuple[str, ...]]:

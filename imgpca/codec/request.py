@@ -68,7 +68,7 @@ class EncodeRequest:
         target = self.target
         if not target.may_tune or picture.is_bands or picture.samples.dtype == bool:
             return "psnr"
-        if picture.alpha is not None and picture.metadata.is_georeferenced:  # It may be a band.
+        if picture.alpha is not None and picture.metadata.is_georeferenced:  # All of a map counts.
             return target.tune or "psnr"
         is_photo = picture.samples.dtype == np.uint8 or (picture.is_rgb and picture.is_plain)
         return target.tune or ("eye" if is_photo or target.grain else "psnr")

@@ -89,6 +89,17 @@ class Target:
                 f" use it with {option('quality')} or {option('max_bytes')}"
             )
 
+    @classmethod
+    def of(cls, *, lossless: bool = False, **fields: Any) -> "Target":
+        """Users may say `lossless` for a `max_error` of 0."""
+        if not lossless:
+            return cls(**fields)
+        if other := next((name for name in PROMISES if np.any(fields.get(name))), None):
+            both = f"{option('lossless', True)} and {option(other)}"
+            raise ValueError(f"give one target at a time, not {both}")
+        fields["max_error"] = 0
+        return cls(**fields)
+
     def limits(self, max_pixels: int | None) -> Limits:
         return pca_limits(max_pixels, self.patch) if self.is_top_k else Limits(max_pixels)
 
@@ -120,3 +131,6 @@ class Target:
     @property
     def quality_or_default(self) -> float:
         return self.quality or DEFAULT_QUALITY
+
+
+TARGET_KEYWORDS = (*vars(Target()), "lossless")

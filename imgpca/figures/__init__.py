@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from imgpca.api.sources import ImageLike, load, name_of, naming
+from imgpca.api.loading import load
+from imgpca.api.sources import ImageLike, name_of, naming
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits

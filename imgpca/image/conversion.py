@@ -10,7 +10,7 @@ from PIL import Image
 
 from imgpca.errors import OutputError, warn
 from imgpca.image.display import cover_of, flatten, view_of
-from imgpca.image.intake import Intake
+from imgpca.image.ledger import Ledger
 from imgpca.image.picture import Picture
 
 
@@ -37,22 +37,24 @@ def at_source_depth(array: NDArray[Any], white: int) -> tuple[NDArray[Any], int]
     return array, largest
 
 
-def unpremultiply(bands: NDArray[Any], intake: Intake) -> NDArray[Any]:
+def unpremultiply(bands: NDArray[Any], ledger: Ledger) -> NDArray[Any]:
     is_float = bands.dtype.kind == "f"
     white = 1 if is_float else np.iinfo(bands.dtype).max
     alpha = bands[:, :, -1:]
     if not is_float and (bands[:, :, :-1] > alpha).any():
-        intake.loses_pixels("its premultiplied colours that are brighter than their alpha are cut")
+        ledger.changes_samples(
+            "its premultiplied colours that are brighter than their alpha are cut"
+        )
     colour = bands[:, :, :-1] * (white / np.where(alpha > 0, alpha, white))
     colour = colour if is_float else np.rint(colour).clip(0, white)
     return np.dstack([colour.astype(bands.dtype), alpha])
 
 
-def to_srgb(image: Image.Image, profile: bytes, intake: Intake) -> NDArray[np.uint8]:
+def to_srgb(image: Image.Image, profile: bytes, ledger: Ledger) -> NDArray[np.uint8]:
     """From CMYK or Lab. `convert` alone would ignore a CMYK profile."""
     from PIL import ImageCms
 
-    intake.loses_pixels(f"its {image.mode} colours are converted to sRGB")
+    ledger.changes_samples(f"its {image.mode} colours are converted to sRGB")
     if profile and image.mode == "CMYK":
         srgb = ImageCms.createProfile("sRGB")
         try:
@@ -60,7 +62,7 @@ def to_srgb(image: Image.Image, profile: bytes, intake: Intake) -> NDArray[np.ui
                 ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
             )
         except ImageCms.PyCMSError:
-            intake.loses("its ICC profile does not suit CMYK, and is ignored")
+            ledger.loses("its ICC profile does not suit CMYK, and is ignored")
     return np.asarray(image.convert("RGB"))
 
 
@@ -75,7 +77,7 @@ def to_8_bits(picture: Picture, name: str) -> Picture:
         scale = f" ({view.note})" if view.note else ""
         warn(f"depth is lost: {picture.samples.dtype} samples are cut to 8 bits in {name}{scale}")
     return replace(
-        picture.with_samples(view.show(picture.samples)), alpha=cover_of(picture), gaps=None
+        picture.with_samples(view.scaled(picture.samples)), alpha=cover_of(picture), gaps=None
     )
 
 

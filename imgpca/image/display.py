@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.image.arrays.ranges import robust_range
+from imgpca.image.metadata import profiles
 from imgpca.image.picture import Picture
 
 _CHECKER = 8
@@ -21,9 +22,16 @@ class View:
     white: float
     note: str
     """Says what is shown, unless that is simply the picture."""
+    profile: bytes = b""
+    """The picture's own. Figures and pages carry none, so its colours are converted to sRGB."""
 
     def show(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
         """(height, width, channels) to 8-bit grey or RGB, with a channel axis."""
+        scaled = self.scaled(samples)
+        return profiles.in_srgb(scaled, self.profile) if self.profile else scaled
+
+    def scaled(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
+        """As `show`, but still in the picture's own colour space."""
         chosen = samples if len(self.channels) == samples.shape[2] else samples[:, :, self.channels]
         if chosen.dtype == np.uint8 and (self.black, self.white) == (0, 255):
             return chosen
@@ -44,6 +52,8 @@ def _channels_shown(picture: Picture) -> tuple[int, ...]:
 def view_of(picture: Picture) -> View:
     count = picture.samples.shape[2]
     notes = []
+    profile = b"" if picture.is_bands else picture.metadata.profile
+    profile = b"" if profiles.means_srgb(profile) else profile
     channels = _channels_shown(picture)
     if count == 2:
         notes.append("band 1 of 2")
@@ -54,9 +64,8 @@ def view_of(picture: Picture) -> View:
     if picture.gaps is not None:
         notes.append("missing samples as a chequerboard")
     if picture.samples.dtype in (np.uint8, bool):
-        return View(
-            channels, 0.0, 255.0 if picture.samples.dtype == np.uint8 else 1.0, "; ".join(notes)
-        )
+        white = 255.0 if picture.samples.dtype == np.uint8 else 1.0
+        return View(channels, 0.0, white, "; ".join(notes), profile)
     visible = picture.visible
     if visible is not None and picture.gaps:
         visible = visible[:, :, channels]
@@ -69,7 +78,7 @@ def view_of(picture: Picture) -> View:
     else:
         black, white = (low, high) if high > low else (low - abs(low) - 1, low + abs(low) + 1)
     notes.append(f"{black:.5g} to {white:.5g} as black to white")
-    return View(channels, black, white, "; ".join(notes))
+    return View(channels, black, white, "; ".join(notes), profile if white == usual else b"")
 
 
 def opacity(alpha: NDArray[Any]) -> NDArray[np.uint8]:

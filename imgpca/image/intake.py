@@ -1,17 +1,15 @@
-"""The rule for readers: what a file holds is carried, named in a warning, or refused."""
+"""What a reader is told, and what it returns."""
 
-from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.errors import UnsupportedFileError
 from imgpca.image.ledger import Ledger
 from imgpca.image.limits import Limits
-from imgpca.image.metadata import exif, places
 from imgpca.image.metadata.carried import Metadata
-from imgpca.image.picture import Loss, Palette, Picture, from_array
-from imgpca.image.turning import upright
+from imgpca.image.picture import Palette, Picture, from_array, from_bands
 
 
 class MalformedError(ValueError):
@@ -20,7 +18,7 @@ class MalformedError(ValueError):
 
 @dataclass(frozen=True)
 class Intake:
-    """Why a file is read. Its reader enters in the `ledger` each byte that it takes in."""
+    """How an image is to be read, and what for."""
 
     limits: Limits
     channel_axis: int | None = None
@@ -29,74 +27,32 @@ class Intake:
     _: KW_ONLY
     is_stored: bool = False
     """The picture will stand in for its file, so metadata matters too."""
-    is_exact: bool = False
-    """Something is promised of every sample."""
-    fills_gaps: bool = True
-    """Otherwise a large array's missing samples stay in place, and a file's mask is read."""
-    losses: list[Loss] = field(default_factory=list, init=False)
-    ledger: Ledger = field(default_factory=Ledger, init=False)
-    """Each copy of an intake starts both anew."""
+    keeps_indices: bool = False
+    """A palette's indices will be stored exactly."""
+    is_cube: bool = False
+    """Every channel of an array is a band. Gaps are not filled, since that would copy the cube."""
 
-    def loses(self, how: str) -> None:
-        self.losses.append(Loss(how))
-
-    def drops(self, what: str) -> None:
-        """For what the ledger cannot show, since it is a meaning and not a range of bytes."""
-        if self.is_stored:
-            self.loses(f"not kept: its {what}")
-
-    def loses_pixels(self, how: str) -> None:
-        if self.is_exact:
-            raise UnsupportedFileError(
-                f"it cannot be stored losslessly or within a bound, because {how}"
-            )
-        self.losses.append(Loss(how, is_of_samples=True))
-
-    def reads_one_of(self, count: int, things: str = "frames") -> None:
-        if count > 1:
-            self.loses_pixels(f"only the first of its {count} {things} is read")
+    def picture_of(self, array: NDArray[Any]) -> Picture:
+        if np.ma.is_masked(array) and not self.is_cube:  # One value under a mask costs least.
+            array = np.ma.MaskedArray(np.ma.filled(array), np.ma.getmask(array))
+        has_alpha = False if self.is_cube else None
+        return from_array(
+            array, has_alpha=has_alpha, channel_axis=self.channel_axis, fills_gaps=False
+        )
 
 
-def settle(
-    metadata: Metadata, intake: Intake, size: tuple[int, ...], orientation: int | None = None
-) -> tuple[int, Metadata]:
-    """The orientation, unless the format has its own, and the metadata of the upright picture."""
-    stated = None
-    tags = metadata.exif.removeprefix(exif.PREFIX)
-    dpi = metadata.dpi
-    try:
-        if tags:
-            stated, tags = exif.take_orientation(tags)
-            dpi = dpi or exif.dpi_in(tags)
-    except ValueError:
-        intake.loses("its EXIF is damaged, and is ignored")
-        tags = b""
-    in_xmp, xmp = exif.take_xmp_orientation(metadata.xmp)
-    orientation = orientation or stated or in_xmp or 1
-    if dpi and not all(1e-6 < value < 4e9 for value in dpi):
-        dpi = None
-    metadata = replace(metadata, exif=tags, xmp=xmp, dpi=dpi)
-    if orientation != 1:
-        metadata = replace(places.turned(metadata, orientation, size), orientation=orientation)
-        if unmoved := places.immovable_in(metadata):
-            intake.drops(f"{unmoved}, in that the picture is turned upright and they are not")
-    return orientation, metadata
+class Read(NamedTuple):
+    """A picture as its file stores it, and what of that file it lacks."""
+
+    picture: Picture
+    ledger: Ledger
+    orientation: int | None = None
+    """Where the format has its own, which overrules EXIF and XMP."""
 
 
-def upright_picture(
-    pixels: NDArray[Any] | Palette,
-    metadata: Metadata,
-    intake: Intake,
-    orientation: int | None = None,
-) -> Picture:
+def plain_picture(pixels: NDArray[Any] | Palette, metadata: Metadata) -> Picture:
     """For grey or RGB pixels, perhaps with alpha."""
-    size = (pixels.indices if isinstance(pixels, Palette) else pixels).shape
-    orientation, metadata = settle(metadata, intake, size, orientation)
-    palette = None
-    if isinstance(pixels, Palette):
-        palette = pixels._replace(indices=upright(pixels.indices, orientation))
-        array = palette.expand()
-    else:
-        array = upright(pixels, orientation)
+    array = pixels.expand() if isinstance(pixels, Palette) else pixels
     has_alpha = array.ndim == 3 and array.shape[2] in (2, 4)
-    return replace(from_array(array, metadata, has_alpha=has_alpha), palette=palette)
+    picture = from_bands(array, metadata, has_alpha=has_alpha, fills_gaps=False)
+    return replace(picture, palette=pixels) if isinstance(pixels, Palette) else picture

@@ -1,12 +1,13 @@
-"""Accounts for every byte of a file. What its reader did not take in is a loss, whatever it is."""
+"""A reader's account of a file. What it did not take in is a loss, whatever that is."""
 
 import io
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import IO
 
-from imgpca.image.picture import Loss
+from imgpca.image.picture import Loss, Lost
 
+_MOST_NAMED = 8
 _BLOCK = 1 << 20
 _PADDING = b"\0\xff \t\r\n"
 
@@ -15,6 +16,24 @@ class Ledger:
     def __init__(self) -> None:
         self._taken: list[tuple[int, int]] = []
         self._named: list[tuple[int, int, str]] = []
+        self.noted: list[Loss] = []
+        """What no range of bytes can show."""
+
+    def loses(self, how: str, kind: Lost = Lost.MEANING) -> None:
+        self.noted.append(Loss(how, kind))
+
+    def drops(self, what: str) -> None:
+        self.loses(f"not kept: its {what}", Lost.METADATA)
+
+    def changes_samples(self, how: str) -> None:
+        self.loses(how, Lost.SAMPLES)
+
+    def skips_pictures(self, how: str) -> None:
+        self.loses(how, Lost.PICTURES)
+
+    def reads_one_of(self, count: int, things: str = "frames") -> None:
+        if count > 1:
+            self.skips_pictures(f"only the first of its {count} {things} is read")
 
     def take(self, start: int, end: int) -> None:
         """As pixels, as metadata that is carried, or as what can be made again."""
@@ -35,11 +54,12 @@ class Ledger:
                 yield position, min(start, size)
             position = max(position, end)
 
-    def losses(self, file: IO[bytes]) -> Iterator[Loss]:
+    def left_over(self, file: IO[bytes]) -> Iterator[Loss]:
         size = file.seek(0, io.SEEK_END)
-        left = defaultdict(list)
+        left: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for start, end, name in self._named:
-            left[f"its {name}"].append((start, min(end, size)))
+            has_room = len(left) < _MOST_NAMED or f"its {name}" in left
+            left[f"its {name}" if has_room else "further parts"].append((start, min(end, size)))
         for start, end in self.gaps(size):
             if not _is_padding(file, start, end):
                 name = "data after the picture" if end == size else "data that nothing refers to"
@@ -47,7 +67,7 @@ class Ledger:
         for name, ranges in left.items():
             total = sum(end - start for start, end in ranges)
             place = min(ranges)[0]
-            yield Loss(f"not kept: {name} ({total:,} bytes, from byte {place:,})", total, place)
+            yield Loss(f"not kept: {name} ({total:,} bytes, from byte {place:,})")
 
 
 def _is_padding(file: IO[bytes], start: int, end: int) -> bool:

@@ -1,6 +1,7 @@
 """The one image type that the rest of the package works on."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,7 +15,6 @@ from imgpca.image.arrays.gaps import Gaps, avoid_nodata, gaps_at, nodata_as
 from imgpca.image.metadata.carried import NO_METADATA, Metadata
 from imgpca.linalg.dataframes import check_finite
 
-_MOST_CLASSES = 64
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
 
 
@@ -30,15 +30,25 @@ class Palette(NamedTuple):
         return self.colours[self.indices].reshape(*self.indices.shape[:2], -1)
 
 
+class Lost(Enum):
+    """What kind of thing a loss is, which decides who refuses it and who is told."""
+
+    PICTURES = auto()
+    """Whole frames, pages or arrays."""
+    SAMPLES = auto()
+    """The exact values of some samples."""
+    MEANING = auto()
+    """Something that changes how the picture is to be understood."""
+    METADATA = auto()
+    """Something that matters only if the picture is to stand in for its file."""
+    TO_DAMAGE = auto()
+
+
 class Loss(NamedTuple):
     """Something that a source holds, and its picture does not."""
 
     cause: str
-    size: int | None = None
-    place: int | None = None
-    """For bytes of a file: how many, and where the first is."""
-    is_of_samples: bool = False
-    is_damage: bool = False
+    kind: Lost = Lost.METADATA
 
 
 class LossySource(NamedTuple):
@@ -63,16 +73,16 @@ class Picture:
     gaps: Gaps | None = None
     """Where samples are missing. `samples` has smooth stand-ins there."""
     mask: NDArray[np.bool_] | None = None
-    """Where gaps are not filled: the samples, or the whole pixels, that a mask hides."""
+    """The samples, or the whole pixels, that a mask hides, until they become gaps."""
     nodata: Any = None
     """A value of the sample type that only a missing sample may have."""
     axes: Axes | None = None
     """Of the array that it came from, unless those are simply rows, columns and channels."""
-    reserved: Any = None
-    """Another value that no valid sample may be decoded as, under a bound."""
+    reserved: tuple[Any, ...] = ()
+    """Other values that no valid sample may be decoded as, under a bound."""
     losses: tuple[Loss, ...] = ()
-    is_on_a_map: bool = False
-    """By a file beside its source, such as a world file."""
+    is_measurements: bool = False
+    """Whether its numbers matter, and not only how they look. `load` decides that."""
 
     def bands(self) -> NDArray[Any]:
         """Shape (height, width, channels), with missing values in place and alpha last."""
@@ -90,9 +100,10 @@ class Picture:
         array = shaped(self.bands())
         if not (self.gaps and self.gaps.is_masked):
             return array
-        return np.ma.MaskedArray(
-            array, shaped(self.gaps.labels == 1), fill_value=self.gaps.values[0]
-        )
+        mask = self.gaps.mask(self.nodata)
+        if self.alpha is not None:
+            mask = np.dstack([mask, mask.all(axis=2)])
+        return np.ma.MaskedArray(array, shaped(mask), fill_value=self.gaps.values[0])
 
     @cached_property
     def valid(self) -> NDArray[np.bool_] | None:
@@ -107,26 +118,6 @@ class Picture:
     def is_plain(self) -> bool:
         """Grey or RGB in 8 or 16 bits, as PNG holds."""
         return self.samples.dtype in (np.uint8, np.uint16) and not self.is_bands
-
-    @cached_property
-    def is_measurements(self) -> bool:
-        """Whether its numbers matter, and not only how they look."""
-        if self.is_on_a_map or self.metadata.is_scientific or self.nodata is not None or self.gaps:
-            return True
-        if self.is_bands or (self.axes and len(self.axes.shape) != 3):
-            return True
-        if self.samples.dtype != np.uint8:
-            return self.lossy_source is None
-        return self._has_few_values
-
-    @property
-    def _has_few_values(self) -> bool:
-        """Whether it has one band of few values, as a map of classes has."""
-        band = self.palette.indices if self.palette else self.samples[:, :, :1]
-        # A few rows settle it for nearly every photo.
-        if any(len(np.unique(some)) > _MOST_CLASSES for some in (band[::16, ::4], band)):
-            return False
-        return bool(self.palette) or bool((self.samples == band).all())
 
     @property
     def hides_colours(self) -> bool:
@@ -190,6 +181,15 @@ class Picture:
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)
 
+    def with_alpha_as_a_band(self) -> "Picture":
+        if self.alpha is None:
+            return self
+        whole = from_bands(self.bands(), self.metadata, fills_gaps=False)
+        return replace(whole, mask=self.mask, nodata=self.nodata, losses=self.losses)
+
+    def with_loss(self, cause: str, kind: Lost = Lost.METADATA) -> "Picture":
+        return replace(self, losses=(*self.losses, Loss(cause, kind)))
+
     def with_metadata(self, **changes: Any) -> "Picture":
         return replace(self, metadata=replace(self.metadata, **changes))
 
@@ -224,18 +224,18 @@ def from_array(
     channel_axis: int | None = None,
     fills_gaps: bool = True,
 ) -> Picture:
-    """Unless told, the last of 2 or 4 uint8 channels is alpha, and 3 are RGB."""
+    """Unless it is told otherwise, an array means what Pillow and Matplotlib take it to mean."""
     check_array(array.shape, array.dtype, channel_axis)
     axes = axes_of(array.shape, channel_axis)
     masked = None
     if np.ma.is_masked(array):
         masked = axes.to_bands(np.ma.getmaskarray(array))
-        array = np.ma.filled(array)
+        array = np.ma.filled(array) if fills_gaps else np.ma.getdata(array)
     samples = axes.to_bands(np.asarray(array, array.dtype.newbyteorder("=")))
     alpha = None
     if has_alpha is None:
         is_plain = axes.is_usual and channel_axis is None and masked is None
-        has_alpha = is_plain and array.dtype == np.uint8 and samples.shape[2] in (2, 4)
+        has_alpha = is_plain and _ends_in_alpha(samples)
     if has_alpha:
         samples, alpha = samples[:, :, :-1], samples[:, :, -1]
         if alpha.dtype.kind == "f":
@@ -250,7 +250,21 @@ def from_array(
         metadata=metadata or NO_METADATA,
         axes=own_axes,
     )
-    return with_missing(picture, masked=masked, fills_gaps=fills_gaps or masked is not None)
+    return with_missing(picture, masked=masked) if fills_gaps else replace(picture, mask=masked)
+
+
+def _ends_in_alpha(bands: NDArray[Any]) -> bool:
+    if bands.dtype.kind == "f":
+        return bands.shape[2] == 4 and bool(bands.min() >= 0 and bands.max() <= 1)
+    return bands.dtype == np.uint8 and bands.shape[2] in (2, 4)
+
+
+def from_bands(
+    bands: NDArray[Any], metadata: Metadata | None = None, *, has_alpha: bool = False, **more: Any
+) -> Picture:
+    """For shape (height, width) or (height, width, channels), where nothing is to be guessed."""
+    axis = 2 if bands.ndim == 3 else None
+    return from_array(bands, metadata, has_alpha=has_alpha, channel_axis=axis, **more)
 
 
 def with_missing(
@@ -259,21 +273,16 @@ def with_missing(
     *,
     also: NDArray[np.bool_] | None = None,
     masked: NDArray[np.bool_] | None = None,
-    fills_gaps: bool = True,
 ) -> Picture:
-    """Mark as missing what is not finite, what equals `nodata`, and `also` some more.
-
-    That takes several copies. Without `fills_gaps`, the samples stay as they are, NaN and all.
-    """
+    """Mark as missing what is not finite, equals `nodata` or is `masked`, and `also` more."""
     samples = picture.samples
     value = nodata_as(nodata, picture.samples.dtype)
-    if not fills_gaps:
-        return picture if value is None else replace(picture, nodata=value)
     if samples.dtype.kind != "f" and value is None and also is None and masked is None:
         return picture
     if picture.gaps:
         samples = picture.gaps.put_into(samples)
-        masked = (picture.gaps.labels == 1) & picture.gaps.is_masked
+        if picture.gaps.is_masked:
+            masked = picture.gaps.mask(picture.nodata) | (False if masked is None else masked)
     missing = ~np.isfinite(samples)
     for more in (
         also,

@@ -1,7 +1,7 @@
 """Pictures from PIL images, and to them."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import IO, Any
 
@@ -11,8 +11,9 @@ from PIL import Image, ImageFile
 
 from imgpca.errors import warn
 from imgpca.image.conversion import to_srgb
-from imgpca.image.intake import Intake, upright_picture
-from imgpca.image.metadata import chunks, exif, ifd, photoshop
+from imgpca.image.intake import Intake, Read, plain_picture
+from imgpca.image.ledger import Ledger
+from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Palette, Picture
 
@@ -28,9 +29,7 @@ def open_header(
     return image
 
 
-def metadata_of(image: Image.Image, **overrides: Any) -> Metadata:
-    info = image.info | overrides
-
+def metadata_of(info: Mapping[Any, Any]) -> Metadata:
     def field(name: str) -> bytes:
         value = info.get(name) or b""
         value = value.tobytes() if isinstance(value, Image.Exif) else value
@@ -43,7 +42,7 @@ def metadata_of(image: Image.Image, **overrides: Any) -> Metadata:
     )
     return Metadata(
         profile=field("icc_profile"),
-        exif=field("exif"),
+        exif=field("exif").removeprefix(exif.PREFIX),
         xmp=field("xmp"),
         iptc=photoshop.iptc_in(notes),
         dpi=(float(dpi[0]), float(dpi[1])) if dpi else None,
@@ -51,74 +50,49 @@ def metadata_of(image: Image.Image, **overrides: Any) -> Metadata:
     )
 
 
-def with_callers_exif(
-    metadata: Metadata, image: Image.Image, intake: Intake, given: Image.Exif | bytes | None = None
-) -> Metadata:
-    """With the EXIF that is `given`, or else with the caller's changes to `image.getexif()`."""
-    if given is None and metadata.exif:
-        given = _edited_exif(image, metadata.exif)
-    if given is None:
-        return metadata
-    if isinstance(given, Image.Exif):
-        given = exif.after_moving(given.tobytes(), intake.drops) if len(given) else b""
-    is_place_deleted = exif.has_gps(metadata.exif) and not exif.has_gps(given)
-    xmp = exif.xmp_without_gps(metadata.xmp) if is_place_deleted else metadata.xmp
-    return replace(metadata, exif=given, xmp=xmp)
-
-
-def _edited_exif(image: Image.Image, as_read: bytes) -> Image.Exif | None:
-    """None if it is unchanged, because its own bytes are better than Pillow's rewriting."""
-
-    def values(tags: Image.Exif) -> dict[int, str]:
-        return {
-            tag: repr(tags.get_ifd(tag) if tag in (ifd.EXIF, ifd.GPS) else tags[tag])
-            for tag in tags
-            if tag != exif.ORIENTATION  # Pillow copies that one in from the XMP.
-        }
-
-    try:
-        exif.parse(as_read.removeprefix(exif.PREFIX))
-    except ValueError:
-        return None  # Pillow would warn of it in its own words.
-    fresh = Image.Exif()
-    fresh.load(as_read)
-    present = image.getexif()
-    before = values(fresh)
-    after = values(present)
-    if image.format == "TIFF":  # The rest of its tags describe the file.
-        after = {tag: value for tag, value in after.items() if tag in before}
-    is_turned = exif.ORIENTATION in fresh and fresh[exif.ORIENTATION] != present.get(
-        exif.ORIENTATION
-    )
-    return present if before != after or is_turned else None
-
-
-def from_pillow(image: Image.Image, intake: Intake, metadata: Metadata | None = None) -> Picture:
+def from_pillow(image: Image.Image, metadata: Metadata, ledger: Ledger) -> Picture:
     image.load()  # A truncated file fails only here.
-    metadata = metadata or metadata_of(image)
     if image.mode in ("CMYK", "LAB"):
-        return upright_picture(
-            to_srgb(image, metadata.profile, intake), replace(metadata, profile=b""), intake
-        )
-    return upright_picture(_pixels_of(image, intake), metadata, intake)
+        pixels = to_srgb(image, metadata.profile, ledger)
+        return plain_picture(pixels, replace(metadata, profile=b""))
+    return plain_picture(_pixels_of(image, ledger), metadata)
 
 
-def from_callers_image(image: Image.Image, intake: Intake, **overrides: Any) -> Picture:
-    """`overrides` stand in for entries of the image's `info`, as in `Image.save`."""
+def read_callers_image(image: Image.Image, passed: Mapping[str, Any]) -> Read:
+    """Its pixels may have been edited, so its own EXIF and XMP stay behind, as in `Image.save`.
+
+    `passed` is the metadata that the caller gave to that.
+    """
+    ledger = Ledger()
     image.load()  # A PNG's EXIF may follow its pixels.
-    given = overrides.pop("exif") or b"" if "exif" in overrides else None
-    metadata = with_callers_exif(metadata_of(image, **overrides), image, intake, given)
-    return from_pillow(image, intake, metadata)
+    own = metadata_of(image.info)
+    kept = {"icc_profile": own.profile, "dpi": own.dpi or exif.dpi_in(own.exif)}
+    metadata = metadata_of(kept | dict(passed))
+    if isinstance(passed.get("exif"), Image.Exif) and metadata.exif:
+        metadata = replace(metadata, exif=exif.after_moving(metadata.exif, ledger.drops))
+    orientation = None if "exif" in passed else orientation_of(image)
+    return Read(from_pillow(image, metadata, ledger), ledger, orientation)
 
 
-def _pixels_of(image: Image.Image, intake: Intake) -> NDArray[Any] | Palette:
+def orientation_of(image: Image.Image) -> int:
+    """As the caller has left it in `getexif()`."""
+    if tags := metadata_of(image.info).exif:
+        try:
+            exif.parse(tags)
+        except ValueError:
+            return 1  # Pillow would warn of it in its own words.
+    stated = image.getexif().get(exif.ORIENTATION, 1)
+    return int(stated) if stated in range(1, 9) else 1
+
+
+def _pixels_of(image: Image.Image, ledger: Ledger) -> NDArray[Any] | Palette:
     if image.mode == "I" and image.format == "PPM":
         return np.asarray(image).astype(np.uint16)
     if image.mode in _PLAIN_MODES and "transparency" not in image.info:
         return np.asarray(image)
     if image.mode.startswith("I"):
         key = image.info["transparency"]
-        intake.loses_pixels(f"its transparent value {key} is not kept; pass the file instead")
+        ledger.changes_samples(f"its transparent value {key} is not kept; pass the file instead")
         return np.asarray(image)
     mode = ("L" if image.mode in ("1", "L", "La") else "RGB") + (
         "A" if image.has_transparency_data else ""

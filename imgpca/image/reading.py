@@ -20,10 +20,13 @@ from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind, why_uns
 from imgpca.image.intake import Intake, MalformedError
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
+from imgpca.image.turning import turned_upright
 from imgpca.support.streams import peek
 
 # The decoders tell a kind that they lack from damage only by their words.
-_LACKS = re.compile(r"unsupported|not supported|not implemented|cannot handle|requires the", re.I)
+_LACKS = re.compile(
+    r"unsupported|not supported|not implemented|cannot handle|requires the|reformat failed", re.I
+)
 
 # Without a handler, Python would print these decoders' remarks on sound files.
 for _name in ("imagecodecs", "tifffile"):
@@ -65,7 +68,8 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
             raise UnsupportedFileError(why_unsupported(kind))
         raise UnreadableFileError("not an image in a known format" if head else "the file is empty")
     try:
-        picture = form.read(file, intake)
+        read = form.read(file, intake)
+        picture = turned_upright(read)
     except (ImgpcaError, MemoryError, Warning):
         raise
     except Image.DecompressionBombError as error:
@@ -78,8 +82,5 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
         # A decoder's own words name its insides, and help nobody but a programmer.
         cause = error if isinstance(error, MalformedError) else "it is cut short or corrupt"
         raise DamagedFileError(f"damaged {form.name} file: {cause}") from error
-    if intake.is_stored:
-        intake.losses.extend(intake.ledger.losses(file))
-        if picture.metadata.is_signed:
-            intake.loses("it is signed, and the signature holds only for the file's own bytes")
-    return picture
+    left_over = read.ledger.left_over(file) if intake.is_stored else ()
+    return replace(picture, losses=(*picture.losses, *left_over))

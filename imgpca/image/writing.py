@@ -5,9 +5,11 @@ import zlib
 from typing import Any
 
 from imgpca.errors import ImgpcaError, OutputError, warn
+from imgpca.image.arrays.axes import Axes
 from imgpca.image.formats import BY_SUFFIX, FORMATS
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.metadata.carried import Kind
+from imgpca.image.metadata import profiles
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.turning import turned_back
 from imgpca.support import wording
@@ -24,6 +26,23 @@ def check_suffix(suffix: str) -> Format:
     return form
 
 
+def fitting_suffix(picture: Picture) -> str:
+    """Of the plainest format that holds all of the picture."""
+    return suffix_for(
+        picture.metadata,
+        picture.axes,
+        is_plain=picture.is_plain,
+        has_gaps=bool(picture.gaps) or picture.nodata is not None,
+    )
+
+
+def suffix_for(metadata: Metadata, axes: Axes | None, *, is_plain: bool, has_gaps: bool) -> str:
+    if axes:
+        return ".npy" if len(axes.plane) < 2 and not has_gaps else ".tif"
+    has_tags = any(item.kind is Kind.TIFF_TAGS for item in metadata.contents())
+    return ".png" if is_plain and not (has_gaps or has_tags) else ".tif"
+
+
 def encode_image(
     picture: Picture, suffix: str, *, as_stored: bool = False, **options: Any
 ) -> bytes:
@@ -32,6 +51,9 @@ def encode_image(
     assert form.write is not None
     # A gain map or a depth map lies as the picture was stored.
     as_stored |= bool(picture.metadata.jpeg_rest) and Kind.JPEG_REST in form.holds
+    as_stored |= picture.metadata.is_scientific and form.name == "TIFF"  # So does a map's place.
+    if picture.is_rgb or not form.has_grey:
+        picture = picture.with_metadata(profile=profiles.for_rgb(picture.metadata.profile))
     try:
         if as_stored and form.name in _TURNED_BY_A_TAG:
             options["orientation"] = picture.metadata.orientation
@@ -49,7 +71,7 @@ def encode_image(
         contents.append((Kind.PALETTE, "the palette"))
     if picture.nodata is not None:
         contents.append((Kind.TIFF_TAGS, f"that {picture.nodata} means missing"))
-    if picture.gaps and picture.gaps.is_masked:
+    if picture.gaps and picture.gaps.is_masked and form.name != "TIFF":
         warn(f"not kept in {form.name}: the mask; masked samples are {picture.gaps.values[0]}")
     if (
         picture.axes

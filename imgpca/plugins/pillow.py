@@ -6,22 +6,21 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from imgpca.api.compressing import Settings
-from imgpca.api.sources import with_options
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag
-from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt, decode_excerpt
 from imgpca.codec.file.framing import read_preview, unpack
+from imgpca.codec.target import TARGET_KEYWORDS, Target
 from imgpca.errors import ImgpcaError
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.exif import PREFIX
-from imgpca.image.pillow import from_callers_image
 from imgpca.image.resizing import fitted_size
 
 _FORMAT = "PCA"
 _INFO = ("icc_profile", "exif", "xmp", "dpi")
+_SETTINGS = ("channel_axis", "nodata", "gray", "size", "strip", "attrs", "max_pixels")
 _DEEP_GREY = {"u": ("I;16", "<u2"), "i": ("I", "=i4"), "f": ("F", "=f4")}
 
 
@@ -132,12 +131,13 @@ class _PcaDecoder(ImageFile.PyDecoder):
 
 
 def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
-    options = image.encoderinfo
-    settings = Settings.of(_as_keywords(options))
-    settings.intake.limits.check(image.height, image.width, 1)
-    overrides = {name: options[name] for name in (*_INFO, "comment") if name in options}
-    picture = with_options(from_callers_image(image, settings.intake, **overrides), settings.intake)
-    file.write(encode_picture(settings.prepared(picture), settings.target).data)
+    options = _as_keywords(image.encoderinfo)
+
+    def given(*names: str) -> dict[str, Any]:
+        return {name: options[name] for name in names if name in options}
+
+    settings = Settings.of(Target.of(**given(*TARGET_KEYWORDS)), **given(*_SETTINGS))
+    file.write(settings.encoded(image, passed=given(*_INFO, "comment")).data)
 
 
 def _as_keywords(options: dict[str, Any]) -> dict[str, Any]:

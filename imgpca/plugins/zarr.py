@@ -12,24 +12,23 @@ from zarr.abc.codec import ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin
 from zarr.abc.store import ByteSetter
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
-from zarr.core.codec_pipeline import BatchedCodecPipeline
-from zarr.registry import get_pipeline_class
+from zarr.storage import StorePath
 
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import DamagedFileError, warn
+from imgpca.errors import DamagedFileError
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.arrays.gaps import bits_of, nodata_as
+from imgpca.image.arrays.rounding import ends_of, rounded_within
 from imgpca.image.limits import MAX_BANDS, Limits
-from imgpca.image.picture import check_array, from_array, with_missing
+from imgpca.image.metadata.carried import Metadata
+from imgpca.image.picture import Picture, check_array, from_array, with_missing
 from imgpca.support import threads
 
 NAME = "imgpca"
-_STORED_EXACTLY = (
-    "this Zarr pipeline does not tell a codec when a write is part of a chunk, so to keep the bound"
-    " the chunks are stored exactly; Zarr's BatchedCodecPipeline gives a much smaller store"
-)
+_ON_THE_GRID = b'{"rounded":true}'
+"""The attrs of a chunk in which each sample is as it was written, or has only been rounded."""
 Result = TypeVar("Result")
 
 
@@ -43,13 +42,14 @@ async def _on_one_core(work: Callable[..., Result], *arguments: Any) -> Result:
     return await asyncio.to_thread(run)
 
 
-def _pipeline_tells_of_parts() -> bool:
-    return issubclass(get_pipeline_class(), BatchedCodecPipeline)
-
-
 @dataclass(frozen=True, kw_only=True)
 class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
-    """Lossless unless given a bound. The options are those of `imgpca.encode`."""
+    """Lossless unless given a bound. The options are those of `imgpca.encode`.
+
+    To write part of a chunk, Zarr decodes it and encodes it again. Lossy coding would add its error
+    each time, so it is used only where the codec can see that every sample is new. Elsewhere the
+    samples are rounded to a grid, which changes nothing the second time, and stored exactly.
+    """
 
     is_fixed_size = False
 
@@ -58,7 +58,7 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     nodata: float | None = None
     channel_axis: int | None = None
     effort: int = DEFAULT_EFFORT
-    _is_told_of_parts: bool = field(default=True, repr=False)
+    _has_met_lossy_chunks: list[bool] = field(default_factory=list, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         bounds = self._target.max_error
@@ -84,95 +84,128 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
         }
         return {"name": NAME, "configuration": given}
 
-    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
-        """Zarr picks an array's pipeline as it opens it, and a shard's at each write."""
-        return self if _pipeline_tells_of_parts() else replace(self, _is_told_of_parts=False)
-
     def validate(self, *, shape: tuple[int, ...], dtype: Any, chunk_grid: Any) -> None:
         check_array((1,) * len(shape), dtype.to_native_dtype(), self.channel_axis)
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError("the size depends on the samples")
 
-    def _target_of_whole_chunk(self) -> Target:
-        is_told = self._is_told_of_parts and _pipeline_tells_of_parts()
-        if is_told or not (np.any(self.max_error) or self.relative_error):
-            return self._target
-        warn(_STORED_EXACTLY)  # The chunk may hold decoded samples, which have used up their error.
-        return Target(max_error=0, effort=self.effort)
+    @property
+    def _is_lossy(self) -> bool:
+        return bool(np.any(self.max_error) or self.relative_error)
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        """Any of these samples may have been decoded a moment ago."""
         chunk = chunk_data.as_numpy_array()
-        target = self._target_of_whole_chunk()
-        data = await _on_one_core(self._encode, chunk, chunk_spec.fill_value, target)
+        data = await _on_one_core(self._encode_again, chunk, _fill_of(chunk_spec))
         return chunk_spec.prototype.buffer.from_bytes(data)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        array = await _on_one_core(_decode, chunk_data.to_bytes(), chunk_spec)
+        array, is_on_grid = await _on_one_core(_decode, chunk_data.to_bytes(), chunk_spec)
+        if not is_on_grid:  # Its samples have used up their error, and may come back unannounced.
+            self._has_met_lossy_chunks[:] = [True]
         return chunk_spec.prototype.nd_buffer.from_numpy_array(array)
 
     async def _encode_partial_single(
         self, byte_setter: ByteSetter, chunk_array: NDBuffer, selection: Any, chunk_spec: ArraySpec
     ) -> None:
-        """Zarr sends every write here if this is the array's only codec."""
-        fill = np.asarray(chunk_spec.fill_value, chunk_spec.dtype.to_native_dtype())
+        """Zarr's usual pipeline sends every write here if this is the array's only codec."""
+        fill = _fill_of(chunk_spec)
         chunk = np.full(chunk_spec.shape, fill)
         is_new = np.zeros(chunk.shape, bool)
         is_new[selection] = True
+        is_on_grid = True
         if not is_new.all() and (stored := await byte_setter.get(chunk_spec.prototype)):
-            chunk[...] = await _on_one_core(_decode, stored.to_bytes(), chunk_spec)
+            chunk[...], is_on_grid = await _on_one_core(_decode, stored.to_bytes(), chunk_spec)
         values = chunk_array.as_numpy_array()
         chunk[selection] = values.reshape(is_new[selection].shape) if values.ndim else values
 
         is_fill = bits_of(chunk) == bits_of(fill)
         if is_fill.all() and not chunk_spec.config.write_empty_chunks:
             return await byte_setter.delete()
-        if (is_new | is_fill).all():
-            target = self._target_of_whole_chunk()
+        # A whole shard may have been decoded too, so only a chunk that stands alone is known new.
+        if isinstance(byte_setter, StorePath) and (is_new | is_fill).all():
+            data = await _on_one_core(self._encode, chunk, fill, self._target)
         else:
-            # The samples that stay have used up their error, so they must not change again.
-            chunk = np.where(is_new, self._coarsened(chunk, fill), chunk)
-            target = Target(max_error=0, effort=self.effort)
-        data = await _on_one_core(self._encode, chunk, fill, target)
+            data = await _on_one_core(
+                self._encode_again, chunk, fill, None if is_on_grid else is_new
+            )
         return await byte_setter.set(chunk_spec.prototype.buffer.from_bytes(data))
 
-    def _coarsened(self, chunk: NDArray[Any], fill: NDArray[Any]) -> NDArray[Any]:
-        """Floats rounded within the bound, which makes them far cheaper to store exactly."""
-        bound = float(np.min(self.max_error or 0))
-        if chunk.dtype.kind != "f" or not bound:
-            return chunk
-        spacing = 2.0 ** math.floor(math.log2(2 * bound))  # A power of 2 adds no rounding.
-        with np.errstate(all="ignore"):
-            rounded = (np.rint(chunk / np.float64(spacing)) * spacing).astype(chunk.dtype)
+    def _encode_again(
+        self, chunk: NDArray[Any], fill: NDArray[Any], only: NDArray[np.bool_] | None = None
+    ) -> bytes:
+        """Exactly, after rounding the samples that can bear it: all of them, or `only` some."""
+        exact = Target(max_error=0, effort=self.effort)
+        if not self._is_lossy or self._has_met_lossy_chunks:
+            return self._encode(chunk, fill, exact)
+        axes = axes_of(chunk.shape, self._axis_of(chunk))
+        bands = axes.to_bands(chunk)
         nodata = nodata_as(self.nodata, chunk.dtype)
-        stays = ~np.isfinite(rounded)
-        for reserved in (fill, nodata) if nodata is not None else (fill,):
-            stays |= (chunk == reserved) | (rounded == reserved)
-        return np.where(stays, chunk, rounded)
+        reserved = (fill,) if nodata is None else (fill, nodata)
+        bounds: Any = self.max_error
+        if isinstance(bounds, tuple):
+            bounds = Picture(bands, axes=axes).for_each_band(bounds, "max_error")
+        rounded = axes.from_bands(rounded_within(bands, bounds, self.relative_error, reserved))
+        if only is not None:
+            return self._encode(np.where(only, rounded, chunk), fill, exact, has_stragglers=True)
+        return self._encode(rounded, fill, exact, has_stragglers=True, attrs=_ON_THE_GRID)
 
-    def _encode(self, chunk: NDArray[Any], fill_value: Any, target: Target) -> bytes:
-        axis = self.channel_axis
-        has_one_bound = isinstance(target.max_error, int | float)
-        # Where a bound goes by bands, those must be the leading axes, whatever the chunk's shape.
-        if axis is None and (chunk.ndim == 3 or (chunk.ndim > 3 and not has_one_bound)):
-            axis = 0
-        if has_one_bound and axes_of(chunk.shape, axis).picture_shape[2] > MAX_BANDS:
+    def _axis_of(self, chunk: NDArray[Any]) -> int | None:
+        """Where a bound goes by bands, those are the leading axes, whatever the chunk's shape."""
+        goes_by_bands = chunk.ndim > 3 and not self._has_one_bound
+        return (
+            0
+            if self.channel_axis is None and (chunk.ndim == 3 or goes_by_bands)
+            else self.channel_axis
+        )
+
+    @property
+    def _has_one_bound(self) -> bool:
+        return not isinstance(self.max_error, tuple) and self.relative_error is None
+
+    def _encode(
+        self,
+        chunk: NDArray[Any],
+        fill: NDArray[Any],
+        target: Target,
+        *,
+        has_stragglers: bool = False,
+        attrs: bytes = b"",
+    ) -> bytes:
+        axis = self._axis_of(chunk)
+        is_exact = target.max_error == 0
+        if (is_exact or self._has_one_bound) and axes_of(chunk.shape, axis).picture_shape[
+            2
+        ] > MAX_BANDS:
             chunk = chunk.reshape(len(chunk), -1)
             axis = None
         axes = axes_of(chunk.shape, axis)
         Limits(chunk.size).check(*axes.picture_shape)
-        picture = from_array(chunk, has_alpha=False, channel_axis=axis)
-
-        fill = np.asarray(fill_value, chunk.dtype)
-        is_fill = bits_of(chunk) == bits_of(fill)
-        if target.max_error == 0:
-            missing = axes.to_bands(_padding(is_fill))
-            picture = with_missing(picture, self.nodata, also=missing)
-        else:  # The fill value often means missing, so no sample may drift from it or onto it.
-            nodata = fill.item() if self.nodata is None else self.nodata
-            picture = with_missing(picture, nodata, also=axes.to_bands(is_fill | (chunk == fill)))
-            picture = replace(picture, reserved=fill)
+        picture = from_array(
+            chunk, Metadata(attrs=attrs), has_alpha=False, channel_axis=axis, fills_gaps=False
+        )
+        bands = picture.samples
+        is_fill = (bits_of(bands) == bits_of(fill)) | (bands == fill)
+        nodata = nodata_as(self.nodata, chunk.dtype)
+        reserved = (fill,) if nodata is None else (fill, nodata)
+        if is_exact:
+            apart = axes.to_bands(_padding(bits_of(chunk) == bits_of(fill)))
+            if has_stragglers:  # Among the rest, these few values would hide the grid.
+                apart = apart | is_fill | np.isin(bands, ends_of(bands, reserved, count=2))
+            picture = with_missing(picture, nodata, also=apart)
+        else:  # Any of these may mean missing, so no sample may drift from them or onto them.
+            ends = ends_of(bands, reserved)
+            if nodata is None:  # Zero often means missing even where a chunk has none of it.
+                is_zero_outside = len(ends) and not ends[0] < 0 < ends[-1]
+                nodata = 0 if is_zero_outside else fill.item()
+            picture = with_missing(picture, nodata, also=is_fill | np.isin(bands, ends))
+            picture = replace(picture, reserved=(fill, *ends))
         return encode_picture(picture, target, with_preview=False).data
+
+
+def _fill_of(spec: ArraySpec) -> NDArray[Any]:
+    return np.asarray(spec.fill_value, spec.dtype.to_native_dtype())
 
 
 def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -186,12 +219,14 @@ def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return padding
 
 
-def _decode(data: bytes, spec: ArraySpec) -> NDArray[Any]:
+def _decode(data: bytes, spec: ArraySpec) -> tuple[NDArray[Any], bool]:
+    """Also whether its samples can be rounded again without harm."""
     dtype = spec.dtype.to_native_dtype()
     size = math.prod(spec.shape)
-    array = decode_picture(data, Limits(size)).array()
+    picture = decode_picture(data, Limits(size))
+    array = picture.array()
     if array.size != size or array.dtype.name != dtype.name:
         raise DamagedFileError(
             f"a chunk holds {array.shape} {array.dtype}, not {spec.shape} {dtype}"
         )
-    return np.asarray(array.reshape(spec.shape), dtype)
+    return np.asarray(array.reshape(spec.shape), dtype), picture.metadata.attrs == _ON_THE_GRID

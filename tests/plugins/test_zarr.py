@@ -1,9 +1,11 @@
+import random
+
 import numpy as np
 import pytest
 import zarr
 from numpy.testing import assert_array_equal
+from zarr.codecs import ShardingCodec
 
-import imgpca
 from tests.samples import cube, largest_error, python
 
 DATA = np.moveaxis(cube(21, 30, 5), 2, 0)
@@ -124,7 +126,6 @@ done = True
     assert python(code, IMGPCA_THREADS="1").split() == [str(total)] * 3
 
 
-@pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
 @pytest.mark.parametrize("when", ["open", "write", "open and write"])
 @pytest.mark.parametrize("shards", [None, (5, 42, 30)])
 def test_the_bound_holds_under_the_fused_pipeline(shards, when):
@@ -144,6 +145,64 @@ def test_the_bound_holds_under_the_fused_pipeline(shards, when):
         for row in range(15):
             array[:, row] = DATA[:, row]
         assert 0 < largest_error(array[...], DATA) <= 4
-        if when == "open and write":
-            with pytest.warns(imgpca.ImgpcaWarning, match="stored exactly"):
-                array[...] = DATA
+
+
+PIPELINES = [name for name in dir(zarr.core.codec_pipeline) if name.endswith("dCodecPipeline")]
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning", "ignore:Combining a `sharding_indexed`")
+@pytest.mark.parametrize(
+    "seed", [*range(8), *(pytest.param(n, marks=pytest.mark.slow) for n in range(8, 60))]
+)
+def test_the_bound_holds_under_any_codecs_pipeline_and_order_of_writes(seed):
+    dice = random.Random(seed)
+    scale = dice.choice([1, 0.013, -7.7])
+    data = (DATA[:3, :12, :14] * scale).astype(dice.choice(["f4", "f8", "i2"]))
+    data[:, dice.randrange(12), 3:9] = dice.choice([-30_000, 30_000, data.min()])
+    unit = abs(scale)
+    target = dice.choice([8 * unit, [0, 2.5 * unit, 20 * unit], None])
+    bound = np.array(target or 0.02 * np.ptp(data * 1.0, axis=(1, 2))).reshape(-1, 1, 1)
+    configuration = {"max_error": target} if target else {"relative_error": 0.02}
+    codec = {"name": "imgpca", "configuration": configuration | {"effort": 1}}
+    shard = ShardingCodec(chunk_shape=(3, 6, 16), codecs=[codec])
+    layout = dice.choice(
+        [{}, {}, {"compressors": None}, {"shards": (3, 12, 16)}, {"serializer": shard}]
+    )
+    options = {"serializer": codec, "chunks": (3, 12, 16)} | layout
+    zarr.create_array("a.zarr", shape=data.shape, dtype=data.dtype, **options)
+    writes = [np.s_[:, row : row + 2] for row in range(0, 12, 2)]
+    writes += [np.s_[:], np.s_[1, :, 5], np.s_[0, 3, 3], np.s_[:, :, :4]]
+    is_written = np.zeros(data.shape, bool)
+    for part in dice.sample(writes, len(writes)):
+        pipeline = f"zarr.core.codec_pipeline.{dice.choice(PIPELINES)}"
+        with zarr.config.set({"codec_pipeline.path": pipeline}):
+            zarr.open("a.zarr")[part] = data[part]
+        is_written[part] = True
+        found = zarr.open("a.zarr")[...]
+        assert (np.abs(found.astype(float) - data) <= bound)[is_written].all()
+
+
+def test_the_default_compressor_costs_little():
+    data = DATA.astype("f4") * 1.01
+    sizes = []
+    for configuration in ({"max_error": 8}, {}):
+        codec = {"name": "imgpca", "configuration": configuration}
+        array = zarr.create_array({}, data=data, chunks=data.shape, serializer=codec)
+        sizes.append(array.nbytes_stored())
+    assert sizes[0] < 0.6 * sizes[1]
+
+
+@pytest.mark.parametrize("encoding", [{}, {"compressors": None}])
+@pytest.mark.parametrize("fill", [-9999, 1e20, 0])
+def test_xarrays_gaps_stay_gaps(encoding, fill):
+    import xarray
+
+    data = (DATA - DATA.min()) / 100 + 0.01
+    data[:, 3:9, 4:12] = np.nan
+    codec = {"name": "imgpca", "configuration": {"max_error": 0.5}}
+    encoding = encoding | {"serializer": codec, "_FillValue": fill, "chunks": (5, 11, 15)}
+    heat = xarray.Dataset({"heat": (("t", "y", "x"), data)})
+    heat.to_zarr("a.zarr", encoding={"heat": encoding}, zarr_format=3, consolidated=False)
+    found = xarray.open_zarr("a.zarr", consolidated=False).heat.values
+    assert_array_equal(np.isnan(found), np.isnan(data))
+    assert 0.1 < np.nanmax(np.abs(found - data)) <= 0.5

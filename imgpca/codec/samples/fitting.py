@@ -102,11 +102,15 @@ def _last_place(dtype: np.dtype[Any], value: float) -> float:
 
 
 def _common_spacing(samples: NDArray[Any], finest: float) -> float:
-    """The largest power of two that divides every sample, if `finest` does."""
-    bits = 0
+    """The largest multiple of `finest` that divides every sample, if that itself does."""
+    divisor = 0
     for row in samples:
-        bits |= int(np.bitwise_or.reduce((row / np.float64(finest)).astype(np.int64), axis=None))
-    return finest * (bits & -bits) if bits else 1.0
+        steps = (row / np.float64(finest)).astype(np.int64)
+        if not divisor or (steps % divisor).any():
+            divisor = math.gcd(divisor, int(np.gcd.reduce(steps, axis=None)))
+        if divisor == 1:
+            break
+    return finest * divisor if divisor else 1.0
 
 
 def _holds_exactly(grid: Grid, samples: NDArray[Any]) -> bool:

@@ -27,8 +27,8 @@ def broken_samples(
     wanted = picture.samples
     parts = strips(len(wanted), wanted[0].size, _STRIP)
     is_broken = np.concatenate([_breaks(wanted[rows], decoded[rows], bounds) for rows in parts])
-    if picture.reserved is not None:
-        is_broken |= decoded == picture.reserved
+    for value in picture.reserved:
+        is_broken |= decoded == value
     return is_broken if picture.valid is None else is_broken & picture.valid
 
 

@@ -18,7 +18,7 @@ from imgpca.figures.study import PREVIEW_SIDE, Pixels, displayed
 from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import view_of
 from imgpca.image.limits import Limits
-from imgpca.image.picture import Picture, from_array
+from imgpca.image.picture import Picture, from_bands
 from imgpca.pca import Matrix
 from imgpca.reconstruction import Decomposition, Factors, decompose_picture, rebuild_picture
 
@@ -57,7 +57,7 @@ def curves_of(
     pixels: Pixels,
 ) -> tuple[dict[str, list[Point]], dict[str, list[Point]], Decomposition]:
     """PSNR against numbers stored, and against bytes; and the patches' PCA. `pixels` is grey."""
-    picture = from_array(pixels)
+    picture = from_bands(pixels)
     columns = decompose_picture(picture)
     patches = decompose_picture(picture, patch=SIDE)
     dct = in_dct(patches)

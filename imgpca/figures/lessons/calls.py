@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from imgpca.api.eigenimages import ImageBasis
+from imgpca.api.loading import load
 from imgpca.api.sources import (
     ImageLike,
     PathLike,
     is_file,
-    load,
     name_of,
     naming,
     open_source,
@@ -187,7 +187,7 @@ def plot_bases(image: ImageLike, *, max_pixels: int | None = None) -> "Figure":
     """
     from imgpca.figures.lessons.bases import draw_bases
 
-    return draw_bases(load(image, Limits(max_pixels)), name_of(image))
+    return draw_bases(load(image, Intake(Limits(max_pixels))), name_of(image))
 
 
 def explain(

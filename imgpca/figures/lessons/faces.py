@@ -11,7 +11,7 @@ from imgpca.api.eigenimages import ImageBasis
 from imgpca.api.holding_out import Result, Trial
 from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
 from imgpca.image.display import View, view_of
-from imgpca.image.picture import from_array
+from imgpca.image.picture import from_bands
 from imgpca.support import wording
 
 _COLUMNS = 6
@@ -21,7 +21,7 @@ _LONGEST_NAME = 20
 
 def _view_for(images: NDArray[Any]) -> View:
     """One scale for them all."""
-    return view_of(from_array(np.atleast_3d(np.concatenate(images)), has_alpha=False))
+    return view_of(from_bands(np.atleast_3d(np.concatenate(images))))
 
 
 def _panel_height(shape: tuple[int, ...]) -> float:
@@ -36,7 +36,7 @@ def draw_eigenimages(basis: ImageBasis, k: int) -> Figure:
     figure.suptitle(
         "The mean, and the first eigenimages with their shares of the variance", size=11
     )
-    mean = from_array(basis.mean, has_alpha=False)
+    mean = from_bands(basis.mean)
     typical = basis.mean.astype(basis._dtype)[None]
     view = _view_for(typical)
     show(figure.add_subplot(rows, columns, 1), view.show(mean.samples), "Mean")

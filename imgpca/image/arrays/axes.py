@@ -56,11 +56,13 @@ def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> Axes:
     """Rows and columns are the last two axes but the channels'.
 
     By default the channels are the last of three axes, or a last axis of up to 4 behind two longer
-    ones, as in a batch of pictures.
+    ones, as in a batch of pictures. In shape (3, H, W), as PyTorch has it, they are the first.
     """
     if 0 in shape:
         raise ValueError(f"an image has no side of 0; got shape {shape}")
-    if channel_axis is None:
+    if channel_axis is None and len(shape) == 3 and shape[0] <= _MOST_COLOURS < shape[2]:
+        channel_axis = 0
+    elif channel_axis is None:
         is_batch = len(shape) > 3 and shape[-1] <= _MOST_COLOURS < min(shape[-3:-1])
         channel_axis = len(shape) - 1 if len(shape) == 3 or is_batch else len(shape)
     elif not -len(shape) <= check_count(channel_axis, "channel_axis", -64) < len(shape):

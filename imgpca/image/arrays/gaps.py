@@ -11,7 +11,12 @@ class Gaps(NamedTuple):
     """For each sample: 0 if it is ordinary, or else 1 more than its place in `values`."""
     values: NDArray[Any]
     is_masked: bool = False
-    """The first value stands for the masked entries of a masked array."""
+    """Whether a mask hides some of them. The first value is then one that lies under it."""
+
+    def mask(self, nodata: Any) -> NDArray[np.bool_]:
+        """Any value that would not be missing by itself lies under the mask too."""
+        is_hidden = np.isfinite(self.values) & (self.values != nodata)
+        return np.array([False, True, *is_hidden[1:]])[self.labels]
 
     def put_into(self, samples: NDArray[Any]) -> NDArray[Any]:
         whole = np.array(samples)
@@ -28,12 +33,13 @@ def bits_of(values: NDArray[Any]) -> NDArray[Any]:
 def gaps_at(
     samples: NDArray[Any], chosen: NDArray[np.bool_], masked: NDArray[np.bool_] | None = None
 ) -> Gaps | None:
-    """The `masked` samples must all have one value."""
     is_masked = masked is not None and bool(masked.any())
     if not is_masked and not chosen.any():
         return None
-    if masked is not None:
-        chosen = chosen & ~masked
+    if masked is not None and is_masked:  # One label serves the usual mask, over a single value.
+        chosen = chosen | masked
+        masked = masked & (bits_of(samples) == bits_of(samples[masked][:1]))
+        chosen &= ~masked
     found = bits_of(samples[chosen])
     bits = found[:1] if (found == found[:1]).all() else np.unique(found)
     labels = np.zeros(samples.shape, np.min_scalar_type(len(bits) + 1))

@@ -3,16 +3,19 @@
 import io
 import struct
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imgpca.errors import warn
 from imgpca.image.conversion import stretch, to_8_bits, unstretch
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.formats.heif import account, colour_of, items_within
-from imgpca.image.intake import Intake, settle, upright_picture
+from imgpca.image.intake import Intake, Read, plain_picture
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks, exif
+from imgpca.image.metadata.boxes import Items
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import metadata_of, open_header, saved, to_pillow
@@ -21,46 +24,54 @@ _DEFAULT_QUALITY = 90
 _IS_DEEP, _IS_12_BIT = 0x40, 0x20
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
-    import imagecodecs
+def read(file: IO[bytes], intake: Intake) -> Read:
     from PIL.AvifImagePlugin import AvifImageFile
 
+    ledger = Ledger()
     data = file.read()
     items = items_within(data, intake)
     image = open_header(AvifImageFile, io.BytesIO(data), intake)
     frames = getattr(image, "n_frames", 1)
-    intake.reads_one_of(frames)
+    ledger.reads_one_of(frames)
     if items.others:
-        intake.loses_pixels(f"only the main one of its {items.others + 1} images is read")
-    if items.property(b"clap"):
-        intake.loses("its crop is not applied, so the whole picture is read")
-    metadata = replace(metadata_of(image), png_colour=colour_of(items, intake))
+        ledger.skips_pictures(f"only the main one of its {items.others + 1} images is read")
+    metadata = replace(metadata_of(image.info), png_colour=colour_of(items, ledger))
     if metadata.exif not in data:  # Pillow has rewritten it, to put the file's turn in.
-        metadata = replace(metadata, exif=exif.after_moving(metadata.exif, intake.drops))
-    account(data, items, metadata, intake)
-    # Pillow gives the file's turn as EXIF.
-    orientation, _ = settle(replace(metadata, xmp=b""), replace(intake), image.size[::-1])
+        metadata = replace(metadata, exif=exif.after_moving(metadata.exif, ledger.drops))
+    account(data, items, metadata, ledger)
     flags = (items.property(b"av1C") or data.partition(b"av1C")[2])[2]
-    if not flags & _IS_DEEP:
-        return upright_picture(np.asarray(image), metadata, intake, orientation).from_lossy(
-            "AVIF", len(data)
-        )
+    if flags & _IS_DEEP:
+        metadata = replace(metadata, white=4095 if flags & _IS_12_BIT else 1023)
+        pixels = stretch(_deep_pixels(data, image, items, intake), metadata.white)
+    else:
+        pixels = np.asarray(image)
+    if crop := items.property(b"clap"):
+        ledger.drops("pixels outside its crop")
+        pixels = pixels[_clean_aperture(crop, image.width, image.height)]
+    picture = plain_picture(pixels, metadata).from_lossy("AVIF", len(data))
+    # Pillow gives the file's turn as EXIF, and that overrules XMP.
+    return Read(picture, ledger, exif.orientation_in(metadata.exif) or 1)
+
+
+def _deep_pixels(data: bytes, image: Any, items: Items, intake: Intake) -> NDArray[Any]:
+    import imagecodecs
+
+    frames = getattr(image, "n_frames", 1)
     if frames > 1 and items.properties:
         # `index=0` corrupts the heap. Under this brand, libavif reads the still of the first frame.
         data = data[:8] + b"avif" + data[12:]
     elif frames > 1:
         intake.limits.check(frames * image.height, image.width, 4)
-    deep = imagecodecs.avif_decode(data)
-    white = 4095 if flags & _IS_12_BIT else 1023
-    deep = (
-        deep[0]
-        if deep.ndim > 2 and deep.shape[:3] == (frames, image.height, image.width) and frames > 1
-        else deep
-    )
-    picture = upright_picture(
-        stretch(deep, white), replace(metadata, white=white), intake, orientation
-    )
-    return picture.from_lossy("AVIF", len(data))
+    deep: NDArray[Any] = imagecodecs.avif_decode(data)
+    has_frames = frames > 1 and deep.shape[:3] == (frames, image.height, image.width)
+    return deep[0] if has_frames else deep
+
+
+def _clean_aperture(box: bytes, width: int, height: int) -> tuple[slice, slice]:
+    """It holds four fractions: a width, a height, and how far its centre is from the picture's."""
+    wide, tall, right, down = (top / under for top, under in struct.iter_unpack(">iI", box))
+    left, top = max(round((width - wide) / 2 + right), 0), max(round((height - tall) / 2 + down), 0)
+    return slice(top, top + round(tall)), slice(left, left + round(wide))
 
 
 def write(picture: Picture, saving: Saving) -> bytes:
@@ -97,4 +108,5 @@ FORMAT = Format(
     read,
     write,
     Kind.PROFILE | Kind.CICP | Kind.EXIF | Kind.XMP | Kind.DPI,
+    has_grey=False,
 )

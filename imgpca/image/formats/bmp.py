@@ -7,7 +7,8 @@ import numpy as np
 
 from imgpca.image.conversion import to_opaque
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake
+from imgpca.image.intake import Intake, Read
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, metadata_of, open_header, saved, to_indexed, to_pillow
@@ -17,9 +18,10 @@ _LONGEST_HEADER = 124
 _BIT_FIELDS = 3
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     from PIL.BmpImagePlugin import BmpImageFile
 
+    ledger = Ledger()
     header = file.read(_HEADER + _LONGEST_HEADER)[_HEADER:]
     profile = b""
     space = header[56:60][::-1] if header[0] >= 108 else b"sRGB"
@@ -27,34 +29,34 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         position, size = struct.unpack_from("<II", header, 112)
         file.seek(_HEADER + position)
         profile = file.read(size)
-        intake.ledger.take(_HEADER + position, _HEADER + position + size)
+        ledger.take(_HEADER + position, _HEADER + position + size)
     elif space == b"LINK" or (space == bytes(4) and any(header[60:108])):
-        intake.drops("colour calibration")
+        ledger.drops("colour calibration")
     file.seek(0)
     image = open_header(BmpImageFile, file, intake)
-    _account(file, image, header, intake)
-    dpi = metadata_of(image).dpi
+    _account(file, image, header, intake, ledger)
+    dpi = metadata_of(image.info).dpi
     whole = dpi and (round(dpi[0], 1), round(dpi[1], 1))  # It is stored in dots a metre.
-    return from_pillow(image, intake, Metadata(profile=profile, dpi=whole))
+    return Read(from_pillow(image, Metadata(profile=profile, dpi=whole), ledger), ledger)
 
 
-def _account(file: IO[bytes], image: Any, header: bytes, intake: Intake) -> None:
+def _account(file: IO[bytes], image: Any, header: bytes, intake: Intake, ledger: Ledger) -> None:
     is_old = header[0] == 12
     bits, coding, length, colours = struct.unpack_from("<HII8xI", header.ljust(36), 14)
     if is_old:
         bits, coding, colours = header[10], 0, 0
     masks = 12 if coding == _BIT_FIELDS and header[0] == 40 else 0
     palette = (3 if is_old else 4) * (colours or (1 << bits if bits <= 8 else 0))
-    intake.ledger.take(0, _HEADER + header[0] + masks + palette)
+    ledger.take(0, _HEADER + header[0] + masks + palette)
     start = image.tile[0].offset
     if coding in (0, _BIT_FIELDS):
         length = image.height * -(-image.width * bits // 32) * 4
-    intake.ledger.take(start, start + length)
+    ledger.take(start, start + length)
     if bits == 32 and image.mode == "RGB" and intake.is_stored:
         file.seek(start)
         spare = np.frombuffer(file.read(length), np.uint8)[image.tile[0].args[0].index("X") :: 4]
         if spare.min(initial=255) < spare.max(initial=0):
-            intake.loses_pixels("the fourth byte of each pixel, which may be alpha, is not read")
+            ledger.changes_samples("the fourth byte of each pixel, which may be alpha, is not read")
 
 
 def write(picture: Picture, _: Saving) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from imgpca.errors import warn
-from imgpca.image.intake import Intake
+from imgpca.image.intake import Intake, Read
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 
@@ -29,7 +29,9 @@ class Format(NamedTuple):
     signature: bytes
     """A regular expression for its first bytes."""
     suffixes: tuple[str, ...]
-    read: Callable[[IO[bytes], Intake], Picture]
+    read: Callable[[IO[bytes], Intake], Read]
     write: Callable[[Picture, Saving], bytes] | None = None
     holds: Kind = Kind.NOTHING
     """What `write` keeps. Anything else that a picture carries is named in a warning."""
+    has_grey: bool = True
+    """Otherwise `write` stores grey as RGB."""

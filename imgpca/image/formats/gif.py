@@ -8,7 +8,8 @@ import numpy as np
 from imgpca.errors import warn
 from imgpca.image.conversion import to_opaque
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake
+from imgpca.image.intake import Intake, Read
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
@@ -19,15 +20,16 @@ _CONTROL, _COMMENT = 0xF9, 0xFE
 _NAMES = {b"XMP DataXMP": "XMP", b"ICCRGBG1012": "ICC profile"}
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     from PIL.GifImagePlugin import GifImageFile
 
+    ledger = Ledger()
     data = file.read()
     image = open_header(GifImageFile, io.BytesIO(data), intake)
-    intake.reads_one_of(getattr(image, "n_frames", 1))
+    ledger.reads_one_of(getattr(image, "n_frames", 1))
     comments = []
     end = 13 + _table_size(data[10])
-    intake.ledger.take(0, end)
+    ledger.take(0, end)
     while (kind := data[end : end + 1]) in (_PICTURE, _EXTENSION) and end + 2 < len(data):
         start, label = end, data[end + 1]
         body, end = _blocks(
@@ -37,11 +39,12 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         if is_comment := kind == _EXTENSION and label == _COMMENT:
             comments.append(body)
         name = _NAMES.get(body[:11], "extension")
-        intake.ledger.take_if(kind == _PICTURE or is_timing or is_comment, start, end, name)
-    intake.ledger.take(end, end + data.startswith(_END, end))
+        ledger.take_if(kind == _PICTURE or is_timing or is_comment, start, end, name)
+    ledger.take(end, end + data.startswith(_END, end))
     if data[12] not in (0, 49):
-        intake.drops("pixel aspect ratio")
-    return from_pillow(image, intake, Metadata(png_chunks=chunks.from_comments(comments)))
+        ledger.drops("pixel aspect ratio")
+    metadata = Metadata(png_chunks=chunks.from_comments(comments))
+    return Read(from_pillow(image, metadata, ledger), ledger)
 
 
 def _table_size(flags: int) -> int:

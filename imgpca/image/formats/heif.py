@@ -8,12 +8,18 @@ import numpy as np
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import stretch, unpremultiply
 from imgpca.image.formats.entry import Format
-from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.intake import Intake, Read, plain_picture
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import boxes, chunks
 from imgpca.image.metadata.carried import Metadata
-from imgpca.image.picture import Picture
 
 _HDR_TRANSFERS = (16, 18)
+_OTHER_CODINGS = {
+    b"unci": "uncompressed HEIF",
+    b"avc1": "AVC inside HEIF",
+    b"vvc1": "VVC inside HEIF",
+    b"j2k1": "JPEG 2000 inside HEIF",
+}
 _STRUCTURE = (b"hdlr", b"dinf", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"idat", b"grpl")
 _PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op a1lx lsel".split()
 
@@ -27,12 +33,12 @@ def items_within(data: bytes, intake: Intake) -> boxes.Items:
     return items
 
 
-def colour_of(items: boxes.Items, intake: Intake) -> bytes:
+def colour_of(items: boxes.Items, ledger: Ledger) -> bytes:
     """The `nclx` colour as a cICP chunk."""
     if any(items.property(name).strip(b"\0") for name in (b"clli", b"mdcv")):
-        intake.drops("HDR light levels")
+        ledger.drops("HDR light levels")
     if (ratio := items.property(b"pasp"))[:4] != ratio[4:]:
-        intake.drops("pixel aspect ratio")
+        ledger.drops("pixel aspect ratio")
     if not (nclx := items.property(b"colr", b"nclx")):
         return b""
     primaries, transfer = struct.unpack_from(">xBxB", nclx, 4)
@@ -44,8 +50,7 @@ def colour_of(items: boxes.Items, intake: Intake) -> bytes:
     )
 
 
-def account(data: bytes, items: boxes.Items, metadata: Metadata, intake: Intake) -> None:
-    ledger = intake.ledger
+def account(data: bytes, items: boxes.Items, metadata: Metadata, ledger: Ledger) -> None:
     for each in boxes.located(data):
         if each.name in (b"mdat", *boxes.FREE):
             ledger.take(each.start, each.inside)
@@ -78,7 +83,8 @@ def account(data: bytes, items: boxes.Items, metadata: Metadata, intake: Intake)
         ledger.take_if(is_kept, base + start, base + end, name)
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
+    ledger = Ledger()
     try:
         import pi_heif
     except ImportError:
@@ -87,31 +93,31 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         ) from None
     data = file.read()
     items = items_within(data, intake)
+    if others := {items.kinds.get(item, b"hvc1") for item in items.used} & _OTHER_CODINGS.keys():
+        raise UnsupportedFileError(f"{_OTHER_CODINGS[min(others)]} is not supported")
     # Its own way to 16 bits is a shift, which leaves white grey.
     heif = pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     intake.limits.check(heif.size[1], heif.size[0], 3 + heif.has_alpha)
     if len(heif) > 1:
-        intake.loses_pixels(f"only the main one of its {len(heif)} images is read")
+        ledger.skips_pictures(f"only the main one of its {len(heif)} images is read")
     elif b"moov" in dict(boxes.split(data)):
-        intake.loses_pixels("only a still of its sequence is read")
+        ledger.skips_pictures("only a still of its sequence is read")
     pixels = np.array(heif)[:, : heif.size[0]]
     white = 2 ** heif.info["bit_depth"] - 1
     if pixels.dtype == np.uint16:
         pixels = stretch(pixels, white)
     if heif.premultiplied_alpha:  # Lossy coding leaves some colours a little above their alpha.
-        pixels = unpremultiply(np.minimum(pixels, pixels[:, :, -1:]), intake)
+        pixels = unpremultiply(np.minimum(pixels, pixels[:, :, -1:]), ledger)
     metadata = Metadata(
         profile=heif.info.get("icc_profile") or b"",
         exif=heif.info.get("exif") or b"",
         xmp=heif.info.get("xmp") or b"",
-        png_colour=colour_of(items, intake),
+        png_colour=colour_of(items, ledger),
         white=white if pixels.dtype == np.uint16 else 0,
     )
-    account(data, items, metadata, intake)
-    picture = upright_picture(
-        pixels, metadata, intake, orientation=1
-    )  # The decoder has turned the pixels.
-    return picture.from_lossy("HEIF", len(data))
+    account(data, items, metadata, ledger)
+    picture = plain_picture(pixels, metadata).from_lossy("HEIF", len(data))
+    return Read(picture, ledger, orientation=1)  # The decoder has turned the pixels.
 
 
 FORMAT = Format("HEIF", rb"....ftyp(hei[cxms]|hev[cx]|m[is]f1)", (".heic", ".heif", ".hif"), read)

@@ -8,9 +8,11 @@ from typing import IO, Any
 
 import numpy as np
 
+from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import at_source_depth, stretch, to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.intake import Intake, Read, plain_picture
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import boxes, chunks
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Palette, Picture
@@ -26,33 +28,40 @@ _FIELDS = {
 _GEOREFERENCING = bytes.fromhex("b14bf8bd083d4b43a5ae8cd7d5a6ce03")
 _STRUCTURE = (b"jP  ", b"ftyp", b"jp2h", b"jp2c", b"rreq")
 _HEADER = (b"ihdr", b"bpcc", b"colr", b"pclr", b"cmap", b"cdef", b"res ")
-_CMYK, _SRGB, _GREY = (bytes([1, 0, 0, 0, 0, 0, space]) for space in (12, 16, 17))
+_SRGB, _GREY = (bytes([1, 0, 0, 0, 0, 0, space]) for space in (16, 17))
+_CMYK = 12
+_SPACES = (
+    0,
+    _CMYK,
+    16,
+    17,
+    18,
+)  # Unstated, CMYK, sRGB, grey, and sYCC, which is converted.
 _COMMENT, _TILE, _PIXELS, _LAST = 0x64, 0x90, 0x93, 0xD9
 _MARKERS = {*range(0x50, 0x65), _TILE, _PIXELS, _LAST}
 _PER_METRE = 1 / 0.0254
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     import imagecodecs
 
+    ledger = Ledger()
     data = file.read()
-    top = _top_boxes(data, intake)
+    top = _top_boxes(data, ledger)
     stream = data[top[b"jp2c"].inside : top[b"jp2c"].end]
     right, bottom, left, top_row, count, depth = struct.unpack_from(">8x4I16xHB", stream)
     intake.limits.check(bottom - top_row, right - left, count)
     header = {}
     if outer := top.get(b"jp2h"):
-        inner = boxes.firsts(
-            boxes.located(data, outer.inside, outer.end), _HEADER, intake.ledger.leave
-        )
+        inner = boxes.firsts(boxes.located(data, outer.inside, outer.end), _HEADER, ledger.leave)
         for each in inner.values():
-            intake.ledger.take(each.start, each.end)
+            ledger.take(each.start, each.end)
         header = {name: data[each.inside : each.end] for name, each in inner.items()}
-    metadata = _metadata(data, header, _comments(stream, top[b"jp2c"].inside, intake), intake)
-    if header.get(b"colr") == _CMYK:
+    metadata = _metadata(data, header, _comments(stream, top[b"jp2c"].inside, ledger), ledger)
+    if _colour_space(header.get(b"colr", _SRGB)) == _CMYK:
         from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
-        return from_pillow(Jpeg2KImageFile(io.BytesIO(data)), intake, metadata)
+        return Read(from_pillow(Jpeg2KImageFile(io.BytesIO(data)), metadata, ledger), ledger, 1)
     if metadata.profile:  # Given the profile, imagecodecs may apply it.
         header[b"colr"] = _SRGB if count > 2 or b"pclr" in header else _GREY
         parts = [
@@ -69,30 +78,41 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         indices = imagecodecs.jpeg2k_decode(stream)
         colours = np.zeros((int(indices.max()) + 1, pixels.shape[2]), pixels.dtype)
         colours[indices] = pixels
-        return upright_picture(Palette(indices[:, :, None], colours), metadata, intake, 1)
+        return Read(plain_picture(Palette(indices[:, :, None], colours), metadata), ledger, 1)
     if b"pclr" in header:
-        intake.drops("palette and indices, only their colours")
-    return upright_picture(pixels, metadata, intake, orientation=1)
+        ledger.drops("palette and indices, only their colours")
+    return Read(plain_picture(pixels, metadata), ledger, orientation=1)
 
 
-def _top_boxes(data: bytes, intake: Intake) -> dict[bytes, boxes.Box]:
+def _colour_space(colr: bytes) -> int:
+    """Its number, or 0 for a profile. Between the method and the space lie two bytes of advice."""
+    if colr[0] == 1 and (space := int.from_bytes(colr[3:7])) in _SPACES:
+        return space
+    if colr[0] in (2, 3) and colr[19:23] in (b"RGB ", b"GRAY"):
+        return 0
+    raise UnsupportedFileError(
+        "its JPEG 2000 colour space is not supported; export it in sRGB, or with an RGB profile"
+    )
+
+
+def _top_boxes(data: bytes, ledger: Ledger) -> dict[bytes, boxes.Box]:
     if data.startswith(_CODESTREAM):
         return {b"jp2c": boxes.Box(b"jp2c", 0, 0, len(data))}
     found = [each for each in boxes.located(data) if each.name != b"uuid"]
-    intake.reads_one_of(sum(each.name == b"jp2c" for each in found), "codestreams")
-    top = boxes.firsts(found, _STRUCTURE, intake.ledger.leave)
+    ledger.reads_one_of(sum(each.name == b"jp2c" for each in found), "codestreams")
+    top = boxes.firsts(found, _STRUCTURE, ledger.leave)
     for each in [*top.values(), *(each for each in found if each.name in boxes.FREE)]:
         is_opened = each.name in (b"jp2h", b"jp2c", *boxes.FREE)
-        intake.ledger.take(each.start, each.inside if is_opened else each.end)
+        ledger.take(each.start, each.inside if is_opened else each.end)
     return top
 
 
-def _comments(stream: bytes, base: int, intake: Intake) -> list[bytes]:
+def _comments(stream: bytes, base: int, ledger: Ledger) -> list[bytes]:
     """Walks the codestream's markers, which starts at `base` in its file, up to its end."""
     comments = []
     position = 2
     tile_end = 0
-    intake.ledger.take(base, base + position)
+    ledger.take(base, base + position)
     while stream.startswith(b"\xff", position) and position + 2 <= len(stream):
         start, marker = position, stream[position + 1]
         position += (
@@ -105,14 +125,14 @@ def _comments(stream: bytes, base: int, intake: Intake) -> list[bytes]:
             position = max(tile_end, start + 2)
         elif marker == _COMMENT and not stream.startswith(b"Created by OpenJPEG", start + 6):
             comments.append(stream[start + 6 : position])
-        intake.ledger.take_if(marker in _MARKERS, base + start, base + position, "unknown marker")
+        ledger.take_if(marker in _MARKERS, base + start, base + position, "unknown marker")
         if marker == _LAST:
             break
     return comments
 
 
 def _metadata(
-    data: bytes, header: dict[bytes, bytes], comments: list[bytes], intake: Intake
+    data: bytes, header: dict[bytes, bytes], comments: list[bytes], ledger: Ledger
 ) -> Metadata:
     fields: dict[str, Any] = {}
     for each in boxes.located(data) if header else ():
@@ -120,7 +140,7 @@ def _metadata(
             key, body = data[each.inside : each.inside + 16], data[each.inside + 16 : each.end]
             is_kept = key in _FIELDS and fields.setdefault(_FIELDS[key], body) == body
             name = "georeferencing" if key == _GEOREFERENCING else "'uuid' box"
-            intake.ledger.take_if(is_kept, each.start, each.end, name)
+            ledger.take_if(is_kept, each.start, each.end, name)
     if header.get(b"colr", b"\1")[0] in (2, 3):
         fields["profile"] = header[b"colr"][3:]
     for _, resolution in boxes.split(header.get(b"res ", b"")):

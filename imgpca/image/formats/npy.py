@@ -7,11 +7,13 @@ import numpy as np
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake
-from imgpca.image.picture import Picture, check_array, from_array
+from imgpca.image.intake import Intake, Read
+from imgpca.image.ledger import Ledger
+from imgpca.image.picture import Picture, check_array
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
+    ledger = Ledger()
     npy = np.lib.format
     is_first_version = npy.read_magic(file) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
@@ -22,10 +24,10 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         raise UnsupportedFileError(str(error)) from None
     file.seek(0)
     array = np.load(file, allow_pickle=False)
-    intake.ledger.take(0, file.tell())
+    ledger.take(0, file.tell())
     if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
-        intake.loses_pixels("only the first of its arrays is read")
-    return from_array(array, channel_axis=intake.channel_axis, fills_gaps=intake.fills_gaps)
+        ledger.skips_pictures("only the first of its arrays is read")
+    return Read(intake.picture_of(array), ledger)
 
 
 def write(picture: Picture, _: Saving) -> bytes:

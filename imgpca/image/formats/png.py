@@ -14,8 +14,8 @@ from PIL import Image
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, MalformedError, upright_picture
-from imgpca.image.ledger import is_padding
+from imgpca.image.intake import Intake, MalformedError, Read, plain_picture
+from imgpca.image.ledger import Ledger, is_padding
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.metadata.chunks import Chunk
@@ -40,9 +40,10 @@ _HEX_FIELDS = {b"exif": "exif", b"APP1": "exif", b"xmp": "xmp", b"iptc": "iptc",
 _INCH = 0.0254
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     import imagecodecs
 
+    ledger = Ledger()
     data = file.read()
     found = list(chunks.split(data, len(_SIGNATURE)))
     names = [chunk.name for chunk in found]
@@ -53,19 +54,19 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
     width, height, depth, kind = struct.unpack_from(">IIBB", found[0].body)
     intake.limits.check(height, width, _CHANNELS[kind])
     is_apart = b"fcTL" not in names[: names.index(b"IDAT")] if b"IDAT" in names else False
-    intake.reads_one_of(names.count(b"fcTL") + is_apart)
+    ledger.reads_one_of(names.count(b"fcTL") + is_apart)
     pixels = imagecodecs.png_decode(data)  # Even for a palette: it checks more than Pillow does.
-    metadata = _metadata(found, np.atleast_3d(pixels).shape[2], intake)
+    metadata = _metadata(found, np.atleast_3d(pixels).shape[2], intake, ledger)
     if kind != _INDEXED:
         metadata = replace(metadata, white=1) if depth == 1 else metadata
-        return upright_picture(pixels, metadata, intake)
+        return Read(plain_picture(pixels, metadata), ledger)
     from PIL.PngImagePlugin import PngImageFile
 
     bare = _SIGNATURE + chunks.join(chunk for chunk in found if chunk.name in _PIXELS)
-    return from_pillow(PngImageFile(io.BytesIO(bare)), intake, metadata)
+    return Read(from_pillow(PngImageFile(io.BytesIO(bare)), metadata, ledger), ledger)
 
 
-def _metadata(found: list[Chunk], channels: int, intake: Intake) -> Metadata:
+def _metadata(found: list[Chunk], channels: int, intake: Intake, ledger: Ledger) -> Metadata:
     fields: dict[str, Any] = {}
     others: list[Chunk] = []
     firsts = dict(reversed(found))
@@ -74,7 +75,7 @@ def _metadata(found: list[Chunk], channels: int, intake: Intake) -> Metadata:
     unseen = {*_PIXELS, *_OF_THE_CODING, *_OF_THE_DEPTH}
     stream_left = _stream_length(found) if intake.is_stored else 0
     end = len(_SIGNATURE)
-    intake.ledger.take(0, end)
+    ledger.take(0, end)
     for chunk in found:
         name, body = chunk
         start, end = end, end + len(body) + 12
@@ -90,7 +91,7 @@ def _metadata(found: list[Chunk], channels: int, intake: Intake) -> Metadata:
             is_kept = name in _COLOUR or b"acTL" in firsts
         else:
             is_kept = _carry(chunk, fields, others)
-        intake.ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
+        ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
     colour = chunks.join(chunk for chunk in found if chunk.name in _COLOUR)
     return Metadata(**fields, png_colour=colour, png_chunks=chunks.join(others))
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from imgpca.image.conversion import at_source_depth, stretch, to_opaque
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, upright_picture
+from imgpca.image.intake import Intake, Read, plain_picture
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
@@ -20,9 +21,10 @@ _SIGNATURE = rb"P[1-6f]\s+[#\d]"
 _COMMENT = re.compile(rb"#[ \t]*([^\r\n]*)")
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     from PIL.PpmImagePlugin import PpmImageFile
 
+    ledger = Ledger()
     data = file.read()
     image = open_header(PpmImageFile, io.BytesIO(data), intake)
     kind = data[1:2]
@@ -43,18 +45,19 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         end = start + values.nbytes
     else:
         end = start + (4 * count if kind == b"f" else image.height * -(-image.width // 8))
-    intake.ledger.take(0, end)
+    ledger.take(0, end)
     if re.search(rb"P[1-6f]\s", data[end : end + 16]):
-        intake.loses_pixels("only the first of its images is read")
+        ledger.skips_pictures("only the first of its images is read")
     if kind == b"f" and abs(float(fields[3])) != 1:
-        intake.drops(f"scale of {abs(float(fields[3])):g}")
+        ledger.drops(f"scale of {abs(float(fields[3])):g}")
     comments = chunks.from_comments(_COMMENT.findall(notes))
     metadata = Metadata(png_chunks=comments, white=0 if white in (1, 255, 65535) else white)
     if kind not in b"2356":
-        return from_pillow(image, intake, metadata)
+        return Read(from_pillow(image, metadata, ledger), ledger)
     if values.max() > white:
-        intake.loses_pixels(f"its values above the stated maximum of {white} are cut")
-    return upright_picture(stretch(values.reshape(shape).clip(0, white), white), metadata, intake)
+        ledger.changes_samples(f"its values above the stated maximum of {white} are cut")
+    pixels = stretch(values.reshape(shape).clip(0, white), white)
+    return Read(plain_picture(pixels, metadata), ledger)
 
 
 def write(picture: Picture, saving: Saving) -> bytes:

@@ -6,7 +6,8 @@ from typing import IO, Any
 
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, MalformedError, upright_picture
+from imgpca.image.intake import Intake, MalformedError, Read, plain_picture
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import exif
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
@@ -38,17 +39,18 @@ def _size(name: bytes, body: bytes) -> tuple[int, int]:
     return height & 0x3FFF, width & 0x3FFF
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     import imagecodecs
 
+    ledger = Ledger()
     data = file.read()
     intake.limits.check(*_size(data[12:16], data[20:30]), 4)
     found = list(_chunks(data))
     names = [name for name, _ in found]
-    intake.reads_one_of(names.count(b"ANMF"))
+    ledger.reads_one_of(names.count(b"ANMF"))
     fields: dict[str, Any] = {}
     end = 12
-    intake.ledger.take(0, end)
+    ledger.take(0, end)
     unseen = set(_PIXELS)
     for name, body in found:
         start, end = end, end + 8 + len(body) + len(body) % 2
@@ -57,12 +59,11 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         unseen -= set(_PIXELS) if name in (b"VP8 ", b"VP8L", b"ANIM") else {name}
         if name in _FIELDS:
             is_kept = fields.setdefault(_FIELDS[name], body) == body
-        intake.ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
+        ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
     has_alpha = bool(found[0][1][0] & 0x10) if b"ANMF" in names else None
-    picture = upright_picture(
-        imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha), Metadata(**fields), intake
-    )
-    return picture.from_lossy("WebP", len(data)) if b"VP8 " in names else picture
+    pixels = imagecodecs.webp_decode(data, index=0, hasalpha=has_alpha)
+    picture = plain_picture(pixels, Metadata(**fields))
+    return Read(picture.from_lossy("WebP", len(data)) if b"VP8 " in names else picture, ledger)
 
 
 def write(picture: Picture, saving: Saving) -> bytes:
@@ -85,4 +86,5 @@ FORMAT = Format(
     read,
     write,
     Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.DPI,
+    has_grey=False,
 )

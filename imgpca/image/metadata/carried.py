@@ -297,6 +297,9 @@ class Metadata:
             kept, exif=b"", xmp=b"", iptc=b"", attrs=b"", tiff=layout, jpeg_rest=None, orientation=1
         )
 
+    def of_pixels_alone(self) -> "Metadata":
+        return self.stripped()
+
     def for_gray(self) -> "Metadata":
         """Without what describes the colours or the bands."""
         kept = self._keeping(

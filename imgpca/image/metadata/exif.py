@@ -72,6 +72,13 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
     return int(orientation), bytes(changed)
 
 
+def orientation_in(exif: bytes) -> int | None:
+    """None if it states none, or is damaged."""
+    with suppress(ValueError):
+        return take_orientation(exif.removeprefix(PREFIX))[0]
+    return None
+
+
 def with_orientation(exif: bytes, orientation: int, *, swaps_sides: bool) -> bytes:
     """Without that tag, it stays as it is."""
     dialect, tags = parse(exif) if exif else (ifd.Dialect(), [])
@@ -232,10 +239,6 @@ def has_gps(exif: bytes) -> bool:
         return False
     # Without a fix, a camera still writes the version, and perhaps how it would measure.
     return entry is not None and any(each.tag in _PLACES for each in entry.children or ())
-
-
-def xmp_without_gps(xmp: bytes) -> bytes:
-    return xmp_property(rb"[\w-]+:GPS\w*").sub(b"", xmp)
 
 
 def with_orientation_hidden(exif: bytes) -> bytes:

@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.image.metadata import chunks
+from imgpca.image.metadata import chunks, profiles
 from imgpca.image.metadata.carried import Metadata
 
 Shares = NDArray[np.float64]
@@ -51,9 +51,7 @@ def stated_curve(metadata: Metadata) -> Curve | None:
 
 
 def _profile_curve(profile: bytes) -> Curve | None:
-    [count] = struct.unpack_from(">I", profile, 128)
-    entries = struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])
-    tags = {name: profile[start : start + size] for name, start, size in entries}
+    tags = profiles.tags_of(profile)
     if b"cicp" in tags:
         return _BY_CICP.get(tags[b"cicp"][9])
     curve = tags.get(b"gTRC") or tags[b"kTRC"]

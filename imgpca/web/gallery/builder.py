@@ -8,11 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from imgpca.api.sources import ImageLike, find_pictures, load, name_of, naming, path_of
+from imgpca.api.loading import load
+from imgpca.api.sources import ImageLike, find_pictures, name_of, naming, path_of
 from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
 from imgpca.figures.study import study_of
 from imgpca.image.arrays.filling import fill_smoothly
-from imgpca.image.picture import Picture, from_array
+from imgpca.image.picture import Picture, from_bands
 from imgpca.image.writing import encode_image
 from imgpca.support.output import make_folder, write_file
 from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, site_texts
@@ -118,7 +119,7 @@ def _original_size(picture: Picture) -> tuple[int, str]:
     if picture.alpha is not None:
         bands = np.where(picture.alpha[:, :, None] != 0, bands, np.zeros((), bands.dtype))
     if not picture.is_plain:
-        return len(encode_image(from_array(bands, has_alpha=False), ".npy")), "as .npy"
+        return len(encode_image(from_bands(bands), ".npy")), "as .npy"
     room = 2 * bands.nbytes + 1024
     return len(imagecodecs.png_encode(np.ascontiguousarray(bands), out=room)), "as PNG"
 

@@ -14,7 +14,7 @@ from imgpca.api.describe import describe
 from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
 from imgpca.figures.study import Pixels, busiest_area
-from imgpca.image.picture import from_array
+from imgpca.image.picture import from_bands
 from imgpca.reconstruction import decompose_picture
 
 LARGEST_SIDE = 1536
@@ -49,7 +49,7 @@ class Contest(NamedTuple):
 
 
 def top_k_codec(pixels: Pixels) -> peers.Codec:
-    picture = from_array(pixels)
+    picture = from_bands(pixels)
     decomposition = decompose_picture(picture)
     ks = np.unique(np.geomspace(2, max(decomposition.rank * 0.6, 2), 8).round().astype(int))
     return peers.Codec(

@@ -5,10 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from imgpca.api.compressing import closeness
-from imgpca.api.sources import is_copy, is_pca, load, read_pca
+from imgpca.api.loading import load
+from imgpca.api.sources import is_copy, is_pca, read_pca
 from imgpca.archiving.fidelity import arranged_like, examine
 from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, collect_warnings
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.web.viewer.contents import Item, shown_copy
 
@@ -17,7 +19,7 @@ def original_of(item: Item, limits: Limits) -> bytes:
     """As an exact PNG of what imgpca reads, so that the browser cannot turn it another way."""
     assert item.original is not None
     with collect_warnings():
-        picture = load(item.original, limits)
+        picture = load(item.original, Intake(limits))
         if not picture.is_plain:  # It may have been compressed with other axes, or with gaps.
             with suppress(ImgpcaError):
                 picture = arranged_like(picture, decode_in_full(read_pca(item.path), limits))

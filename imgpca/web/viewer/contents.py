@@ -9,10 +9,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from imgpca.api.sources import PathLike, find_pictures, head_of, is_copy, is_pca, load, open_source
+from imgpca.api.loading import load
+from imgpca.api.sources import PathLike, find_pictures, head_of, is_copy, is_pca, open_source
 from imgpca.errors import UnreadableFileError, collect_warnings, option
 from imgpca.image.display import cover_of, view_of
 from imgpca.image.formats import format_of
+from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Metadata
@@ -43,7 +45,7 @@ class Item(NamedTuple):
             raise UnreadableFileError("it is not in the archive", self.original)
         if self.is_converted:
             with collect_warnings():  # The copy is only to look at.
-                picture = load(self.path, limits)
+                picture = load(self.path, Intake(limits))
                 return shown_copy(picture, may_be_lossy=bool(picture.lossy_source))
         return self.file()
 

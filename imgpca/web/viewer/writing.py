@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from imgpca.api.sources import is_pca, take_in
+from imgpca.api.loading import load
+from imgpca.api.sources import is_pca
 from imgpca.codec.container.header import read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag
@@ -90,10 +91,10 @@ class _Collector:
             metadata = read_metadata(sections, read_header(sections[Tag.HEADER]))
             self.needs_dictionary |= bool(sections.keys() & {Tag.TILES, Tag.PHOTOS, Tag.PREVIEW})
         else:
-            metadata = take_in(
+            metadata = load(
                 item.path, Intake(self._album.limits, is_stored=not item.is_converted)
             ).metadata
-        if exif.has_gps(metadata.exif) or exif.xmp_without_gps(metadata.xmp) != metadata.xmp:
+        if exif.has_gps(metadata.exif) or metadata.xmp != metadata.xmp:
             self.private["the GPS position"].append(item.name)
         for what in metadata.jpeg_rest.names if metadata.jpeg_rest else ():
             self.private[what].append(item.name)

@@ -218,9 +218,9 @@ def test_a_report_measures_the_grain_and_says_so(cli):
 def test_an_archive_has_it_unless_it_is_told_not_to(cli, tmp_path):
     (tmp_path / "photos").mkdir()
     Image.fromarray(ASTRONAUT[:256, 100:356]).save("photos/a.png")
-    cli("archive", "photos", "-o", "kept")
+    cli("archive", "photos", "-o", "kept", "-q", 75)
     assert imgpca.info("kept/a.png.pca").has_grain
-    cli("archive", "photos", "-o", "kept", "--no-grain")
+    cli("archive", "photos", "-o", "kept", "-q", 75, "--no-grain")
     assert not imgpca.info("kept/a.png.pca").has_grain
 
 

@@ -9,12 +9,12 @@ from typing import IO
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.jpeg import segments
 from imgpca.image.formats.jpeg.segments import COMMENT, END, JFIF, PROFILE, XMP, Segment
-from imgpca.image.intake import Intake
-from imgpca.image.ledger import is_padding
+from imgpca.image.intake import Intake, Read
+from imgpca.image.ledger import Ledger, is_padding
 from imgpca.image.limits import METADATA_LIMIT
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import JpegRest, Metadata
-from imgpca.image.picture import Loss, Picture
+from imgpca.image.picture import Lost
 from imgpca.image.pillow import from_pillow, open_header
 
 _CODING = {*range(0xC0, 0xE0)} - {0xC8}
@@ -24,16 +24,17 @@ _UNREADABLE = dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF), "hierarchical 
 _UNREADABLE[0xF7] = "JPEG-LS"
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     from PIL.JpegImagePlugin import JpegImageFile
 
+    ledger = Ledger()
     data = file.read()
     coded = [data[:2]]  # Pillow gets no metadata, which it would parse, and warn of.
     found: dict[bytes, list[bytes]] = defaultdict(list)
     comments = []
     others = []
     end = len(data)
-    intake.ledger.take(0, 2)
+    ledger.take(0, 2)
     for segment in segments.split(data):
         if segment.marker in _UNREADABLE:
             raise UnsupportedFileError(f"{_UNREADABLE[segment.marker]} is not supported")
@@ -52,20 +53,20 @@ def read(file: IO[bytes], intake: Intake) -> Picture:
         elif segment.marker not in _CODING and not is_padding(segment.body):
             others.append(segment)
             continue
-        intake.ledger.take(segment.start, segment.end)
+        ledger.take(segment.start, segment.end)
     bare = b"".join(coded)
     image = open_header(JpegImageFile, io.BytesIO(bare), intake)
-    metadata = _metadata(found, comments, intake)
+    metadata = _metadata(found, comments, ledger)
     if intake.is_stored:
-        metadata = replace(metadata, jpeg_rest=_rest(others, data[end:], end, intake))
+        metadata = replace(metadata, jpeg_rest=_rest(others, data[end:], end, ledger))
     else:
-        intake.reads_one_of(
+        ledger.reads_one_of(
             max(map(segments.count_views, filter(segments.is_index, others)), default=1), "views"
         )
-    picture = from_pillow(image, intake, metadata)
+    picture = from_pillow(image, metadata, ledger)
     if intake.is_stored and (fault := _strict_fault(bare)):
-        intake.losses.append(Loss(f"a strict decoder faults it ({fault})", is_damage=True))
-    return picture.from_lossy("JPEG", len(data), len(bare))
+        ledger.loses(f"a strict decoder faults it ({fault})", Lost.TO_DAMAGE)
+    return Read(picture.from_lossy("JPEG", len(data), len(bare)), ledger)
 
 
 def _strict_fault(coded: bytes) -> str | None:
@@ -94,7 +95,7 @@ def _shared_kind(segment: Segment, found: dict[bytes, list[bytes]]) -> bytes | N
     return None if earlier else prefix
 
 
-def _rest(others: list[Segment], trailer: bytes, end: int, intake: Intake) -> JpegRest | None:
+def _rest(others: list[Segment], trailer: bytes, end: int, ledger: Ledger) -> JpegRest | None:
     """`end` is where the picture ends."""
     others = [
         segments.moved(each, 0, segments.origin_of(each) - end) if segments.is_index(each) else each
@@ -106,12 +107,12 @@ def _rest(others: list[Segment], trailer: bytes, end: int, intake: Intake) -> Jp
     if not 0 < len(rest.segments) + len(rest.trailer) < METADATA_LIMIT - 16:
         return None
     for each in kept:
-        intake.ledger.take(each.start, each.end)
-    intake.ledger.take(end, end + len(trailer))
+        ledger.take(each.start, each.end)
+    ledger.take(end, end + len(trailer))
     return rest
 
 
-def _metadata(found: dict[bytes, list[bytes]], comments: list[bytes], intake: Intake) -> Metadata:
+def _metadata(found: dict[bytes, list[bytes]], comments: list[bytes], ledger: Ledger) -> Metadata:
     resources = b"".join(found[photoshop.PREFIX])
     dpi = None
     if found[JFIF] and len(found[JFIF][0]) >= 7:
@@ -119,7 +120,7 @@ def _metadata(found: dict[bytes, list[bytes]], comments: list[bytes], intake: In
         if scale := {1: 1, 2: 2.54}.get(unit):
             dpi = (x * scale, y * scale) if x and y else None
         elif x != y:
-            intake.drops("pixel aspect ratio")
+            ledger.drops("pixel aspect ratio")
     tags = b"".join(found[exif.PREFIX])
     return Metadata(
         profile=b"".join(part[2:] for part in sorted(found[PROFILE])),

@@ -3,12 +3,12 @@
 from typing import IO
 
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake
+from imgpca.image.intake import Intake, Read
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 
 
-def read(file: IO[bytes], intake: Intake) -> Picture:
+def read(file: IO[bytes], intake: Intake) -> Read:
     from imgpca.image.formats.tiff.reading import read_tiff
 
     return read_tiff(file, intake)

@@ -9,7 +9,7 @@ from tifffile import COMPRESSION, DATATYPE, EXTRASAMPLE, PHOTOMETRIC, PLANARCONF
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import stretch, to_srgb
-from imgpca.image.intake import Intake
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata.carried import TiffLayout
 from imgpca.image.picture import Palette
 
@@ -26,7 +26,7 @@ def is_converted(page: Any) -> bool:
     return page.photometric not in list(PHOTOMETRIC)[:4]
 
 
-def to_rgb(bands: NDArray[Any], page: Any, intake: Intake) -> NDArray[np.uint8]:
+def to_rgb(bands: NDArray[Any], page: Any, ledger: Ledger) -> NDArray[np.uint8]:
     """`bands` has shape (height, width, samples)."""
     name = getattr(page.photometric, "name", page.photometric)
     form = (name, bands.shape[2], page.bitspersample, bands.dtype.kind)
@@ -44,9 +44,9 @@ def to_rgb(bands: NDArray[Any], page: Any, intake: Intake) -> NDArray[np.uint8]:
     else:
         raise UnsupportedFileError(f"this kind of TIFF ({name}) is not supported; save it as RGB")
     if page.bitspersample != 8:
-        intake.loses_pixels(f"its {page.bitspersample}-bit {mode} samples are cut to 8 bits")
+        ledger.changes_samples(f"its {page.bitspersample}-bit {mode} samples are cut to 8 bits")
     image = Image.frombytes(mode, bands.shape[1::-1], pixels.tobytes())
-    return to_srgb(image, page.iccprofile or b"", intake)
+    return to_srgb(image, page.iccprofile or b"", ledger)
 
 
 def _from_ycbcr(bands: NDArray[Any], page: Any) -> NDArray[np.uint8]:

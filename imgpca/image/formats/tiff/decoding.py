@@ -9,7 +9,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.arrays.gaps import nodata_as
-from imgpca.image.intake import Intake
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata.carried import NODATA_TAG
 from imgpca.support.checks import parse_number
 
@@ -19,12 +19,12 @@ def orientation_of(page: Any) -> int:
     return int(stated[0] if isinstance(stated, bytes | tuple) else stated)  # Some write a byte.
 
 
-def nodata_of(page: Any, intake: Intake) -> float | None:
+def nodata_of(page: Any, ledger: Ledger) -> float | None:
     text = str(page.tags.valueof(NODATA_TAG, "")).strip().replace(",", ".")
     try:
         return parse_number(text) if text else None
     except ValueError:
-        intake.loses(f"its nodata value {text!r} is no number, so every sample counts")
+        ledger.loses(f"its nodata value {text!r} is no number, so every sample counts")
         return None
 
 

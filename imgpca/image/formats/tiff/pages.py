@@ -14,8 +14,9 @@ from tifffile import PHOTOMETRIC
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.tiff.decoding import decode_page, orientation_of
-from imgpca.image.intake import Intake, MalformedError
-from imgpca.image.limits import MAX_BANDS
+from imgpca.image.intake import MalformedError
+from imgpca.image.ledger import Ledger
+from imgpca.image.limits import MAX_BANDS, Limits
 
 _DNG_VERSION = 50706
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
@@ -49,8 +50,9 @@ class Stack(NamedTuple):
         return array.reshape(self.shape)
 
 
-def find_stack(tiff: tifffile.TiffFile, intake: Intake) -> Stack:
-    pages, mask = _main_pages(tiff, intake)
+def find_stack(tiff: tifffile.TiffFile, limits: Limits, ledger: Ledger) -> Stack:
+    limits.check(1, 1, min(len(tiff.pages) // 2, MAX_BANDS + 1))  # Half may be previews.
+    pages, mask = _main_pages(tiff, ledger)
     _check_alike(pages)
     _check_complete(tiff, pages)
     return _shaped(tiff, pages)._replace(mask=mask)
@@ -98,9 +100,8 @@ def _area(page: Any) -> int:
     return int(page.imagelength * page.imagewidth)
 
 
-def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> tuple[list[Any], Any]:
-    """Also the page that masks them, if it is wanted."""
-    intake.limits.check(1, 1, min(len(tiff.pages) // 2, MAX_BANDS + 1))  # Half may be previews.
+def _main_pages(tiff: tifffile.TiffFile, ledger: Ledger) -> tuple[list[Any], Any]:
+    """Also the page that masks them."""
     pages = [page.aspage() for page in tiff.pages]
     if not pages:
         raise MalformedError("it has no pages")
@@ -121,16 +122,16 @@ def _main_pages(tiff: tifffile.TiffFile, intake: Intake) -> tuple[list[Any], Any
         )
     main = [page for page in pictures if not page.is_reduced or _area(page) == largest]
     if all(page.is_reduced for page in main):
-        intake.loses_pixels("all that can be read of it is marked as a preview")
+        ledger.changes_samples("all that can be read of it is marked as a preview")
     masks = [page for page in pages if page.is_mask] if len(pictures) < len(pages) else []
     whole = [page for page in masks if _area(page) == largest]
-    mask = None if intake.fills_gaps or len(whole) != 1 else whole[0]
+    mask = whole[0] if len(whole) == 1 else None
     if masks and mask is None:
-        intake.loses_pixels("its transparency mask is not read")
+        ledger.skips_pictures("its several masks are not read")
     if any(_area(sub) == largest for sub in below):
-        intake.loses_pixels("the full-size images in its sub-directories are not read")
+        ledger.skips_pictures("the full-size images in its sub-directories are not read")
     elif below or len(main) < len(pictures):
-        intake.drops("smaller images (thumbnails, overviews or labels)")
+        ledger.drops("smaller images (thumbnails, overviews or labels)")
     return main, mask
 
 

@@ -8,7 +8,6 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
-from imgpca.errors import option, warn
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.conversion import unpremultiply
@@ -16,64 +15,56 @@ from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.accounting import account
 from imgpca.image.formats.tiff.decoding import decode_page, nodata_of, orientation_of
 from imgpca.image.formats.tiff.pages import Stack, find_stack
-from imgpca.image.intake import Intake, settle
+from imgpca.image.intake import Intake, Read
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata.carried import TiffLayout, is_resolution
-from imgpca.image.picture import Palette, Picture, from_array, with_missing
-from imgpca.image.turning import upright
+from imgpca.image.picture import Palette, from_bands
 
 
-def read_tiff(file: IO[bytes], intake: Intake) -> Picture:
+def read_tiff(file: IO[bytes], intake: Intake) -> Read:
+    ledger = Ledger()
     with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
-        stack = find_stack(tiff, intake)
+        stack = find_stack(tiff, intake.limits, ledger)
         page = stack.pages[0]
         layout = _with_channel_axis(_layout_of(stack), intake.channel_axis)
         intake.limits.check(*layout.as_axes.picture_shape)
-        nodata = nodata_of(page, intake)
+        nodata = nodata_of(page, ledger)
         if page.bitspersample == 24 and page.dtype.kind != "f":
-            intake.loses_pixels(
+            ledger.changes_samples(
                 "its 24-bit values may be wrong: writers disagree on their byte order"
             )
         is_single = layout.as_axes.picture_shape[2] == page.samplesperpixel
-        metadata = tags.read_metadata(file, stack.pages, intake, _stored_form(page))
-        orientation, metadata = settle(
-            metadata, intake, layout.as_axes.picture_shape, orientation_of(page)
-        )
+        metadata = tags.read_metadata(file, stack.pages, ledger, _stored_form(page))
+        orientation = orientation_of(page)
         if orientation != 1 and (tiff.is_geotiff or tiff.is_ome):
-            intake.loses("it is turned upright, but its GeoTIFF or OME tags describe it as stored")
-        array = upright(stack.samples(nodata), orientation, layout.as_axes.plane)
-        layout = layout.turned(orientation)
-        bands = layout.as_axes.to_bands(array)
-        bands, layout, palette = _as_seen(bands, layout, stack, intake)
-        mask = None
-        if stack.mask is not None:
-            mask = np.atleast_3d(upright(decode_page(stack.mask, None), orientation) == 0)
+            ledger.loses("it is turned upright, but its GeoTIFF or OME tags describe it as stored")
+        bands = layout.as_axes.to_bands(stack.samples(nodata))
+        bands, layout, palette = _as_seen(bands, layout, stack, ledger)
+        mask = None if stack.mask is None else _mask_in(stack.mask)
         if intake.is_stored:
-            account(file, tiff, stack.unlisted, intake.ledger)
+            account(file, tiff, stack.unlisted, ledger)
 
     has_alpha = is_single and any(kind in colour.ALPHAS for kind in layout.extra_samples[-1:])
     if has_alpha and layout.extra_samples[-1] == EXTRASAMPLE.ASSOCALPHA:
-        intake.drops("premultiplied form; the colours are divided by alpha")
-        bands = unpremultiply(bands, intake)
+        ledger.drops("premultiplied form; the colours are divided by alpha")
+        bands = unpremultiply(bands, ledger)
         layout = replace(layout, extra_samples=(*layout.extra_samples[:-1], EXTRASAMPLE.UNASSALPHA))
-    may_be_a_band = has_alpha and metadata.is_georeferenced and intake.channel_axis is None
-    if may_be_a_band and not np.isin(bands[::4, ::4, -1], (0, bands[:, :, -1].max())).all():
-        warn(
-            "its last band is taken for alpha, though GDAL tags any fourth band so;"
-            f" {option('channel_axis', -1)} takes it as a band"
-        )
     if page.photometric in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB):
         metadata = replace(metadata, profile=b"")
-    picture = from_array(
+    picture = from_bands(
         bands[:, :, 0] if len(layout.shape) == 2 else bands,
         replace(metadata, tiff=layout, page_order=stack.order),
         has_alpha=has_alpha,
         is_rgb=is_single and layout.photometric == PHOTOMETRIC.RGB,
         fills_gaps=False,
     )
-    picture = replace(picture, mask=mask)
-    if palette:
-        return replace(picture, palette=palette)
-    return with_missing(picture, _nodata_as_seen(nodata, page), fills_gaps=intake.fills_gaps)
+    missing = None if palette else nodata_as(_nodata_as_seen(nodata, page), picture.samples.dtype)
+    return Read(replace(picture, mask=mask, palette=palette, nodata=missing), ledger, orientation)
+
+
+def _mask_in(page: Any) -> NDArray[np.bool_]:
+    hidden = decode_page(page, None) == 0
+    return np.moveaxis(hidden, 0, 2) if page.axes == "SYX" else np.atleast_3d(hidden)
 
 
 def _nodata_as_seen(nodata: float | None, page: Any) -> float | None:
@@ -118,12 +109,12 @@ def _with_channel_axis(layout: TiffLayout, channel_axis: int | None) -> TiffLayo
 
 
 def _as_seen(
-    bands: NDArray[Any], layout: TiffLayout, stack: Stack, intake: Intake
+    bands: NDArray[Any], layout: TiffLayout, stack: Stack, ledger: Ledger
 ) -> tuple[NDArray[Any], TiffLayout, Palette | None]:
     """`bands` has shape (height, width, pages × samples)."""
     page = stack.pages[0]
     if colour.is_converted(page):
-        bands = colour.to_rgb(bands, page, intake)
+        bands = colour.to_rgb(bands, page, ledger)
         shape = [
             3 if axis == "S" else size for axis, size in zip(layout.axes, layout.shape, strict=True)
         ]
@@ -140,7 +131,7 @@ def _as_seen(
         if all(np.array_equal(table, tables[0]) for table in tables):
             palette = Palette(indices, tables[0])
             return palette.expand(), layout, palette
-        intake.loses_pixels("its pages have different palettes, so only their colours are read")
+        ledger.changes_samples("its pages have different palettes, so only their colours are read")
         if len({table.dtype for table in tables}) > 1:
             tables = [table * np.uint16(257 if table.dtype == np.uint8 else 1) for table in tables]
         return np.dstack([table[indices[:, :, n]] for n, table in enumerate(tables)]), layout, None

@@ -3,7 +3,7 @@
 from typing import IO, Any
 
 from imgpca.errors import warn
-from imgpca.image.intake import Intake
+from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import exif, ifd, photoshop
 from imgpca.image.metadata.carried import BARE_SHAPE, STORED_FORM_TAGS, Metadata
 
@@ -33,7 +33,7 @@ _DIRECTORY_TYPES = (13, 18)
 
 
 def read_metadata(
-    file: IO[bytes], pages: list[Any], intake: Intake, stored_form: tuple[int, ...]
+    file: IO[bytes], pages: list[Any], ledger: Ledger, stored_form: tuple[int, ...]
 ) -> Metadata:
     """`stored_form` lists the tags of the samples' form that a writer should restore."""
     reader = ifd.Reader(file)
@@ -54,7 +54,7 @@ def read_metadata(
             f"second tag {entry.tag}" for entry in directory if values[entry.tag] != entry.data
         ]
     for name in dict.fromkeys(lost):
-        intake.drops(name)
+        ledger.drops(name)
 
     def field(tag: int) -> bytes:
         entry = ifd.find(first, tag)

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, FILETYPE, PHOTOMETRIC
 
 from imgpca.errors import collect_warnings, warn
+from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of, nodata_as
 from imgpca.image.conversion import at_source_depth, unstretch
 from imgpca.image.formats.tiff import colour, tags
@@ -22,10 +23,9 @@ from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif, ifd
 from imgpca.image.metadata.carried import NODATA_TAG, Metadata, TiffLayout
 from imgpca.image.picture import Picture
-from imgpca.image.turning import upright
 
 _LARGEST_PLAIN = 2**32 - 2**27  # Past this, with room for tags, a file may need to be a BigTIFF.
-_EXTRA_SAMPLES = 338
+_SUBFILE_TYPE, _EXTRA_SAMPLES = 254, 338
 
 
 class _Stored(NamedTuple):
@@ -68,9 +68,25 @@ def write_tiff(picture: Picture, orientation: int) -> bytes:
     # Release 1.1 kept the tag's value as it was, even where the samples were inverted.
     if stored.nodata is not None and stated not in (stored.nodata, picture.nodata):
         metadata = metadata.with_nodata_tag(stored.nodata.item())
-    _link_tags(file, dialect, structures, metadata)
+    _link_tags(file, dialect, structures, metadata, _mask_pages(file, dialect, picture, pages))
     _check_by_reading(file, picture, layout)
     return file.getvalue()
+
+
+def _mask_pages(
+    file: io.BytesIO, dialect: ifd.Dialect, picture: Picture, pages: NDArray[Any]
+) -> list[list[ifd.Entry]]:
+    """As GDAL keeps a mask: in a further page, with a bit for each pixel or for each sample."""
+    if not (picture.gaps and picture.gaps.is_masked):
+        return []
+    mask = picture.gaps.mask(picture.nodata)
+    if mask.shape[:2] != pages.shape[2:4]:
+        raise ValueError("its mask does not lie along its pages")
+    mask = mask[:, :, :1] if (mask == mask[:, :, :1]).all() else mask
+    planes = np.moveaxis(~mask, 2, 0)[..., None].astype(np.uint8)
+    entries = write_page(file, dialect, planes, 1, (COMPRESSION.ADOBE_DEFLATE, 0))
+    entries.append(dialect.entry(_SUBFILE_TYPE, ifd.LONG, [FILETYPE.MASK]))
+    return [[*entries, dialect.entry(tags.PHOTOMETRIC, ifd.SHORT, [PHOTOMETRIC.MASK])]]
 
 
 def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) -> None:
@@ -78,13 +94,12 @@ def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) ->
     file.seek(0)
     try:
         with collect_warnings():
-            found = read_tiff(file, Intake(Limits(4 * picture.samples.size)))
+            found = read_tiff(file, Intake(Limits(4 * picture.samples.size))).picture
     except Exception as error:  # tifffile has no exception of its own for tags that it rejects.
         raise ValueError(f"it would not read back: {error}") from error
     assert found.metadata.tiff is not None
     got = found.metadata.tiff.as_axes.from_bands(found.bands())
-    turn = found.metadata.orientation
-    wanted = layout.turned(turn).as_axes.from_bands(upright(_without_bools(picture.bands()), turn))
+    wanted = layout.as_axes.from_bands(_without_bools(picture.bands()))
     if got.size != wanted.size or not np.array_equal(
         bits_of(got).reshape(wanted.shape), bits_of(wanted)
     ):
@@ -116,10 +131,7 @@ def _stated_nodata(page_tags: list[list[ifd.Entry]]) -> float | None:
 
 def _plain_layout(picture: Picture) -> TiffLayout:
     if picture.axes and len(picture.axes.plane) == 2:
-        layout = TiffLayout(
-            picture.axes.shape, picture.axes.letters, PHOTOMETRIC.MINISBLACK, (), "", ()
-        )
-        return replace(layout, description=layout.bare_description)
+        return _layout_of_array(picture.axes, is_rgb=picture.is_rgb)
     shape = picture.bands().shape[
         : 3 if picture.has_channel_axis or picture.alpha is not None else 2
     ]
@@ -128,6 +140,22 @@ def _plain_layout(picture: Picture) -> TiffLayout:
         extra.append(EXTRASAMPLE.UNASSALPHA)
     photometric = PHOTOMETRIC.RGB if picture.is_rgb else PHOTOMETRIC.MINISBLACK
     layout = TiffLayout(shape, "YXS"[: len(shape)], photometric, tuple(extra), "", ())
+    return replace(layout, description=layout.bare_description)
+
+
+def _layout_of_array(axes: Axes, *, is_rgb: bool) -> TiffLayout:
+    """An axis that follows the columns holds a pixel's samples. So does the first of (3, H, W)."""
+    letters, samples = axes.letters, 1
+    if letters.endswith("YXQ"):
+        letters, samples = letters[:-1] + "S", axes.shape[-1]
+    elif letters == "QYX" and is_rgb:
+        letters, samples = "SYX", 3
+    colours = 3 if samples in (3, 4) else 1
+    photometric = PHOTOMETRIC.RGB if colours == 3 else PHOTOMETRIC.MINISBLACK
+    extra = (EXTRASAMPLE.UNSPECIFIED,) * (samples - colours)
+    layout = TiffLayout(
+        axes.shape, letters if samples > 1 else axes.letters, photometric, extra, "", ()
+    )
     return replace(layout, description=layout.bare_description)
 
 
@@ -211,7 +239,11 @@ def _description(layout: TiffLayout) -> str:
 
 
 def _link_tags(
-    file: io.BytesIO, dialect: ifd.Dialect, structures: list[list[ifd.Entry]], metadata: Metadata
+    file: io.BytesIO,
+    dialect: ifd.Dialect,
+    structures: list[list[ifd.Entry]],
+    metadata: Metadata,
+    masks: list[list[ifd.Entry]],
 ) -> None:
     assert metadata.tiff is not None
     page_tags = metadata.page_tags()[1]
@@ -230,4 +262,4 @@ def _link_tags(
             present = {entry.tag for entry in own}
             own += [entry for entry in lesser if entry.tag not in present]
         directories.append(own)
-    ifd.relink(file, dialect, directories)
+    ifd.relink(file, dialect, directories + masks)
