@@ -156,13 +156,13 @@ def test_jpeg_2000_colour_spaces_are_converted_or_refused():
         imgpca.read(bytes(data))
 
 
-@pytest.mark.filterwarnings("ignore:.*is lossy")
 @pytest.mark.parametrize("name", ["back.webp", "back.avif"])
 def test_grey_that_becomes_rgb_gets_a_profile_for_rgb(name):
     tags = {b"wtpt": profiles.tags_of(SRGB)[b"wtpt"], b"kTRC": SQUARING}
     grey = profiles.with_tags(SRGB[:16] + b"GRAY" + SRGB[20:], tags)
     source = encoded(np.full((16, 16), 55, "u1"), "PNG", icc_profile=grey)
-    imgpca.decompress(imgpca.encode(source), name)
+    with warnings.catch_warnings(action="ignore"):  # AVIF is lossy.
+        imgpca.decompress(imgpca.encode(source), name)
     back = Image.open(name)
     profile = io.BytesIO(back.info["icc_profile"])
     shown = ImageCms.profileToProfile(back.convert("RGB"), profile, io.BytesIO(SRGB))
@@ -178,8 +178,8 @@ def test_a_grid_shows_true_colours_and_measures_stored_ones():
 
 
 def test_a_pca_file_never_gets_another_formats_name(cli, photo):
-    cli("compress", photo, "-o", "x.avif", status=2)
-    with pytest.raises(ValueError, match="AVIF"):
+    cli("compress", photo, "-o", "x.avif", status=1)
+    with pytest.raises(imgpca.OutputError, match="AVIF"):
         imgpca.compress(photo, "x.AVIF")
     assert not list(Path().glob("x.*"))
 

@@ -73,7 +73,7 @@ def test_examples_run(page):
     os.symlink(ROOT / "tests", "tests")
     names, runner = {}, doctest.DocTestRunner(verbose=False)
     for language, text in examples(page):
-        assert language in ("sh", "console", "pycon", "mermaid")
+        assert language in ("sh", "console", "pycon", "mermaid", "html")
         if language == "sh":
             for line in text.splitlines():
                 run_command(line)

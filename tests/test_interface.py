@@ -81,7 +81,4 @@ def command_interface(cli):
 
 def test_the_interface_is_the_pinned_one(cli, photo):
     pinned = Path(__file__).with_name("interface.txt").read_text().splitlines()
-    found = {*python_interface(), *command_interface(cli)}
-    [header] = (line for line in found if line.startswith("metrics.csv "))
-    earlier_headers = {line for line in pinned if header.startswith(f"{line},")}
-    assert found == set(pinned) - earlier_headers
+    assert {*python_interface(), *command_interface(cli)} == set(pinned)

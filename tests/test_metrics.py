@@ -5,7 +5,7 @@ import pytest
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import imgpca
-from tests.samples import ASTRONAUT, GREY, PHOTO, with_alpha
+from tests.samples import ASTRONAUT, GREY, PHOTO
 
 
 def test_agrees_with_scikit_image_across_strips():
@@ -28,11 +28,6 @@ def test_deep_images_are_judged_on_their_real_range():
     first = np.array([[100, 1100]], np.uint16)
     assert imgpca.compare(first, first + 1).psnr == pytest.approx(60)
     assert imgpca.compare(first, first + 1, data_range=100).psnr == pytest.approx(40)
-
-
-def test_alpha_is_left_out():
-    found = imgpca.compare(with_alpha(PHOTO), np.dstack([PHOTO, GREY]))
-    assert (found.psnr, found.ssim) == (math.inf, 1)
 
 
 def test_refuses_different_shapes():

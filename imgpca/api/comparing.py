@@ -48,6 +48,8 @@ def _arranged_alike(reference: Picture, test: Picture) -> tuple[Picture, Picture
     if shapes[0] == shapes[1] and axes[0] == axes[1]:
         return reference, test
     sizes = (reference.array().shape, test.array().shape)
+    if sizes[0] == sizes[1] and (reference.gaps or test.gaps) and not any(axes):
+        return from_bands(reference.array()), from_bands(test.array())  # Alpha can have no gaps.
     if sizes[0] == sizes[1]:
         is_first = reference.alpha is not None or (reference.axes and test.alpha is None)
         return (reference, _like(test, reference)) if is_first else (_like(reference, test), test)

@@ -18,7 +18,7 @@ from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import UnsupportedFileError, noting_warnings, option, warn
+from imgpca.errors import OutputError, UnsupportedFileError, noting_warnings, option, warn
 from imgpca.image.formats import BY_SUFFIX
 from imgpca.image.intake import Intake
 from imgpca.image.metadata.attrs import attrs_bytes
@@ -165,7 +165,7 @@ def _refuse_lost_samples(picture: Picture, target: Target) -> None:
 def check_name(output: Path | None) -> None:
     """Other programs go by the suffix, and would take the file for what it is not."""
     if output and (form := BY_SUFFIX.get(output.suffix.lower())):
-        raise ValueError(f"{output} is the name of a {form.name} file; end it in {SUFFIX}")
+        raise OutputError(f"is a name for {form.name}; end it in {SUFFIX}", output)
 
 
 def shrunk_for_storing(picture: Picture, side: int) -> Picture:
@@ -388,9 +388,9 @@ def compress(
     replaces = output is not None if force is None else force
     if output is None and path_of(image) is None:
         raise ValueError("name an output for an image in memory, or call encode() for its bytes")
-    check_name(path_of(output))
     default = f"{path_of(image)}{SUFFIX}"
     destination = Destination(default if output is None else output, image, replaces)
+    check_name(destination.path)
     with noting_warnings() as messages:
         data, report = encode_and_measure(image, settings)
         destination.write(data, strips=strip)

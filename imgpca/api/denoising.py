@@ -1,6 +1,7 @@
 """The public `denoise`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from imgpca.denoising.tiles import SMALLEST_SIDE
 from imgpca.errors import SampleError, option
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.metadata.embedded import without_pictures
 from imgpca.image.picture import Picture
 from imgpca.pca import Matrix
 from imgpca.reconstruction import check_range
@@ -107,4 +109,6 @@ def denoised(picture: Picture, sigma: Sigma, effort: int) -> tuple[Picture, Matr
             samples[..., band] = without_bias(samples[..., band], noisy, levels[band])
     if visible is not None:
         np.copyto(samples, picture.samples, where=~visible)
-    return picture.with_samples(samples), levels
+    return replace(
+        picture.with_samples(samples), metadata=without_pictures(picture.metadata)
+    ), levels

@@ -31,6 +31,8 @@ from imgpca.image.formats import HEAD_SIZE, format_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.measurements import are_measurements
+from imgpca.image.metadata.embedded import without_pictures
+from imgpca.image.metadata.showing import for_a_pil_image
 from imgpca.image.picture import Loss, Lost, Picture, check_array, with_missing
 from imgpca.image.pillow import orientation_of, read_callers_image
 from imgpca.image.reading import check_stated_size, read_image_file
@@ -134,7 +136,7 @@ def _read_pillow(image: Image.Image, intake: Intake, passed: Mapping[str, Any] |
         picture, _ = _read_source(file.read(), replace(intake, is_stored=False), _WHOLE, False)
         if image.format == "TIFF" or picture.metadata.orientation == orientation_of(image):
             losses = tuple(each for each in picture.losses if each.kind is not Lost.METADATA)
-            return replace(picture, metadata=picture.metadata.of_pixels_alone(), losses=losses)
+            return replace(picture, metadata=for_a_pil_image(picture.metadata), losses=losses)
     try:
         picture = turned_upright(read_callers_image(image, passed or {}))
     except OSError as error:
@@ -200,7 +202,9 @@ def _with_gaps(picture: Picture, intake: Intake) -> Picture:
 
 
 def _in_grey(picture: Picture) -> Picture:
-    grey = picture.to_gray()
+    if (grey := picture.to_gray()) is picture:
+        return picture
+    grey = replace(grey, metadata=without_pictures(grey.metadata))
     lost = picture.metadata.names_without(grey.metadata)
     return grey.with_loss(f"not kept in grey: {lost}") if lost else grey
 

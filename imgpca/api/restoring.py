@@ -25,6 +25,7 @@ from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.carried import NO_METADATA
 from imgpca.image.resizing import with_reframed_metadata
+from imgpca.image.showing import to_be_shown
 from imgpca.image.writing import check_suffix, encode_image, suffix_for
 from imgpca.support.checks import check_number
 
@@ -49,6 +50,14 @@ class Restoring:
         if self.quality is not None:
             check_number(self.quality, "quality")
 
+    @property
+    def is_for_showing(self) -> bool:
+        return self.excerpt.region is not None or self.excerpt.size is not None
+
+    @property
+    def strips_attributes(self) -> bool:
+        return self.strip or self.is_for_showing
+
     def read(self, source: FileLike) -> bytes:
         if not self.excerpt.salvage:
             return read_pca(source, Limits(self.max_pixels))
@@ -70,10 +79,12 @@ class Restoring:
         picture = decoded.picture
         if self.strip:
             picture = replace(picture, metadata=picture.metadata.stripped())
+        if self.is_for_showing:
+            picture = to_be_shown(picture)
         picture = with_reframed_metadata(picture, decoded.whole, decoded.area)
         warn_of(picture.losses)
         origin = picture.metadata.origin
-        is_whole = picture.samples.shape[:2] == decoded.whole and not picture.metadata.shrunk_from
+        is_whole = not picture.metadata.shrunk_from
         made_from = origin and origin.format
         most = (
             int(_JPEG_GROWTH * origin.size) if origin and made_from == "JPEG" and is_whole else None
@@ -206,7 +217,8 @@ def decompress(
     strip : bool
         Drop all metadata that may be personal.
     region, size, salvage, grain : optional
-        As in `decode`. DPI and georeferencing follow a crop or a shrink.
+        As in `decode`. A crop or a shrink is made to be shown, so of the metadata it keeps only
+        the colour information, the DPI, the date taken, a map's place, and axes, units and nodata.
     max_pixels : int, optional
         Accept an image of up to this many pixels. The default is 179 million.
     force : bool, optional
@@ -241,7 +253,9 @@ def decompress(
         else:
             default, suffix = restoring.path_and_suffix(source or Path("image"), data)
         destination = Destination(default if output is None else output, file, replaces)
-        destination.write(restoring.image_bytes(data, suffix)[0], strips=strip)
+        destination.write(
+            restoring.image_bytes(data, suffix)[0], strips=restoring.strips_attributes
+        )
     return destination.path
 
 

@@ -17,6 +17,7 @@ from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_QUALITY, Target
 from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.image.formats import format_of, unsupported_kind
+from imgpca.image.formats.jpeg.reading import has_strict_decoder
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif
@@ -72,6 +73,8 @@ class Policy:
             return Kept(reason=kind and f"its format is not read: {kind}")
         if form and form.name not in _RECODED:
             return Kept(reason=f"its format is always kept as it is: {form.name}")
+        if form and form.name == "JPEG" and not has_strict_decoder():
+            return Kept(reason="it cannot be checked for damage without the package simplejpeg")
         try:
             with collect_warnings():  # What they would say is in the reason.
                 return self._compressed(path)

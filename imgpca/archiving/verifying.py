@@ -128,6 +128,18 @@ class _NotProvenError(ImgpcaError):
 
 
 @dataclass(frozen=True)
+class Check:
+    """Of one original, against what restoring would give its name."""
+
+    proof: "_Proof"
+    original: Entry
+    source: Source | None
+
+    def __call__(self) -> FileResult:
+        return self.proof.check(self.original, self.source)
+
+
+@dataclass(frozen=True)
 class _Proof:
     archive: Path
     originals: Path
@@ -150,11 +162,11 @@ class _Proof:
             elif is_there and mirroring.leads_to(entry, kept := mirror.path / entry.path.name):
                 yield partial(FileResult, entry.path, kept, "copied")
             else:
-                yield FileWork(entry.path, partial(self.check, entry, sources.get(entry.path.name)))
+                yield FileWork(entry.path, Check(self, entry, sources.get(entry.path.name)))
         # A folder counts by itself only if its contents do not stand for it.
         if folder.path != self.originals and (not entries or attributes_of(folder.path)):
             found = Source(mirror, mirror.path.name) if is_there else None
-            yield FileWork(folder.path, partial(self.check, folder, found))
+            yield FileWork(folder.path, Check(self, folder, found))
         if is_there:
             yield partial(mirroring.synced, folder.path, mirror.path)
 
@@ -171,7 +183,7 @@ class _Proof:
             entry = original._replace(path=self.archive)
             is_decoded = is_pca(self.archive) and self.archive.name != path.name
             source = Source(entry, path.name, is_decoded)
-        return FileWork(path, partial(self.check, original, source))
+        return FileWork(path, Check(self, original, source))
 
     def check(self, original: Entry, source: Source | None) -> FileResult:
         path = original.path

@@ -174,6 +174,7 @@ class Compression(Conversion):
 
     def convert(self, task: FileTask, output: Path) -> FileResult:
         source = task.path
+        compressing.check_name(output)
         with collect_warnings() as messages:
             settings = replace(self.settings, is_stamped=not task.send)
             data, report = compressing.encode_and_measure(task.source, settings)

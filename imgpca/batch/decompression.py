@@ -39,7 +39,7 @@ class Decompression(Conversion):
             if not task.is_named_output:
                 suffix = self.restoring.path_and_suffix(task.path, data)[1]
             image, is_salvaged = self.restoring.image_bytes(data, suffix)
-            task.deliver(image, strips=self.restoring.strip)
+            task.deliver(image, strips=self.restoring.strips_attributes)
         if is_salvaged:
             cause = f"{task.path}: it is damaged; what is left of it is in {output}"
             return FileResult(task.path, output, "salvaged", cause)

@@ -11,6 +11,7 @@ from imgpca.api.sources import naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
+from imgpca.errors import warn
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
 from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
@@ -64,6 +65,8 @@ def denoise(
         options.check_destination(output, image, force=force)
         with printer.stage("Measuring the noise"):
             result, levels = denoised(picture, sigma, effort)
+        if rest := picture.metadata.jpeg_rest:
+            warn(f"not kept, since the pixels have changed: {', '.join(rest.names)}")
         options.deliver(output, encode_image(result, Path(output).suffix or suffix), force=force)
         printer.record(image, output, sigma=levels.tolist(), is_estimated=sigma is None)
         source_of_level = "estimated" if sigma is None else "as given"

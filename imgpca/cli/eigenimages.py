@@ -19,7 +19,7 @@ from imgpca.figures.study import DEFAULT_KS
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
-from imgpca.support.output import make_folder, write_file
+from imgpca.support.output import make_folder, no_more_open_than, write_file
 
 _IMAGE_FILES = ("basis.npz", "scores.csv", "metrics.csv", "components.png", "reconstructions.png")
 _EIGENIMAGES_DRAWN = 17
@@ -73,7 +73,7 @@ def eigenimages(
             trial = run_trial(collection.array, ks or list(DEFAULT_KS), preparation)
             results = [trial.measure(k, held_out) for k in trial.ks for held_out in (False, True)]
         names = [str(path or f"image {n}") for n, path in enumerate(collection.paths)]
-        with printer.stage("Drawing"):
+        with printer.stage("Drawing"), no_more_open_than([*inputs, *collection.paths]):
             _write_eigenimages(folder, trial, results, names)
         _report(printer, inputs[0], folder, collection, results)
 

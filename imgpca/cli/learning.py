@@ -14,6 +14,7 @@ from imgpca.errors import warn
 from imgpca.figures.study import DEFAULT_KS, check_ks, study_of
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
+from imgpca.image.showing import to_be_shown
 from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
 from imgpca.metrics import measure
 from imgpca.reconstruction import decompose_for, last_saving_k, rebuild_picture, storage_of
@@ -70,12 +71,14 @@ def reconstruct(
         rebuilt = rebuild_picture(decomposition, k)
         kept = decomposition.variance_kept(k)
         used = decomposition.k_used(k)
-        suffix = fitting_suffix(rebuilt)
+        suffix = fitting_suffix(to_be_shown(picture))
         if not output:
             output = f"{Path(image).stem}-k{used}{suffix}"
             options.check_destination(output, image, force=force)
         metrics = measure(picture.samples, rebuilt.samples, valid=picture.valid)
-        options.deliver(output, encode_image(rebuilt, Path(output).suffix or suffix), force=force)
+        options.deliver(
+            output, encode_image(to_be_shown(rebuilt), Path(output).suffix or suffix), force=force
+        )
         numbers = decomposition.numbers_stored(k)
         printer.record(
             image, output, k=used, variance_kept=kept, **metrics.to_json(), numbers=numbers

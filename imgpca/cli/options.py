@@ -18,7 +18,7 @@ from imgpca.image.arrays.patches import LARGEST_PATCH
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
 from imgpca.support.checks import parse_number
-from imgpca.support.output import check_output, write_file
+from imgpca.support.output import check_output, no_more_open_than, write_file
 from imgpca.support.streams import Stream
 
 PIPE = "-"
@@ -122,7 +122,8 @@ def reading(command: Callable[..., None]) -> Any:
     def run(*, max_pixels: int | None, gray: bool = False, **given: Any) -> None:
         limits = pca_limits(max_pixels, given["patch"]) if "patch" in given else Limits(max_pixels)
         axis, missing = given.pop("channel_axis", None), given.pop("nodata", None)
-        command(intake=Intake(limits, axis, missing, gray), **given)
+        with no_more_open_than([given.get("image")]):
+            command(intake=Intake(limits, axis, missing, gray), **given)
 
     return common(run)
 

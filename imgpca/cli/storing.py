@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from imgpca.api.compressing import Report, Settings, check_name, closeness
+from imgpca.api.compressing import Report, Settings, closeness
 from imgpca.api.restoring import FORMAT_NAMES, Restoring
 from imgpca.batch.compression import Compression
 from imgpca.batch.decompression import Decompression
@@ -96,7 +96,6 @@ def compress(
     settings = options.checked(Settings.of, target, **keywords)
     operation = Compression(settings, skip_if_larger, force=force, update=update)
     planned = running.plan(operation, inputs, output, recursive=recursive)
-    options.checked(check_name, Path(planned.output) if planned.output else None)
     is_one = planned.is_one_file
     before = after = 0
     for result in running.run(printer, operation, planned, jobs, "Compressing"):

@@ -25,6 +25,9 @@ from imgpca.support import wording
     help="Compare an archive with what it was made from.",
 )
 @click.option("--title", metavar="TEXT", help="The page's heading.  [default: the folder's name]")
+@click.option(
+    "--keep-metadata", is_flag=True, help="With -o, publish it all: places, names, videos."
+)
 @click.option("--no-open", is_flag=True, help="Print the address, and start no browser.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="Listen here.  [default: any free one]"
@@ -37,6 +40,7 @@ def view(
     output: str | None,
     originals: str | None,
     title: str | None,
+    keep_metadata: bool,
     no_open: bool,
     port: int,
     recursive: bool,
@@ -82,16 +86,19 @@ def view(
                 album,
                 Path(output),
                 force=force,
+                keeps_metadata=keep_metadata,
                 progress=lambda items: printer.progress(items, count, "Reading pictures"),
             )
-            printer.record(source, page, pictures=count)
+            printer.record(source, page, pictures=sum(item.is_picture for item in album.items))
             if page == Path(output):
                 printer.line(f"Made {page}, {wording.size(page.stat().st_size)}")
             else:
                 printer.line(f"Made {page}. Put its folder on a web server.")
         else:
             server = AlbumServer(find, port)
-            printer.record(source, server.address, pictures=len(server.album.items))
+            printer.record(
+                source, server.address, pictures=sum(item.is_picture for item in server.album.items)
+            )
     if server:
         is_plain = not printer.as_json
         printer.finish()

@@ -185,7 +185,10 @@ class Picture:
         if self.alpha is None:
             return self
         whole = from_bands(self.bands(), self.metadata, fills_gaps=False)
-        return replace(whole, mask=self.mask, nodata=self.nodata, losses=self.losses)
+        mask = self.mask
+        if self.gaps and self.gaps.is_masked:
+            mask = self.gaps.mask(self.nodata).min(axis=2, keepdims=True)
+        return replace(whole, mask=mask, nodata=self.nodata, losses=self.losses)
 
     def with_loss(self, cause: str, kind: Lost = Lost.METADATA) -> "Picture":
         return replace(self, losses=(*self.losses, Loss(cause, kind)))

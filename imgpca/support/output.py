@@ -7,6 +7,7 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from itertools import chain, takewhile
 from pathlib import Path
@@ -18,6 +19,21 @@ from imgpca.support.walking import is_same_file
 
 _TEMPORARY = re.compile(r"\.imgpca-[0-9a-f]+\.tmp")
 _unfinished: set[Path] = set()
+_permissions: ContextVar[int] = ContextVar("permissions", default=0o777)
+
+
+@contextmanager
+def no_more_open_than(sources: Iterable[object]) -> Iterator[None]:
+    """No file that is written within gets a permission that any of these files lacks."""
+    mode = _permissions.get()
+    for source in sources:
+        if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+            mode &= os.stat(source).st_mode
+    token = _permissions.set(mode)
+    try:
+        yield
+    finally:
+        _permissions.reset(token)
 
 
 def check_output(path: Path, inputs: Iterable[Path | None] = (), *, force: bool) -> None:
@@ -82,7 +98,7 @@ def writing(
     _unfinished.add(temporary)
     try:
         model = like.stat() if like and os.path.isfile(like) else None
-        mode &= model.st_mode if model else mode
+        mode &= _permissions.get() & (model.st_mode if model else mode)
         with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
             yield file
             file.flush()

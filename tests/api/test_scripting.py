@@ -109,13 +109,10 @@ def test_damaged_attrs_cost_no_samples(text):
         assert imgpca.info(data).attrs is None
 
 
-def test_channels_first_is_pointed_out():
+def test_channel_axis_overrules_the_guess():
     tensor = PHOTO[:20, :30].transpose(2, 0, 1)
-    with pytest.warns(imgpca.ImgpcaWarning, match="3 rows with 30 bands.*channel_axis=0"):
-        assert imgpca.info(imgpca.encode(tensor)).bands == 30
-    with warnings.catch_warnings(action="error"):
-        assert imgpca.info(imgpca.encode(tensor, channel_axis=0)).bands == 3
-        assert imgpca.info(imgpca.encode(tensor, channel_axis=2, k=1)).bands == 30
+    assert imgpca.info(imgpca.encode(tensor, k=1)).bands == 3
+    assert imgpca.info(imgpca.encode(tensor, channel_axis=2, k=1)).bands == 30
 
 
 @pytest.mark.filterwarnings("ignore:Dataset has no geotransform")

@@ -30,7 +30,7 @@ def test_every_kind_of_argument_gives_the_same_file(photo, target):
 def test_scikit_image_floats_give_what_their_integers_would():
     whole = PHOTO.copy()
     whole[0, :2] = [[0], [255]]
-    floats = imgpca.decode(imgpca.encode(img_as_float(whole)))
+    floats = imgpca.decode(imgpca.encode(img_as_float(whole), quality=75))
     assert floats.dtype == np.float64
     assert_array_equal(np.rint(floats * 255), imgpca.decode(imgpca.encode(whole, tune="psnr")))
 

@@ -275,4 +275,4 @@ def test_a_geotiff_is_restored_as_one_or_its_place_is_named(cli):
     cli("decompress", "scene.pca", "--format", "original")
     with tifffile.TiffFile("scene.tif") as tiff:
         assert tiff.pages[0].tags[33550].value == (30, 30, 0)
-    assert "georeferencing" in cli("decompress", "scene.pca").stderr
+    assert "georeferencing" in cli("decompress", "scene.pca", "--format", "png").stderr

@@ -77,8 +77,7 @@ def test_an_output_is_done_only_with_the_same_options(cli, photo, other):
     def status(*options, **more):
         return by_name(cli("compress", ".", "-o", "out/", "--json", *options, **more))["photo.png"]
 
-    imgpca.compress(photo, "photo.pca", quality=60)
-    os.renames("photo.pca", "out/photo.png.pca")
+    assert status("-q", 60)["status"] == "ok"
     assert status("-q", 60)["status"] == "exists"
     assert "other options" in status(*other, status=1)["error"]
     assert status(*other, "--update")["status"] == "ok"
@@ -86,7 +85,8 @@ def test_an_output_is_done_only_with_the_same_options(cli, photo, other):
 
 
 def test_the_summary_counts_files_with_warnings(cli, tree):
-    assert "; 1 with warnings" in cli("compress", "in/film.gif", "in/a.png", "-o", "out").stdout
+    Image.fromarray(PHOTO).convert("CMYK").save("ink.tif")
+    assert "; 1 with warnings" in cli("compress", "ink.tif", "in/a.png", "-o", "out").stdout
 
 
 def test_formats_and_quality(cli, photo):
@@ -106,12 +106,13 @@ def test_formats_and_quality(cli, photo):
 def test_compare_and_info_take_folders(cli, tree):
     cli("compress", "in", "-r", "-o", "out", "--psnr", 40, status=1)
     cli("decompress", "out", "-r", "-o", "back")
-    assert len(by_name(cli("info", "out", "-r", "--json"))) == 7
+    assert len(by_name(cli("info", "out", "-r", "--json"))) == 6
     for folder, added in (("out", ".pca"), ("back", ".png")):
         found = by_name(cli("compare", "in", folder, "-r", "--json", status=1))
         assert "no partner" in found.pop("broken.png")["error"]
+        assert "no partner" in found.pop("film.gif")["error"]
         assert found[f"a.jpg{added}"]["reference"] == "in/a.jpg"
-        assert len(found) == 7
+        assert len(found) == 6
         assert all((result["psnr"] or 99) >= 40 for result in found.values())
 
 

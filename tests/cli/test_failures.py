@@ -83,7 +83,7 @@ def test_a_stopped_batch_leaves_only_whole_files(sent, status):
 def test_ctrl_c_still_prints_the_warnings_of_finished_files():
     os.mkdir("in")
     Image.fromarray(PHOTO).save("in/a.png")
-    Image.fromarray(GREY).save("in/b.gif", save_all=True, append_images=[Image.fromarray(~GREY)])
+    Image.fromarray(PHOTO).convert("CMYK").save("in/b.tif")
     code = """
 import os, signal, time
 from imgpca.api import compressing
@@ -102,4 +102,4 @@ main(["compress", "in", "-o", "out", "-k", "2", "-j", "2"])
 """
     run = subprocess.run([COMMAND[0], "-c", code], capture_output=True, text=True)
     assert run.returncode == 130
-    assert "b.gif: only the first of its 2 frames" in run.stderr
+    assert "b.tif: its CMYK colours are converted" in run.stderr

@@ -28,7 +28,7 @@ CASES = {
     "text, no target": (TEXT, {}),
     "grey, k": (CAMERA, {"k": 50}),
     "grey, psnr": (CAMERA, {"psnr": 35}),
-    "deep, no target": (DEEP, {}),
+    "deep, quality 75": (DEEP, {"quality": 75}),
     "cube, max_error": (cube(48, 48), {"max_error": 8}),
     "float, max_error": (np.sqrt(GREY, dtype=np.float32), {"max_error": 0.05}),
 }

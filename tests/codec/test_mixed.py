@@ -152,7 +152,7 @@ def test_a_stated_curve_looks_as_good_as_srgb_at_the_same_bytes(chunk, curve):
     table = curve((np.arange(256) / 255) ** 2.2) * 65535
     png = png_encode(np.rint(table[FACE]).astype(np.uint16))
     Path("a.png").write_bytes(png[:33] + chunks.join([chunks.Chunk(*chunk)]) + png[33:])
-    file = imgpca.encode("a.png")
+    file = imgpca.encode("a.png", quality=75)
     seen = np.interp(imgpca.decode(file), table, np.arange(256))
     usual = imgpca.decode(imgpca.encode(FACE, max_bytes=len(file)))
     assert psnr(FACE, seen) > psnr(FACE, usual) - 1

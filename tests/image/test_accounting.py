@@ -203,7 +203,7 @@ def pgm_past_its_maximum():
 )
 def test_lost_samples_are_named_and_never_called_exact(cli, write, loss):
     write()
-    run = cli("compress", "a")
+    run = cli("compress", "a", "-q", 75)
     assert loss in run.stderr
     assert "(exact)" not in run.stdout
     assert loss in cli("verify", "a.pca", "--originals", "a", status=1).stderr

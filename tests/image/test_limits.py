@@ -38,7 +38,7 @@ def sparse_npy(*shape):
         (png_that_claims, (9000, 9000), {"k": 5}, "8,192 pixels on the shorter side; shrink"),
         (sparse_tiff, (11, 10_000, 10_000), {}, "1,000,000,000 samples; raise it"),
         (sparse_npy, (14_000, 14_000), {}, "178,956,970 pixels"),
-        (sparse_npy, (2, 2, 20_000), {}, "16,384; split the stack"),
+        (sparse_npy, (5, 5, 20_000), {}, "16,384; split the stack"),
     ],
 )
 def test_refuses_from_the_header_alone(make, size, target, words):

@@ -281,5 +281,5 @@ def animate(
     check_output(path, [path_of(image)], force=True)
     with naming(image):
         picture = load(image, Intake(pca_limits(max_pixels, patch), gray=gray))
-        write_file(path, animation(picture, wanted, patch, path.suffix)[0])
+        write_file(path, animation(picture, wanted, patch, path.suffix)[0], like=path_of(image))
     return path

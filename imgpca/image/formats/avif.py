@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from imgpca.errors import warn
 from imgpca.image.conversion import stretch, to_8_bits, unstretch
+from imgpca.image.formats.avif_items import rewrap
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.formats.heif import account, colour_of, items_within
 from imgpca.image.intake import Intake, Read, plain_picture
@@ -109,4 +110,5 @@ FORMAT = Format(
     write,
     Kind.PROFILE | Kind.CICP | Kind.EXIF | Kind.XMP | Kind.DPI,
     has_grey=False,
+    rewrap=rewrap,
 )

@@ -5,7 +5,7 @@ from typing import IO, NamedTuple
 
 from imgpca.errors import warn
 from imgpca.image.intake import Intake, Read
-from imgpca.image.metadata.carried import Kind
+from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 
 
@@ -35,3 +35,5 @@ class Format(NamedTuple):
     """What `write` keeps. Anything else that a picture carries is named in a warning."""
     has_grey: bool = True
     """Otherwise `write` stores grey as RGB."""
+    rewrap: Callable[[bytes, Metadata], bytes] | None = None
+    """A file's coded pixels, with only its colour information and this metadata's EXIF and DPI."""

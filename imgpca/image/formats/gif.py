@@ -1,7 +1,8 @@
 """GIF."""
 
 import io
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header, saved, to_indexed, to_pillow
 
 _PICTURE, _EXTENSION, _END = b",", b"!", b";"
-_CONTROL, _COMMENT = 0xF9, 0xFE
+_CONTROL, _COMMENT = 0xF9, b"!\xfe"
 _NAMES = {b"XMP DataXMP": "XMP", b"ICCRGBG1012": "ICC profile"}
 
 
@@ -28,23 +29,42 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     image = open_header(GifImageFile, io.BytesIO(data), intake)
     ledger.reads_one_of(getattr(image, "n_frames", 1))
     comments = []
-    end = 13 + _table_size(data[10])
+    end = _header_size(data)
     ledger.take(0, end)
+    for part in _parts(data):
+        if is_comment := data[part.start : part.start + 2] == _COMMENT:
+            comments.append(part.body)
+        end = part.end
+        name = _NAMES.get(part.body[:11], "extension")
+        ledger.take_if(part.is_shown or is_comment, part.start, end, name)
+    ledger.take(end, end + data.startswith(_END, end))
+    if data[12] not in (0, 49):
+        ledger.drops("pixel aspect ratio")
+    metadata = Metadata(png_chunks=chunks.from_comments(comments))
+    return Read(from_pillow(image, metadata, ledger), ledger)
+
+
+class _Part(NamedTuple):
+    start: int
+    end: int
+    body: bytes
+    is_shown: bool
+    """Whether it is a picture, or times one."""
+
+
+def _parts(data: bytes) -> Iterator[_Part]:
+    end = _header_size(data)
     while (kind := data[end : end + 1]) in (_PICTURE, _EXTENSION) and end + 2 < len(data):
         start, label = end, data[end + 1]
         body, end = _blocks(
             data, end + 2 if kind == _EXTENSION else end + 11 + _table_size(data[end + 9])
         )
         is_timing = (label == _CONTROL and len(body) == 4) or (body[:-3] == b"NETSCAPE2.0")
-        if is_comment := kind == _EXTENSION and label == _COMMENT:
-            comments.append(body)
-        name = _NAMES.get(body[:11], "extension")
-        ledger.take_if(kind == _PICTURE or is_timing or is_comment, start, end, name)
-    ledger.take(end, end + data.startswith(_END, end))
-    if data[12] not in (0, 49):
-        ledger.drops("pixel aspect ratio")
-    metadata = Metadata(png_chunks=chunks.from_comments(comments))
-    return Read(from_pillow(image, metadata, ledger), ledger)
+        yield _Part(start, end, body, kind == _PICTURE or is_timing)
+
+
+def _header_size(data: bytes) -> int:
+    return 13 + _table_size(data[10])
 
 
 def _table_size(flags: int) -> int:
@@ -75,4 +95,11 @@ def write(picture: Picture, _: Saving) -> bytes:
     return saved(image, "GIF", optimize=False, **options)
 
 
-FORMAT = Format("GIF", rb"GIF8[79]a", (".gif",), read, write, Kind.COMMENT | Kind.PALETTE)
+def rewrap(data: bytes, _: Metadata) -> bytes:
+    shown = (data[part.start : part.end] for part in _parts(data) if part.is_shown)
+    return data[: _header_size(data)] + b"".join(shown) + _END
+
+
+FORMAT = Format(
+    "GIF", rb"GIF8[79]a", (".gif",), read, write, Kind.COMMENT | Kind.PALETTE, rewrap=rewrap
+)

@@ -21,7 +21,7 @@ _OTHER_CODINGS = {
     b"j2k1": "JPEG 2000 inside HEIF",
 }
 _STRUCTURE = (b"hdlr", b"dinf", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"idat", b"grpl")
-_PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op a1lx lsel".split()
+PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op a1lx lsel".split()
 
 
 def items_within(data: bytes, intake: Intake) -> boxes.Items:
@@ -69,7 +69,7 @@ def account(data: bytes, items: boxes.Items, metadata: Metadata, ledger: Ledger)
         ledger.take(part.start, part.end if part.name == b"ipma" else part.inside)
         for each in boxes.located(data, part.inside, part.end) if part.name == b"ipco" else ():
             name = f"{each.name.decode('latin-1')!r} property"
-            ledger.take_if(each.name in _PROPERTIES, each.start, each.end, name)
+            ledger.take_if(each.name in PROPERTIES, each.start, each.end, name)
     exif_items = [item for item, kind in items.kinds.items() if kind == b"Exif"]
     for item, is_inside, start, end in boxes.extents(
         data[meta[b"iloc"].inside : meta[b"iloc"].end]

@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any, cast
@@ -25,7 +26,6 @@ from imgpca.image.pillow import from_pillow, saved, to_indexed
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
 _FRAMES = (b"fcTL", b"fdAT")
-_COLOUR = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI")
 _OF_THE_DEPTH = (b"bKGD", b"sBIT")  # Their form depends on the depth and the colour type.
 _KNOWN_TO_COPY = (b"tIME", b"sCAL", b"sTER", b"sPLT")
 _OF_THE_CODING = (b"iDOT", b"hIST", b"acTL")
@@ -87,12 +87,12 @@ def _metadata(found: list[Chunk], channels: int, intake: Intake, ledger: Ledger)
             unseen.discard(name)
             if is_kept and name in _OF_THE_DEPTH:
                 others += _for_the_picture(chunk, firsts, channels)
-        elif name in (*_COLOUR, *_FRAMES):  # Further frames have been named already.
-            is_kept = name in _COLOUR or b"acTL" in firsts
+        elif name in (*chunks.COLOUR, *_FRAMES):  # Further frames have been named already.
+            is_kept = name in chunks.COLOUR or b"acTL" in firsts
         else:
             is_kept = _carry(chunk, fields, others)
         ledger.take_if(is_kept, start, end, f"{name.decode('latin-1')} chunk")
-    colour = chunks.join(chunk for chunk in found if chunk.name in _COLOUR)
+    colour = chunks.join(chunk for chunk in found if chunk.name in chunks.COLOUR)
     return Metadata(**fields, png_colour=colour, png_chunks=chunks.join(others))
 
 
@@ -213,12 +213,9 @@ def write(picture: Picture, _: Saving) -> bytes:
     else:
         data = _bare_file(np.atleast_3d(picture.pixels()))
     metadata = picture.metadata
-    extra = [chunk for chunk in chunks.split(metadata.png_colour) if chunk.name in _COLOUR]
+    extra = [chunk for chunk in chunks.split(metadata.png_colour) if chunk.name in chunks.COLOUR]
     extra += [c for c in chunks.split(metadata.png_chunks) if c.name[:1].islower()]
-    if metadata.profile:
-        extra.append(Chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.profile)))
-    if metadata.exif:
-        extra.append(Chunk(b"eXIf", metadata.exif))
+    extra += _profile_and_exif(metadata)
     if metadata.xmp:
         extra.append(chunks.utf8_chunk(_XMP, metadata.xmp))
     if metadata.iptc:
@@ -255,6 +252,23 @@ def _for_a_palette(extra: list[Chunk], body: list[Chunk]) -> tuple[list[Chunk], 
     return kept, [palette, *grounds, *rest]
 
 
+def rewrap(data: bytes, metadata: Metadata) -> bytes:
+    names = (*_PIXELS, *_FRAMES, b"acTL", *chunks.COLOUR, b"sBIT", b"pHYs")
+    head, *body = (c for c in chunks.split(data, len(_SIGNATURE)) if c.name in names)
+    left = _stream_length(body)  # Anything may follow the pixels' stream.
+    for place, (name, content) in enumerate(body):
+        if name == b"IDAT":
+            body[place], left = Chunk(name, content[:left]), max(left - len(content), 0)
+    return _SIGNATURE + chunks.join([head, *_profile_and_exif(metadata), *body])
+
+
+def _profile_and_exif(metadata: Metadata) -> Iterator[Chunk]:
+    if metadata.profile:
+        yield Chunk(b"iCCP", b"ICC profile\0\0" + zlib.compress(metadata.profile))
+    if metadata.exif:
+        yield Chunk(b"eXIf", metadata.exif)
+
+
 FORMAT = Format(
     "PNG",
     rb"\x89PNG",
@@ -262,4 +276,5 @@ FORMAT = Format(
     read,
     write,
     ~(Kind.TIFF_TAGS | Kind.JPEG_REST | Kind.ATTRS),
+    rewrap=rewrap,
 )

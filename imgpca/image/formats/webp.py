@@ -15,6 +15,7 @@ from imgpca.image.pillow import saved, to_pillow
 
 _FIELDS = {b"ICCP": "profile", b"EXIF": "exif", b"XMP ": "xmp"}
 _PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM")
+_HAS_EXIF, _HAS_XMP = 8, 4
 
 
 def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -79,6 +80,20 @@ def write(picture: Picture, saving: Saving) -> bytes:
     )
 
 
+def rewrap(data: bytes, metadata: Metadata) -> bytes:
+    kept = [(name, body) for name, body in _chunks(data) if name in (*_PIXELS, b"ANMF", b"ICCP")]
+    if kept[0][0] == b"VP8X":  # Its first byte says which chunks follow. Only it allows EXIF.
+        flags = kept[0][1][0] & ~(_HAS_EXIF | _HAS_XMP) | _HAS_EXIF * bool(metadata.exif)
+        kept[0] = (b"VP8X", bytes([flags]) + kept[0][1][1:10])
+        kept += [(b"EXIF", metadata.exif)] * bool(metadata.exif)
+    body = b"".join(_chunk(*each) for each in kept)
+    return _chunk(b"RIFF", b"WEBP" + body)
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return struct.pack("<4sI", name, len(body)) + body + bytes(len(body) % 2)
+
+
 FORMAT = Format(
     "WebP",
     rb"RIFF....WEBP",
@@ -87,4 +102,5 @@ FORMAT = Format(
     write,
     Kind.PROFILE | Kind.EXIF | Kind.XMP | Kind.DPI,
     has_grey=False,
+    rewrap=rewrap,
 )

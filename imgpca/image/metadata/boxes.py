@@ -78,8 +78,8 @@ def read_items(data: bytes) -> Items:
         return Items([], 0, [], {}, set())
     main = int.from_bytes(meta[b"pitm"][4:])
     kinds = _kinds(meta[b"iinf"])
-    properties = _properties(meta[b"iprp"])
-    links = list(_links(meta.get(b"iref", bytes(4))))
+    properties = properties_in(meta[b"iprp"])
+    links = list(links_in(meta.get(b"iref", bytes(4))))
     tiles = [to for name, item, to in links if (name, item) == (b"dimg", main)]
     parts = {
         to if name == b"dimg" else item
@@ -134,7 +134,7 @@ def _kinds(iinf: bytes) -> dict[int, bytes]:
     return kinds
 
 
-def _links(iref: bytes) -> Iterator[tuple[bytes, int, int]]:
+def links_in(iref: bytes) -> Iterator[tuple[bytes, int, int]]:
     number = "I" if iref[0] else "H"
     for name, body in split(iref[4:]):
         item, count = struct.unpack_from(f">{number}H", body)
@@ -142,7 +142,7 @@ def _links(iref: bytes) -> Iterator[tuple[bytes, int, int]]:
             yield name, item, target
 
 
-def _properties(iprp: bytes) -> dict[int, list[tuple[bytes, bytes]]]:
+def properties_in(iprp: bytes) -> dict[int, list[tuple[bytes, bytes]]]:
     table = list(split(dict(split(iprp))[b"ipco"]))
     found: dict[int, list[tuple[bytes, bytes]]] = defaultdict(list)
     for body in (body for name, body in split(iprp) if name == b"ipma"):

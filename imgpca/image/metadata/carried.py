@@ -17,8 +17,9 @@ _LAST_RESOLUTION_UNIT = 5
 BARE_SHAPE = re.compile(r'{"shape": \[[\d, ]*\](, "axes": "\w*")?(, "truncated": true)?}\0?')
 STORED_FORM_TAGS = (258, 259, 262, 317, 320)
 """Bits, compression, photometric, predictor, colour map: how a TIFF stored its picture."""
-NODATA_TAG = 42113
-_IMPERSONAL_TAGS = (*STORED_FORM_TAGS, 301, 318, 319, NODATA_TAG)  # 301 to 319 describe colour.
+GDAL_NOTES_TAG, NODATA_TAG = 42112, 42113
+COLOUR_TAGS = (301, 318, 319)
+_IMPERSONAL_TAGS = (*STORED_FORM_TAGS, *COLOUR_TAGS, NODATA_TAG)
 _SOFTWARE_TAG = 305
 _C2PA_TAG = 52545
 # JPEG under four numbers, JPEG 2000 under four, JPEG XR under two, WebP, and JPEG XL under two.
@@ -296,9 +297,6 @@ class Metadata:
         return replace(
             kept, exif=b"", xmp=b"", iptc=b"", attrs=b"", tiff=layout, jpeg_rest=None, orientation=1
         )
-
-    def of_pixels_alone(self) -> "Metadata":
-        return self.stripped()
 
     def for_gray(self) -> "Metadata":
         """Without what describes the colours or the bands."""

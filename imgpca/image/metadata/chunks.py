@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 COMMENT = b"Comment"
 TEXTS = (b"tEXt", b"zTXt", b"iTXt")
+COLOUR = (b"gAMA", b"cHRM", b"sRGB", b"cICP", b"mDCV", b"cLLI")
 _LONGEST_TEXT = 1 << 26
 _SRGB_CICP = bytes([1, 13, 0, 1])
 _SRGB_LIKE = {

@@ -11,13 +11,12 @@ import numpy as np
 
 from imgpca.image.metadata import ifd
 
-_PLACES = (2, 4, 20, 22, 28)  # Latitude and longitude, those of its subject, and an area's name.
 PREFIX = b"Exif\0\0"
 ORIENTATION = 274
 X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = RESOLUTION_TAGS = (282, 283, 296)
 _PIXEL_DIMENSIONS = (40962, 40963)
 _IMAGE_DIMENSIONS = (256, 257)
-_THUMBNAIL_PLACE = (513, 514)
+_THUMBNAIL_PLACES = ((513, 514), (273, 279))  # Its starts and lengths: as a JPEG, or as strips.
 _MAKE_AND_MODEL = (271, 272)
 _MAKER_NOTE = 37500
 # These notes count their offsets from their own start. Most others count from the EXIF block's.
@@ -32,12 +31,6 @@ _MOVABLE_NOTES = (
 _UNITS_IN_AN_INCH = {2: 1.0, 3: 2.54, 4: 25.4, 5: 25_400.0}
 _XMP_ORIENTATION = re.compile(rb"(tiff:Orientation(?:\s*=\s*[\"']|>\s*))([1-8])")
 _SUBJECT_TAGS = (37396, 41492)
-
-
-def xmp_property(name: bytes) -> re.Pattern[bytes]:
-    """Matches it as an attribute, or as a whole element."""
-    attribute = rb"""\s(?:%s)\s*=\s*(?:"[^"]*"|'[^']*')""" % name
-    return re.compile(attribute + rb"|<(%s)\b(?:[^>]*/>|.*?</\1>)" % name, re.I | re.S)
 
 
 def parse(exif: bytes) -> tuple[ifd.Dialect, list[ifd.Entry]]:
@@ -67,9 +60,9 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
     orientation = dialect.numbers(entry)[0]
     if orientation not in range(2, 9):
         return 1, exif
-    changed = bytearray(with_orientation(exif, 1, swaps_sides=orientation > 4))
-    _drop_thumbnail(changed)  # It would lie on its side, now that nothing says to turn it.
-    return int(orientation), bytes(changed)
+    changed = with_orientation(exif, 1, swaps_sides=orientation > 4)
+    # It would lie on its side, now that nothing says to turn it.
+    return int(orientation), without_thumbnail(changed)
 
 
 def orientation_in(exif: bytes) -> int | None:
@@ -98,8 +91,13 @@ def with_orientation(exif: bytes, orientation: int, *, swaps_sides: bool) -> byt
     return bytes(changed)
 
 
-def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]] | None) -> bytes:
-    """With the place of the main subject moved, or hidden if there is no `move`."""
+def with_new_orientation(exif: bytes, orientation: int) -> bytes:
+    exif = exif or ifd.new_file(ifd.Dialect(), [[]])
+    return ifd.amend(exif, [parse(exif)[0].entry(ORIENTATION, ifd.SHORT, [orientation])])
+
+
+def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]]) -> bytes:
+    """With the place of the main subject moved."""
     try:
         dialect, tags = parse(exif)
     except ValueError:
@@ -109,9 +107,6 @@ def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]] | None) -> 
     details = ifd.find(tags, ifd.EXIF)
     for entry in (details and details.children) or ():
         if entry.tag in _SUBJECT_TAGS and entry.type == ifd.SHORT and 4 <= len(entry.data) <= 8:
-            if move is None:  # Under a number that means nothing.
-                struct.pack_into(dialect.order + "H", changed, entry.position, entry.tag + 7)
-                continue
             place = entry.position + layout.size - offset.size
             if len(entry.data) > offset.size:
                 [place] = offset.unpack_from(exif, place)
@@ -120,21 +115,27 @@ def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]] | None) -> 
     return bytes(changed)
 
 
-def _drop_thumbnail(exif: bytearray) -> None:
-    reader = ifd.Reader(bytes(exif))
-    link = reader.link_position(reader.first)
+def without_thumbnail(exif: bytes) -> bytes:
+    changed = bytearray(exif)
     with suppress(ValueError, IndexError):
-        second = reader.chain(2)[1]
-        found = (ifd.find(second, tag) for tag in _THUMBNAIL_PLACE)
-        start, length = (int(reader.dialect.numbers(entry)[0]) for entry in found if entry)
-        if exif.startswith(b"\xff\xd8", start):  # Zeros take no room, and move no offsets.
-            exif[start : start + length] = bytes(len(exif[start : start + length]))
-    place = slice(link, link + reader.dialect.layouts[2].size)
-    exif[place] = bytes(len(exif[place]))
+        reader = ifd.Reader(exif)
+        link = reader.link_position(reader.first)
+        place = slice(link, link + reader.dialect.layouts[2].size)
+        changed[place] = bytes(len(exif[place]))
+        values = {entry.tag: reader.dialect.numbers(entry) for entry in reader.chain(2)[1]}
+        for starts, lengths in _THUMBNAIL_PLACES:
+            for start, length in zip(values.get(starts, ()), values.get(lengths, ()), strict=False):
+                part = slice(int(start), int(start + length))
+                # Cameras leave wrong places behind, which must not blank out anything else.
+                if not any(part.start < end and begin < part.stop for begin, end in reader.ranges):
+                    changed[part] = bytes(
+                        len(exif[part])
+                    )  # Zeros take no room, and move no offsets.
+    return bytes(changed)
 
 
 def with_size(exif: bytes, height: int, width: int) -> bytes:
-    """For a crop or a shrink. The thumbnail goes, since it would show what was cut away."""
+    """For a shrink."""
     try:
         dialect, tags = parse(exif)
     except ValueError:
@@ -146,7 +147,6 @@ def with_size(exif: bytes, height: int, width: int) -> bytes:
             side = width if entry.tag in (_PIXEL_DIMENSIONS[0], _IMAGE_DIMENSIONS[0]) else height
             value = dialect.entry(entry.tag, ifd.LONG, [side]).data
             dialect.layouts[1].pack_into(changed, entry.position, entry.tag, ifd.LONG, 1, value)
-    _drop_thumbnail(changed)
     return bytes(changed)
 
 
@@ -230,15 +230,6 @@ def after_moving(exif: bytes, on_loss: Callable[[str], None]) -> bytes:
 def names_a_camera(exif: bytes) -> bool:
     tags = parse(exif)[1] if exif else []
     return any(entry.tag in _MAKE_AND_MODEL and entry.data.strip(b"\0 ") for entry in tags)
-
-
-def has_gps(exif: bytes) -> bool:
-    try:
-        entry = ifd.find(parse(exif.removeprefix(PREFIX))[1], ifd.GPS)
-    except ValueError:
-        return False
-    # Without a fix, a camera still writes the version, and perhaps how it would measure.
-    return entry is not None and any(each.tag in _PLACES for each in entry.children or ())
 
 
 def with_orientation_hidden(exif: bytes) -> bytes:

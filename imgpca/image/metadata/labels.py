@@ -6,9 +6,8 @@ from xml.etree import ElementTree
 
 from imgpca.errors import warn
 from imgpca.image.metadata import ifd
-from imgpca.image.metadata.carried import Metadata
+from imgpca.image.metadata.carried import GDAL_NOTES_TAG, Metadata
 
-_GDAL_METADATA = 42112
 _NAMES = ("description", "name")
 _WAVELENGTHS = ("wavelength", "central_wavelength_um", "emissionwavelength")
 _UNITS = ("wavelength_units", "emissionwavelengthunit")
@@ -44,7 +43,7 @@ def _first(facts: Facts, keys: tuple[str, ...]) -> str:
 
 
 def _from_gdal(metadata: Metadata, count: int) -> list[Facts]:
-    entry = ifd.find(next(iter(metadata.page_tags()[1]), []), _GDAL_METADATA)
+    entry = ifd.find(next(iter(metadata.page_tags()[1]), []), GDAL_NOTES_TAG)
     facts: dict[str | None, Facts] = {}
     for item in ElementTree.fromstring(entry.data.rstrip(b"\0")).iter("Item") if entry else ():
         # GDAL escapes each text twice.

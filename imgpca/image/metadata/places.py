@@ -14,11 +14,9 @@ _NUMBER = rb"(-?\d{1,12}(?:\.\d{0,20})?)"
 _AREA = re.compile(rb"<mwg-rs:Area\b(?:[^>]*/>|.*?</mwg-rs:Area>)", re.S)
 _APPLIED_TO = re.compile(rb"<(mwg-rs:AppliedToDimensions)\b(?:[^>]*/>|.*?</\1>)", re.S)
 _RECTANGLE = re.compile(rb"(MPReg:Rectangle(?:\s*=\s*[\"']|>)\s*)" + rb",\s*".join([_NUMBER] * 4))
-_REGIONS = rb"mwg-rs:Regions|MP:RegionInfo"
-_PANORAMA = rb"GPano:\w+"
 _IMMOVABLE = {
     rb"Iptc4xmpExt:ImageRegion|acdsee-rs:Regions": "image regions",
-    _PANORAMA: "panorama's bounds",
+    rb"GPano:\w+": "panorama's bounds",
 }
 _TEXT_ORIENTATION = (b"exif:Orientation", b"tiff:Orientation")
 
@@ -84,22 +82,12 @@ def immovable_in(metadata: Metadata) -> str:
     return " and ".join(names)
 
 
-def reframed(metadata: Metadata, scale: float, *, is_cropped: bool) -> tuple[Metadata, list[str]]:
-    """For a picture that is `scale` times smaller. Also the names of what a crop has dropped."""
+def shrunk(metadata: Metadata, scale: float) -> Metadata:
+    """For a picture that is `scale` times smaller."""
 
     def smaller(values: list[Any]) -> list[Any]:
         return [type(value)(round(float(value) / scale)) for value in values]
 
-    if not is_cropped:
-        names = re.findall(rb"GPano:\w+Pixels", metadata.xmp)
-        xmp = _changed(metadata.xmp, list(dict.fromkeys(names)), smaller)
-        return replace(metadata, xmp=xmp, exif=exif.with_subject(metadata.exif, smaller)), []
-    xmp = metadata.xmp
-    lost = []
-    for mark, name in ({_REGIONS: "face and other regions"} | _IMMOVABLE).items():
-        xmp, count = exif.xmp_property(mark).subn(b"", xmp)
-        if count:
-            lost.append(f"the {name}")
-    if (tags := exif.with_subject(metadata.exif, None)) != metadata.exif:
-        lost.append("the place of its subject")
-    return replace(metadata, xmp=xmp, exif=tags), lost
+    names = re.findall(rb"GPano:\w+Pixels", metadata.xmp)
+    xmp = _changed(metadata.xmp, list(dict.fromkeys(names)), smaller)
+    return replace(metadata, xmp=xmp, exif=exif.with_subject(metadata.exif, smaller))

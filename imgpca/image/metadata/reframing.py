@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from imgpca.image.metadata import chunks, exif, ifd, photoshop, places
-from imgpca.image.metadata.carried import NODATA_TAG, Metadata
+from imgpca.image.metadata.carried import GDAL_NOTES_TAG, NODATA_TAG, Metadata
+from imgpca.image.metadata.embedded import without_pictures
 
 _PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION, _GEO_KEYS = 33550, 33922, 34264, 34735
 _RASTER_TYPE_KEY, _PIXEL_IS_POINT = 1025, 2
 _CAMERA_MODEL = 50844  # Rational polynomials, from the ground to a pixel.
-_GDAL_NOTES = 42112
 _FIRST_PRIVATE_TAG = 32768
 # The private tags that are known to say nothing of a pixel's size: GeoTIFF's keys, and GDAL's.
-_SIZELESS = (_GEO_KEYS, 34736, 34737, _GDAL_NOTES, NODATA_TAG)
+_SIZELESS = (_GEO_KEYS, 34736, 34737, GDAL_NOTES_TAG, NODATA_TAG)
 _STATISTICS = re.compile(rb'\s*<Item name="STATISTICS_[^>]*>[^<]*</Item>')
+_OME_SIZE = re.compile(r"""\s(Physical)?Size([XY])=["'](\d+\.?\d*(?:[eE][-+]?\d+)?)["']""")
 _OFFSET_CHUNK, _SCALE_CHUNK = b"oFFs", b"sCAL"
 
 
@@ -32,7 +33,7 @@ def reframed(
 ) -> tuple[Metadata, str]:
     """For that `area` of an image, resized to `size`. Also the names of what is dropped.
 
-    Sizes are height, then width.
+    Sizes are height, then width. A crop's metadata must have been through `for_showing`.
     """
     height, width = size
     if (height, width) == whole:
@@ -41,14 +42,14 @@ def reframed(
     scale = ((columns.stop - columns.start) / width, (rows.stop - rows.start) / height)
     frame = _Frame((columns.start, rows.start), scale)
     kept = _without_what_cannot_follow(metadata, is_scaled=scale != (1, 1))
-    lost = [metadata.names_without(kept)]
-    is_cropped = (rows.stop - rows.start, columns.stop - columns.start) != whole
-    kept, dropped = places.reframed(kept, scale[0], is_cropped=is_cropped)
+    lost = metadata.names_without(kept)
+    kept = places.shrunk(without_pictures(kept), scale[0])
     dpi = kept.dpi and (kept.dpi[0] / scale[0], kept.dpi[1] / scale[1])
     tags = exif.with_size(kept.exif, height, width)
     layout = kept.tiff
     if layout:
         layout = replace(layout, shape=layout.as_axes.with_size(height, width).shape)
+        layout = replace(layout, description=_resized_ome(layout.description, size, scale))
         if layout.resolution and scale != (1, 1):
             x, x_over, y, y_over, unit = layout.resolution
             *fractions, _ = exif.resolution_of((x / x_over / scale[0], y / y_over / scale[1]))
@@ -61,7 +62,7 @@ def reframed(
         exif=exif.with_dpi(tags, dpi) if exif.dpi_in(tags) else tags,
         tiff=layout,
         tiff_tags=ifd.new_file(dialect, moved) if any(moved) else b"",
-    ), ", ".join(filter(None, lost + dropped))
+    ), lost
 
 
 def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metadata:
@@ -79,7 +80,7 @@ def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metad
     dialect, pages = metadata.page_tags()
     pages = [[entry for entry in page if follows(entry.tag)] for page in pages]
     stale = (_OFFSET_CHUNK, _SCALE_CHUNK) if is_scaled else (_OFFSET_CHUNK,)
-    kept = replace(
+    return replace(
         metadata,
         tiff_tags=ifd.new_file(dialect, pages) if any(pages) else b"",
         png_chunks=chunks.join(
@@ -91,11 +92,17 @@ def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metad
         jpeg_rest=None,
         orientation=1,
     )
-    if (layout := kept.tiff) and "SizeX" in layout.description:  # OME's states the image's size.
-        return replace(
-            kept, tiff=replace(layout, description=layout.bare_description), page_order=()
-        )
-    return kept
+
+
+def _resized_ome(text: str, size: tuple[int, ...], scale: tuple[float, float]) -> str:
+    """OME's description states the image's size, and a pixel's."""
+
+    def changed(found: re.Match[str]) -> str:
+        axis = "XY".index(found[2])
+        value = f"{float(found[3]) * scale[axis]:.9g}" if found[1] else size[1 - axis]
+        return f' {found[1] or ""}Size{found[2]}="{value}"'
+
+    return _OME_SIZE.sub(changed, text)
 
 
 def _moved_on_the_map(page: ifd.Directory, dialect: ifd.Dialect, frame: _Frame) -> list[ifd.Entry]:
@@ -113,7 +120,7 @@ def _moved_on_the_map(page: ifd.Directory, dialect: ifd.Dialect, frame: _Frame) 
     pixel = np.array(dialect.numbers(size)[:2] if size else [], float)
 
     def moved(entry: ifd.Entry) -> ifd.Entry:
-        if entry.tag == _GDAL_NOTES:  # Its statistics were those of the whole.
+        if entry.tag == GDAL_NOTES_TAG:  # Its statistics were those of the whole.
             return entry._replace(data=_STATISTICS.sub(b"", entry.data))
         if entry.tag not in (_PIXEL_SCALE, _TIE_POINTS, _TRANSFORMATION):
             return entry

@@ -15,7 +15,7 @@ from imgpca.figures.study import study_of
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.picture import Picture, from_bands
 from imgpca.image.writing import encode_image
-from imgpca.support.output import make_folder, write_file
+from imgpca.support.output import make_folder, no_more_open_than, write_file
 from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, site_texts
 from imgpca.web.gallery.page import write_page
 from imgpca.web.staging import SiteFolder, is_site
@@ -58,12 +58,14 @@ class Site:
         """Yields each image as it is done. Nothing in the folder changes until all of them are."""
         with self._site.staged() as stage:
             for number, outcome in enumerate(self.outcomes, 1):
-                self._build_page(stage, number, outcome, options)
+                with no_more_open_than([outcome.source]):
+                    self._build_page(stage, number, outcome, options)
                 if outcome.error and all(other.error for other in self.outcomes):
                     raise outcome.error
                 yield outcome
-            for place, text in site_texts(self.outcomes, options).items():
-                write_file(stage / place, text.encode())
+            with no_more_open_than(each.source for each in self.outcomes if not each.error):
+                for place, text in site_texts(self.outcomes, options).items():
+                    write_file(stage / place, text.encode())
 
     def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
         try:

@@ -14,14 +14,14 @@ def album(
     *,
     recursive: bool = False,
     title: str | None = None,
+    keep_metadata: bool = False,
     force: bool = True,
     max_pixels: int | None = None,
 ) -> Path:
     """Write an album that any browser shows, with nothing to install.
 
-    A file that cannot be read gives a warning, and becomes a tile that shows the cause. There is
-    also a warning if the album will tell where its pictures were taken, or hold a video or
-    another picture that a JPEG hides.
+    It holds only the pictures, with their colour information, DPI and the date that they were
+    taken. A file that cannot be read gives a warning, and becomes a tile that shows the cause.
 
     Parameters
     ----------
@@ -35,6 +35,8 @@ def album(
         Look in subfolders too.
     title : str, optional
         The page's heading. By default it is the folder's name.
+    keep_metadata : bool
+        Publish all the metadata too, such as where each photo was taken.
     force : bool
         Replace that file, or an album that is already in that folder.
     max_pixels : int, optional
@@ -55,4 +57,4 @@ def album(
 
     inputs = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found = find_album(inputs, Limits(max_pixels), recursive=recursive, title=title)
-    return write_album(found, Path(output), force=force)
+    return write_album(found, Path(output), force=force, keeps_metadata=keep_metadata)

@@ -1,21 +1,27 @@
 """What the viewer shows of an archived picture's original, and how far the two differ."""
 
 import math
+import os
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from imgpca.api.compressing import closeness
 from imgpca.api.loading import load
-from imgpca.api.sources import is_copy, is_pca, read_pca
-from imgpca.archiving.fidelity import arranged_like, examine
+from imgpca.api.sources import read_pca
+from imgpca.archiving.fidelity import arranged_like
 from imgpca.codec.decoder import decode_in_full
-from imgpca.errors import ImgpcaError, collect_warnings
+from imgpca.errors import ImgpcaError, collect_warnings, option
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.web.viewer.contents import Item, shown_copy
+from imgpca.image.metadata.embedded import without_pictures
+from imgpca.image.metadata.showing import for_showing
+from imgpca.support import wording
+from imgpca.web.viewer.contents import Album, Item
+from imgpca.web.viewer.copies import shown_copy
 
 
-def original_of(item: Item, limits: Limits) -> bytes:
+def original_of(item: Item, limits: Limits, *, keeps_metadata: bool = False) -> bytes:
     """As an exact PNG of what imgpca reads, so that the browser cannot turn it another way."""
     assert item.original is not None
     with collect_warnings():
@@ -23,25 +29,31 @@ def original_of(item: Item, limits: Limits) -> bytes:
         if not picture.is_plain:  # It may have been compressed with other axes, or with gaps.
             with suppress(ImgpcaError):
                 picture = arranged_like(picture, decode_in_full(read_pca(item.path), limits))
-        return shown_copy(picture.with_metadata(exif=b""), may_be_lossy=False)
+        metadata = (without_pictures if keeps_metadata else for_showing)(picture.metadata)
+        return shown_copy(replace(picture, metadata=metadata), may_be_lossy=False)
 
 
-def change_of(item: Item, limits: Limits) -> dict[str, Any]:
+def change_of(item: Item, album: Album) -> dict[str, Any]:
     """What `verify` finds. An exact file has no `psnr`."""
-    assert item.original is not None
+    assert item.check is not None
     try:
-        if is_copy(item.path, item.original):
-            return {"text": "an identical copy", "isCopy": True}
-        if not is_pca(item.path):
-            return {"fault": "it differs from the original, and is no .pca file"}
         with collect_warnings():
-            report, losses = examine(item.original, item.path, limits)
+            result = item.check()
     except ImgpcaError as error:
-        cause = error.cause.replace(str(item.path), item.name) if item.path.exists() else None
-        return {"fault": cause or "it is not in the archive"}
-    psnr = report.metrics.psnr
-    return {
-        "text": closeness(report) if math.isinf(psnr) else f"PSNR {closeness(report)}",
-        "psnr": None if math.isinf(psnr) else psnr,
-        "losses": [loss.cause for loss in losses],
-    }
+        return {"fault": _without_places(error.cause, album)}
+    change: dict[str, Any] = {"text": "an identical copy", "isCopy": True}
+    if result and result.report:
+        psnr, text = result.report.metrics.psnr, closeness(result.report)
+        change = {"text": text} if math.isinf(psnr) else {"text": f"PSNR {text}", "psnr": psnr}
+    if result and result.error:
+        cause = result.error.removeprefix(f"{result.input}: ")
+        cause = cause.removesuffix(f"; {option('allow_losses', True)} accepts that")
+        change = (change if result.report else {}) | {"fault": _without_places(cause, album)}
+    return change
+
+
+def _without_places(text: str, album: Album) -> str:
+    """A shared album should not tell where on its maker's disk the files were."""
+    for top in sorted(album.compared, key=lambda path: -len(path.parts)):
+        text = text.replace(f"{top}{os.sep}", "").replace(str(top), top.name)
+    return wording.printable(text)

@@ -1,77 +1,84 @@
 """Which pictures an album holds, and the bytes that a browser is given for each."""
 
-import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from imgpca.api.loading import load
-from imgpca.api.sources import PathLike, find_pictures, head_of, is_copy, is_pca, open_source
+from imgpca.api.sources import PathLike, find_pictures, head_of, is_image, is_pca, open_source
+from imgpca.archiving.verifying import Check, plan_checks
+from imgpca.batch.pool import FileResult, FileWork
 from imgpca.errors import UnreadableFileError, collect_warnings, option
-from imgpca.image.display import cover_of, view_of
 from imgpca.image.formats import format_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
-from imgpca.image.metadata import chunks
-from imgpca.image.metadata.carried import Metadata
-from imgpca.image.picture import Picture
-from imgpca.image.writing import encode_image
 from imgpca.support import wording
 from imgpca.web.staging import is_site
+from imgpca.web.viewer.copies import IN_BROWSERS, shown_copy
 
 PICTURES = "pictures"
-_IN_BROWSERS = ("JPEG", "PNG", "WebP", "AVIF", "GIF", "BMP")
-_JPEG_QUALITY = 90
 
 
 class Item(NamedTuple):
     name: str
     """Its path in the album. No other has it."""
     path: Path
+    """If the archive lacks it, the original's."""
     original: Path | None = None
     """The file that it was made from, if the two are to be compared."""
+    check: Callable[[], FileResult | None] | None = None
+    """What `verify` does for that original."""
+    is_picture: bool = True
+    """Any other entry of the originals is shown only if it fails."""
 
     @property
     def is_converted(self) -> bool:
+        if not self.is_picture:
+            return False
         form = format_of(head_of(self.path))
-        return not is_pca(self.path) if form is None else form.name not in _IN_BROWSERS
+        return not is_pca(self.path) if form is None else form.name not in IN_BROWSERS
 
     def content(self, limits: Limits) -> bytes:
-        if self.original and not os.path.lexists(self.path):
-            raise UnreadableFileError("it is not in the archive", self.original)
-        if self.is_converted:
+        if self.is_converted and self.path != self.original:
             with collect_warnings():  # The copy is only to look at.
                 picture = load(self.path, Intake(limits))
                 return shown_copy(picture, may_be_lossy=bool(picture.lossy_source))
         return self.file()
 
     def file(self) -> bytes:
+        if not self.is_picture:
+            raise UnreadableFileError("it is not a picture", self.original)
+        if self.path == self.original:
+            raise UnreadableFileError("it is not in the archive", self.original)
         with open_source(self.path) as file:
             return file.read()
 
     def to_json(self, place: str) -> dict[str, Any]:
         """`place` is where the page finds its content."""
-        entry = {"name": self.name, "place": place, "bytes": _size_of(self.path)}
+        size, date = _size_and_date(self.path)
+        entry = {"name": self.name, "place": place, "bytes": size, "date": date}
         if self.original:
-            entry["originalBytes"] = _size_of(self.original)
-        return entry | {"isConverted": self.is_converted}
+            entry["originalBytes"] = _size_and_date(self.original)[0]
+            entry["bytes"] = size if self.is_picture and self.path != self.original else 0
+        return entry | {"isConverted": self.is_converted, "isOther": not self.is_picture}
 
 
-def _size_of(path: Path) -> int:
+def _size_and_date(path: Path) -> tuple[int, int]:
+    """In bytes, and in milliseconds."""
     with suppress(OSError):
-        return path.stat().st_size
-    return 0
+        return path.stat().st_size, 1000 * int(path.stat().st_mtime)
+    return 0, 0
 
 
 class Album(NamedTuple):
     title: str
     items: list[Item]
     limits: Limits
-    compares: bool = False
+    compared: tuple[Path, ...] = ()
+    """The archive and its originals, if it shows the one against the other."""
 
 
 def find_album(
@@ -85,7 +92,10 @@ def find_album(
     for path in (*inputs, *filter(None, [originals])):
         if not os.path.exists(path):
             raise UnreadableFileError("No such file or directory", path)
-    found = _paired(Path(*inputs), Path(originals)) if originals else _items(inputs, recursive)
+    compared = (
+        tuple(Path(os.path.abspath(each)) for each in (*inputs, originals)) if originals else ()
+    )
+    found = _paired(compared[0], compared[1], limits) if originals else _items(inputs, recursive)
     items: dict[str, Item] = {}
     for item in found:
         name = wording.printable(item.name)
@@ -101,7 +111,7 @@ def find_album(
     usual = "Album" if inputs else "imgpca viewer"
     if len(inputs) == 1 and os.path.isdir(inputs[0]):
         usual = Path(inputs[0]).resolve().name or usual
-    return Album(title or usual, list(items.values()), limits, bool(originals))
+    return Album(title or usual, list(items.values()), limits, compared)
 
 
 def _items(inputs: Sequence[PathLike], recursive: bool) -> Iterator[Item]:
@@ -112,37 +122,22 @@ def _items(inputs: Sequence[PathLike], recursive: bool) -> Iterator[Item]:
         yield Item(entry.relative.as_posix(), entry.path)
 
 
-def _paired(archive: Path, originals: Path) -> list[Item]:
-    """As `verify` pairs them. An original that the archive lacks is listed too."""
+def _paired(archive: Path, originals: Path, limits: Limits) -> list[Item]:
+    """The archive's pictures, and an item for every other thing that `verify` checks."""
     if originals.is_dir() and not archive.is_dir():
         raise UnreadableFileError(f"one file cannot be the archive of {originals}", archive)
-    items = {item.path: item for item in _items([archive], True)}
-    for name, original, _ in _items([originals], True):
-        copy, compressed = (
-            (archive / name, archive / f"{name}.pca") if archive.is_dir() else (archive, archive)
-        )
-        is_copied = copy in items and (compressed not in items or is_copy(copy, original))
-        path = copy if is_copied else compressed
-        items[path] = items.get(path, Item(name, path))._replace(original=original)
-    return list(items.values())
-
-
-def shown_copy(picture: Picture, *, may_be_lossy: bool) -> bytes:
-    """In 8 bits and in a format that browsers read, with a note of what is shown."""
-    view = view_of(picture)
-    metadata = Metadata(exif=picture.metadata.exif)
-    if picture.is_plain:
-        colour = picture.metadata.png_colour
-        metadata = replace(metadata, profile=picture.metadata.profile, png_colour=colour)
-    if view.note:
-        look = {"bands": view.channels, "black": view.black, "white": view.white}
-        text = json.dumps({"note": view.note, "look": look | {"isStretched": not picture.is_plain}})
-        note = chunks.Chunk(b"tEXt", f"Shown as\0{text}\n".encode())
-        metadata = replace(metadata, png_chunks=chunks.join([note]))
-    samples = view.show(picture.samples)
-    shown = Picture(
-        samples, alpha=cover_of(picture), is_rgb=samples.shape[2] == 3, metadata=metadata
-    )
-    if may_be_lossy and shown.alpha is None and not (view.note or metadata.png_colour):
-        return encode_image(shown, ".jpg", quality=_JPEG_QUALITY)
-    return encode_image(shown, ".png")
+    pictures = {item.path: item for item in _items([archive], True)}
+    others = []
+    top = originals if originals.is_dir() else originals.parent
+    for step in plan_checks(archive, originals, False, limits):
+        path, check = step if isinstance(step, FileWork) else (originals, step)
+        source = check.source if isinstance(check, Check) else None
+        if source and (item := pictures.get(source.entry.path)):
+            pictures[item.path] = item._replace(original=path, check=check)
+        else:
+            name = path.relative_to(top).as_posix() if top in path.parents else path.name
+            is_missing = (
+                isinstance(check, Check) and not source and path.is_file() and is_image(path)
+            )
+            others.append(Item(name, path, path, check, is_picture=is_missing))
+    return [*pictures.values(), *others]

@@ -30,12 +30,12 @@ def page_parts(
     parts = template.generate(
         title=album.title,
         is_empty=not album.items,
-        compares=album.compares,
+        compares=bool(album.compared),
         album={
             "pictures": pictures,
             "maxPixels": min(album.limits.max_pixels or 0, 2**31 - 1),
             "isServed": is_served,
-            "compares": album.compares,
+            "compares": bool(album.compared),
         },
         style=static_text("static/theme.css", "viewer/static/viewer.css"),
         script=static_text("static/page.js", *(f"viewer/static/{name}.js" for name in _SCRIPTS)),

@@ -34,7 +34,7 @@ class Answer(NamedTuple):
     """What the page should know of the content."""
 
 
-def _saved(form: str | None, item: Item, limits: Limits) -> Answer:
+def _saved(form: str, item: Item, limits: Limits) -> Answer:
     """What `decompress` writes, with its name and its warnings."""
     restoring = Restoring(form, max_pixels=limits.max_pixels, expects_loss=True)
     with collect_warnings() as notes:
@@ -47,13 +47,10 @@ def _saved(form: str | None, item: Item, limits: Limits) -> Answer:
 _OF_ANY_PICTURE: dict[str, Callable[[Item, Limits], Answer]] = {
     "": lambda item, limits: Answer(item.content(limits)),
     "file": lambda item, _: Answer(item.file()),
-    "as-exact": partial(_saved, None),
+    "as-png": partial(_saved, "png"),
+    "as-tiff": partial(_saved, "tiff"),
     "as-jpeg": partial(_saved, "jpeg"),
     "as-original": partial(_saved, ORIGINAL),
-}
-_OF_A_PAIR: dict[str, Callable[[Item, Limits], Answer]] = {
-    "original": lambda item, limits: Answer(original_of(item, limits)),
-    "change": lambda item, limits: Answer(json.dumps(change_of(item, limits)).encode()),
 }
 
 
@@ -70,7 +67,8 @@ class AlbumServer(ThreadingTCPServer):
         self.root = f"/{secrets.token_urlsafe(16)}/"  # Other users of the machine cannot guess it.
         self._find_album = find_album
         self._lock = threading.Lock()
-        self._places: dict[Path, str] = {}  # A file keeps its place, since old pages may be open.
+        # A file keeps its place, since old pages may be open.
+        self._places: dict[tuple[str, Path], str] = {}
         self._items: dict[str, Item] = {}
         self.album = self._look_again()
         try:
@@ -83,23 +81,28 @@ class AlbumServer(ThreadingTCPServer):
         album = self._find_album()
         with self._lock:
             for item in album.items:
-                place = self._places.setdefault(item.path, f"{PICTURES}/{len(self._places)}")
+                key = (item.name, item.path)
+                place = self._places.setdefault(key, f"{PICTURES}/{len(self._places)}")
                 self._items[place] = item
         return album
 
     def answer(self, name: str) -> Answer | None:
         if not name:
             album = self._look_again()
-            pictures = [item.to_json(self._places[item.path]) for item in album.items]
+            pictures = [item.to_json(self._places[item.name, item.path]) for item in album.items]
             page = b"".join(page_parts(album, pictures, is_served=True))
             return Answer(page, "text/html; charset=utf-8")
         if file := decoder_files().get(name):
             return Answer(file.read_bytes(), _TYPES.get(name, "application/octet-stream"))
         place, _, part = name.partition(".")
         item = self._items.get(place)
-        if item and (make := _OF_ANY_PICTURE.get(part) or (item.original and _OF_A_PAIR.get(part))):
-            with free_core:
+        with free_core:
+            if item and (make := _OF_ANY_PICTURE.get(part)):
                 return make(item, self.album.limits)
+            if item and item.original and item.is_picture and part == "original":
+                return Answer(original_of(item, self.album.limits))
+            if item and item.check and part == "change":
+                return Answer(json.dumps(change_of(item, self.album)).encode())
         return None
 
 

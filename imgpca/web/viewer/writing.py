@@ -2,76 +2,70 @@
 
 import base64
 import gzip
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from imgpca.api.loading import load
 from imgpca.api.sources import is_pca
-from imgpca.codec.container.header import read_header
-from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag
 from imgpca.codec.file.framing import unpack
-from imgpca.errors import DamagedFileError, ImgpcaError, collect_warnings, option, warn
-from imgpca.image.intake import Intake
-from imgpca.image.metadata import exif
-from imgpca.support import wording
-from imgpca.support.output import check_output, make_folder, write_file, writing
+from imgpca.errors import DamagedFileError, ImgpcaError, about, collect_warnings, warn
+from imgpca.image.formats import HEAD_SIZE, format_of
+from imgpca.support.output import check_output, make_folder, no_more_open_than, write_file, writing
 from imgpca.web.staging import SiteFolder
 from imgpca.web.viewer.comparing import change_of, original_of
 from imgpca.web.viewer.contents import PICTURES, Album, Item
 from imgpca.web.viewer.page import DICTIONARY, decoder_files, page_parts
+from imgpca.web.viewer.publishing import published
 
 Progress = Callable[[list[Item]], Iterable[Item]]
-_MOST_NAMED = 3
 
 
-def write_album(album: Album, output: Path, *, force: bool, progress: Progress = iter) -> Path:
+def write_album(
+    album: Album,
+    output: Path,
+    *,
+    force: bool,
+    keeps_metadata: bool = False,
+    progress: Progress = iter,
+) -> Path:
     """Returns the page."""
-    collector = _Collector(album, progress)
+    collector = _Collector(album, keeps_metadata, progress)
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
-        inputs = [path for item in album.items for path in (item.path, item.original) if path]
-        check_output(output, inputs, force=force)
-        with writing(output, replaces=force) as file:
+        check_output(output, collector.sources, force=force)
+        with no_more_open_than(collector.sources), writing(output, replaces=force) as file:
             file.writelines(page_parts(album, collector.pictures, _embedded(collector)))
-    else:
-        site = SiteFolder(output, "album", {"index.html", *decoder_files()}, force=force)
-        with site.staged() as stage:
-            _fill_site(stage, album, collector)
-        output /= "index.html"
-    for what, names in collector.private.items():
-        warn(
-            f"the album publishes {what} of {wording.some_of(names, _MOST_NAMED)};"
-            f" compressing with {option('strip', True)} makes files without it"
-        )
-    return output
+        return output
+    site = SiteFolder(output, "album", {"index.html", *decoder_files()}, force=force)
+    with site.staged() as stage:
+        _fill_site(stage, album, collector)
+    return output / "index.html"
 
 
 class _Collector:
     """Reads an album's pictures one at a time, and notes what the page must say of them."""
 
-    def __init__(self, album: Album, progress: Progress) -> None:
+    def __init__(self, album: Album, keeps_metadata: bool, progress: Progress) -> None:
         self._album = album
+        self._keeps_metadata = keeps_metadata
         self._progress = progress
         self.pictures: list[dict[str, Any]] = []
-        self.private: dict[str, list[str]] = defaultdict(list)
         self.needs_dictionary = not album.items
+        pairs = ((item.path, item.original) for item in album.items if item.is_picture)
+        self.sources = [path for pair in pairs for path in pair if path]
 
-    def contents(self) -> Iterator[tuple[str, bytes]]:
+    def contents(self) -> Iterator[tuple[str, bytes, Item]]:
         """Each file that the page needs, by its place: a name under `PICTURES`."""
-        limits = self._album.limits
         for number, item in enumerate(self._progress(self._album.items)):
-            self.pictures.append(entry := item.to_json(""))
-            if item.original:
-                entry["change"] = change_of(item, limits)
+            entry = item.to_json("")
+            if item.check:
+                entry["change"] = change_of(item, self._album)
+            if item.is_picture or "fault" in entry["change"]:
+                self.pictures.append(entry)
             try:
-                contents = {"place": item.content(limits)}
-                with collect_warnings():
-                    self._inspect(item, contents["place"])
-                if item.original and not entry["change"].get("isCopy"):
-                    contents["original"] = original_of(item, limits)
+                with about(item.path), collect_warnings():
+                    contents = self._files_of(item, entry) if item.is_picture else {}
             except ImgpcaError as error:
                 # A shared album should not tell where on its maker's disk the file was.
                 entry["error"] = error.cause
@@ -80,28 +74,29 @@ class _Collector:
                 continue
             for key, content in contents.items():
                 place = f"{PICTURES}/{item.name}"
-                if item.is_converted or key == "original":
+                if entry["isConverted"] or key == "original":
                     place += f".{number}.{key}.{'png' if content[1:4] == b'PNG' else 'jpg'}"
                 entry[key] = quote(place)
-                yield place, content
+                yield place, content, item
 
-    def _inspect(self, item: Item, content: bytes) -> None:
+    def _files_of(self, item: Item, entry: dict[str, Any]) -> dict[str, bytes]:
+        limits, keeps = self._album.limits, self._keeps_metadata
+        data = item.file()
+        files = {"place": (content := published(data, limits, keeps_metadata=keeps))}
+        entry["isConverted"] |= format_of(content[:HEAD_SIZE]) is not format_of(data[:HEAD_SIZE])
         if content.startswith(MAGIC):
-            sections = unpack(content)
-            metadata = read_metadata(sections, read_header(sections[Tag.HEADER]))
-            self.needs_dictionary |= bool(sections.keys() & {Tag.TILES, Tag.PHOTOS, Tag.PREVIEW})
-        else:
-            metadata = load(
-                item.path, Intake(self._album.limits, is_stored=not item.is_converted)
-            ).metadata
-        if exif.has_gps(metadata.exif) or metadata.xmp != metadata.xmp:
-            self.private["the GPS position"].append(item.name)
-        for what in metadata.jpeg_rest.names if metadata.jpeg_rest else ():
-            self.private[what].append(item.name)
+            self.needs_dictionary |= bool(
+                unpack(content).keys() & {Tag.TILES, Tag.PHOTOS, Tag.PREVIEW}
+            )
+        if not (item.original or entry["isConverted"]):
+            entry["bytes"] = len(content)
+        if item.original and not entry["change"].get("isCopy"):
+            files["original"] = original_of(item, limits, keeps_metadata=keeps)
+        return files
 
 
 def _embedded(collector: _Collector) -> Iterator[tuple[str, str]]:
-    for place, content in collector.contents():
+    for place, content, _ in collector.contents():
         yield quote(place), base64.b64encode(content).decode()
     for name, file in decoder_files().items():
         if name != "imgpca.js" and (name != DICTIONARY or collector.needs_dictionary):
@@ -109,9 +104,11 @@ def _embedded(collector: _Collector) -> Iterator[tuple[str, str]]:
 
 
 def _fill_site(stage: Path, album: Album, collector: _Collector) -> None:
-    for place, content in collector.contents():
+    for place, content, item in collector.contents():
         make_folder((stage / place).parent)
-        write_file(stage / place, content)
+        with no_more_open_than([item.path, item.original]):
+            write_file(stage / place, content)
     for name, file in decoder_files().items():
         write_file(stage / name, file.read_bytes())
-    write_file(stage / "index.html", b"".join(page_parts(album, collector.pictures)))
+    with no_more_open_than(collector.sources):
+        write_file(stage / "index.html", b"".join(page_parts(album, collector.pictures)))

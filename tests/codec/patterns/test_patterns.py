@@ -21,7 +21,7 @@ KINDS = {
 
 @pytest.mark.parametrize("name", KINDS)
 def test_graphics_are_found_and_come_back_exactly(name):
-    report = imgpca.compress(KINDS[name], "a.pca")
+    report = imgpca.compress(KINDS[name], "a.pca", quality=75)
     assert (report.method, imgpca.info("a.pca").method) == ("patterns", "patterns")
     assert_array_equal(imgpca.read("a.pca"), KINDS[name], strict=True)
 

@@ -179,6 +179,5 @@ def test_a_crop_moves_the_map_position_and_drops_the_statistics():
 def test_a_fourth_band_that_gdal_calls_alpha_erases_no_colour():
     infrared = (GREY * 1.5 - 110).clip(0, 255).astype(np.uint8)
     scene(np.array([*np.moveaxis(PHOTO, 2, 0), infrared]))
-    with pytest.warns(imgpca.ImgpcaWarning, match="channel_axis=-1"):
-        back = imgpca.decode(imgpca.encode("a.tif"))
+    back = imgpca.decode(imgpca.encode("a.tif", quality=75))
     assert psnr(PHOTO[infrared == 0], back[infrared == 0, :3]) > 35

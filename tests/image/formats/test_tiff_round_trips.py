@@ -47,8 +47,7 @@ def test_overviews_are_named_and_a_mask_is_not_lost():
     with pytest.warns(imgpca.ImgpcaWarning, match="overviews"):
         imgpca.encode("a.tif", max_error=0)
     write_pages([GREY, GREY > 9], lambda n: {"subfiletype": 4, "photometric": "mask"} if n else {})
-    with pytest.raises(imgpca.UnsupportedFileError, match="mask"):
-        imgpca.encode("a.tif", max_error=0)
+    assert_array_equal(imgpca.decode(imgpca.encode("a.tif")).mask, GREY <= 9)
 
 
 def test_ome_planes_stay_under_their_names():

@@ -7,7 +7,6 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from PIL import Image
 
 import imgpca
 from tests.samples import COMMAND, PHOTO, ROOT, TEXT
@@ -75,16 +74,3 @@ def test_a_site_holds_the_real_files_and_replaces_only_its_own(cli):
     assert sorted(os.listdir("site/pictures")) == ["a.pca", "other"]
     assert "no pictures" in cli("view", "site", "-o", "b.html", status=1).stderr
     cli("view", "a.pca", "-o", "album.png", status=2)
-
-
-def test_it_says_when_it_publishes_a_position(cli):
-    exif = Image.Exif()
-    exif.get_ifd(34853).update({1: "N", 2: (51.0, 30.0, 0.0)})
-    Image.fromarray(PHOTO).save("here.jpg", exif=exif)
-    imgpca.compress("here.jpg", "here.pca", k=2)
-    imgpca.compress("here.jpg", "nowhere.pca", k=2, strip=True)
-    assert "GPS position of here.jpg, here.pca;" in cli("view", ".", "-o", "a.html").stderr
-    exif = Image.Exif()
-    exif.get_ifd(34853).update({0: bytes([2, 2, 0, 0])})
-    Image.fromarray(PHOTO).save("no-fix.jpg", exif=exif)
-    assert cli("view", "nowhere.pca", "no-fix.jpg", "-o", "b.html").stderr == ""

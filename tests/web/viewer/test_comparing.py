@@ -110,3 +110,56 @@ def test_originals_go_with_one_archive(cli, archive):
     assert_array_equal(
         imgpca.read("site/pictures/a.jpg.pca.0.original.png"), imgpca.read("photos/a.jpg")
     )
+
+
+@pytest.mark.parametrize("is_served", [True, False])
+def test_it_gives_no_false_all_clear(page, serving, cli, is_served):
+    def verdict():
+        if is_served:
+            page.goto(serving(server_of("kept", originals="in")).address)
+            assert "Do not delete the originals yet" in page.inner_text("#verdict")
+        else:
+            cli("view", "kept", "--originals", "in", "-o", "a.html", "-f")
+            assert os.getcwd() not in Path("a.html").read_text()
+            page.goto(Path("a.html").resolve().as_uri())
+        page.select_option("#order", "change")
+        page.wait_for_selector("#summary:has-text('pictures'):has-text('originals')")
+        return page.inner_text("#verdict")
+
+    os.mkdir("in")
+    losses = {"w": {"gray": True}, "x": {"size": 50}, "y": {"strip": True}}
+    for name in ("a", *losses):
+        Image.fromarray(PHOTO).save(f"in/{name}.jpg", comment="mine", quality=99)
+    Path("in/z.mp4").write_text("a video")
+    cli("archive", "in", "-o", "kept", "-q", 5)
+    assert "may be deleted" in verdict()
+    os.remove("kept/z.mp4")
+    for name, options in losses.items():
+        imgpca.compress(f"in/{name}.jpg", f"kept/{name}.jpg.pca", **options)
+    assert verdict() == "DO NOT DELETE the originals: 4 failed."
+    names = ["w.jpg.pca", "x.jpg.pca", "y.jpg.pca", "z.mp4", "a.jpg.pca"]
+    assert page.locator(".grid bdi").all_inner_texts() == names
+    assert page.locator("small:has-text('fails')").count() == 4
+
+
+def test_the_order_holds_while_a_picture_is_open(page, serving, archive):
+    held = []
+    page.route("**/*.change", lambda route: held.append(route))
+    page.goto(serving(server_of("archive", originals="photos")).address)
+    page.select_option("#order", "change")
+    page.click(".grid a")
+    assert page.inner_text("#place") == "1 of 6"
+    page.unroute("**/*.change")
+    page.wait_for_function("!isMeasuring")
+    page.click("#next")
+    assert page.inner_text("#place") == "2 of 6"
+
+
+def test_a_pinch_that_starts_on_the_divider_zooms(page, serving, archive):
+    page.set_viewport_size({"width": 800, "height": 600})
+    page.goto(serving(server_of("archive", originals="photos")).address + "#picture=a.jpg.pca")
+    opened(page, "a.jpg.pca")
+    before = page.locator("#sheet").bounding_box()["width"]
+    slide(page, [(400, 200), (350, 200), (300, 200)], [(500, 200), (550, 200), (600, 200)])
+    assert page.locator("#sheet").bounding_box()["width"] > 2 * before
+    assert page.get_attribute("#divider", "aria-valuenow") == "50"

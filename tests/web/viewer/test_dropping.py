@@ -27,6 +27,7 @@ def test_files_and_folders_that_are_given_to_the_empty_viewer(page):
     make_folder()
     page.goto(imgpca.album([], "viewer.html").resolve().as_uri())
     page.set_input_files("#folder", "in")
+    page.wait_for_selector("#folders h2")
     assert page.locator("#folders h2").all_inner_texts() == ["in", "in/more"]
     assert "checksum is wrong" in page.inner_text(".cause")
     page.evaluate(
@@ -79,3 +80,15 @@ def test_each_fault_is_named_and_a_video_is_not_read(page):
         opened(page, name)
         assert cause in page.inner_text("#note")
         page.go_back()
+
+
+def test_pictures_are_known_by_content_and_the_rest_are_counted(page):
+    os.mkdir("in")
+    for name in ("a.jfif", "b.mpo", "c"):
+        Image.fromarray(PHOTO).save(f"in/{name}", "JPEG")
+    for name in ("film.mp4", "notes"):
+        Path("in", name).write_text("no picture")
+    page.goto(imgpca.album([], "viewer.html").resolve().as_uri())
+    drop(page, "in")
+    page.wait_for_selector("#report:has-text('2 files were left out')")
+    assert page.locator(".grid bdi").all_inner_texts() == ["a.jfif", "b.mpo", "c"]

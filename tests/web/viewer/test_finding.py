@@ -125,3 +125,39 @@ def test_an_album_says_what_it_is_and_when_it_is_cut_short(page, cli):
         Path("cut.html").write_bytes(whole[:length])
         page.goto(Path("cut.html").resolve().as_uri())
         assert "cut short" in page.inner_text("#summary")
+
+
+def is_in_view(page, name):
+    return 0 <= page.locator(f"a[title='{name}']").bounding_box()["y"] < 700
+
+
+def test_a_search_leads_to_a_picture_among_its_neighbours(page, serving):
+    make_many(80)
+    os.link("one.pca", "in/odd/60 Ko\u0308ln.pca")
+    page.set_viewport_size({"width": 620, "height": 700})
+    page.goto(serving(server_of("in")).address)
+    for steps in (0, 1):
+        page.fill("#search", "K\u00f6ln")
+        page.click(".grid a")
+        assert page.inner_text("#place") == "71 of 81"
+        for _ in range(steps):
+            page.click("#next")
+            opened(page, "odd/61.pca")
+        page.keyboard.press("Escape")
+        page.wait_for_function("!history.state")
+        if not steps:
+            page.fill("#search", "")
+        assert (page.input_value("#search"), is_in_view(page, "61.pca")) == ("", True)
+
+
+def test_escape_returns_to_the_last_picture(page, serving):
+    make_many(80)
+    page.set_viewport_size({"width": 620, "height": 700})
+    page.goto(serving(server_of("in")).address)
+    page.click(".grid a")
+    for _ in range(20):
+        page.keyboard.press("PageDown")
+    page.keyboard.press("Escape")
+    page.wait_for_function("!history.state")
+    page.wait_for_timeout(100)
+    assert is_in_view(page, "40.pca")

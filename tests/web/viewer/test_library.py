@@ -3,6 +3,7 @@
 import base64
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -84,3 +85,17 @@ def test_pictures_sources_and_the_pages_own_handlers(page, serving, kind):
     page.wait_for_function("late.naturalWidth === 320")
     assert max(asked.count(f"text.pca?{name}") for name in ("source", "set")) <= 3
     assert page.faults.pop().endswith("bad.pca: not a .pca file")
+
+
+def test_naming_the_same_file_again_while_its_preview_shows(page, serving):
+    imgpca.compress(np.tile(PHOTO, (11, 9, 1)), "large.pca", quality=90, effort=1)
+    assert imgpca.info("large.pca").has_preview
+    imgpca.album("large.pca", "site")
+    Path("site/mine.html").write_text(
+        """<link rel="icon" href="data:,"><script src="imgpca.js"></script>
+        <img id="own" width="300" src="pictures/large.pca"
+            onload="onload = null; first = naturalWidth; src = 'pictures/large.pca'">"""
+    )
+    page.goto(f"{serving_files(serving)}/site/mine.html")
+    page.wait_for_function("own.naturalWidth === 1152")
+    assert page.evaluate("first") == 256

@@ -1,6 +1,9 @@
 """What the viewer saves, in headless Chromium."""
 
+import os
+import re
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -12,7 +15,7 @@ from PIL import Image
 import imgpca
 from tests.codec.damage import GOLDEN
 from tests.samples import GREY, PHOTO, PROFILE, cube, psnr
-from tests.web.viewer.albums import opened, saved, server_of
+from tests.web.viewer.albums import make_folder, opened, saved, server_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")]
 
@@ -111,3 +114,29 @@ def test_save_all_keeps_the_folders(page, serving, folder, is_served):
         assert {name: files.read(name) for name in files.namelist()} == {
             path.relative_to("in").as_posix(): path.read_bytes() for path in Path("in").glob("*/*")
         }
+
+
+def test_a_zip_has_the_names_and_the_dates_of_its_files(page):
+    imgpca.compress(PHOTO, "Köln.pca", k=2)
+    os.utime("Köln.pca", (0, time.mktime((2019, 5, 4, 3, 2, 10, 0, 0, -1))))
+    page.goto(imgpca.album("Köln.pca", "a.html").resolve().as_uri())
+    [entry] = zipfile.ZipFile(saved(page, "#save-files")).infolist()
+    assert (entry.filename, entry.date_time) == ("Köln.pca", (2019, 5, 4, 3, 2, 10))
+    assert (entry.create_system, entry.external_attr >> 16) == (3, 0o100644)
+
+
+def test_saving_shows_its_work_and_stops_at_once(page, serving):
+    make_folder()
+    page.goto(serving(server_of("in")).address)
+    page.route(re.compile(r"\.(file|as-png)$"), lambda _: None)
+    page.dblclick("#save-files")
+    assert page.inner_text("#saved-count").startswith("0 of")
+    page.click("#stop")
+    page.wait_for_selector("#report:has-text('Stopped')")
+    page.click("text=cube.pca")
+    opened(page, "more/cube.pca")
+    assert page.locator("#saving button:visible").all_inner_texts() == ["TIFF", ".pca"]
+    page.goto(page.url.replace("more%2Fcube", "1"))
+    opened(page, "1.pca")
+    page.click("#png")
+    assert page.inner_text("#saved-note") == "Saving…"

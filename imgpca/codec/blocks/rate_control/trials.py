@@ -22,6 +22,7 @@ _BAND_SAMPLES = 1 << 14
 _STRIDES = (2, 1 / 2, 2**0.5, 2**-0.5)
 _LEAST_GAIN = 0.001
 _CLOSE = 1.05  # Steps of their own seldom gain the bands more than this.
+_FEWEST_FOR_OWN_STEPS = 256  # Pixels. In a smaller band, a step costs more than it can save.
 
 
 def best_basis(image: AnalysedImage, step: float) -> Basis:
@@ -85,6 +86,7 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
     if (
         not is_hurried
         and Basis.BANDS in bases
+        and image.levels[:, :, 0].size >= _FEWEST_FOR_OWN_STEPS
         and size(Basis.BANDS, step) <= _CLOSE * size(best, step)
     ):
         apart = _best_split_of_each_band(image, bound)

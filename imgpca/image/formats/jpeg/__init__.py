@@ -2,7 +2,7 @@
 
 from imgpca.image.formats.entry import Format
 from imgpca.image.formats.jpeg.reading import read
-from imgpca.image.formats.jpeg.writing import write
+from imgpca.image.formats.jpeg.writing import rewrap, write
 from imgpca.image.metadata.carried import Kind
 
 FORMAT = Format(
@@ -12,4 +12,5 @@ FORMAT = Format(
     read,
     write,
     ~(Kind.CICP | Kind.PNG_CHUNKS | Kind.TIFF_TAGS | Kind.PALETTE | Kind.ATTRS),
+    rewrap=rewrap,
 )

@@ -4,11 +4,22 @@ import io
 import struct
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
+from importlib.util import find_spec
 from typing import IO
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.jpeg import segments
-from imgpca.image.formats.jpeg.segments import COMMENT, END, JFIF, PROFILE, XMP, Segment
+from imgpca.image.formats.jpeg.segments import (
+    ADOBE,
+    CODING,
+    COMMENT,
+    END,
+    JFIF,
+    PROFILE,
+    XMP,
+    Segment,
+)
 from imgpca.image.intake import Intake, Read
 from imgpca.image.ledger import Ledger, is_padding
 from imgpca.image.limits import METADATA_LIMIT
@@ -17,9 +28,7 @@ from imgpca.image.metadata.carried import JpegRest, Metadata
 from imgpca.image.picture import Lost
 from imgpca.image.pillow import from_pillow, open_header
 
-_CODING = {*range(0xC0, 0xE0)} - {0xC8}
-_ADOBE = b"Adobe\0"
-_PREFIXES = (exif.PREFIX, XMP, PROFILE, photoshop.PREFIX, JFIF, _ADOBE)
+_PREFIXES = (exif.PREFIX, XMP, PROFILE, photoshop.PREFIX, JFIF, ADOBE)
 _UNREADABLE = dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF), "hierarchical JPEG")
 _UNREADABLE[0xF7] = "JPEG-LS"
 
@@ -39,18 +48,18 @@ def read(file: IO[bytes], intake: Intake) -> Read:
         if segment.marker in _UNREADABLE:
             raise UnsupportedFileError(f"{_UNREADABLE[segment.marker]} is not supported")
         prefix = _shared_kind(segment, found)
-        if segment.marker in _CODING or segment.body.startswith((JFIF, _ADOBE)):
+        if segment.marker in CODING or segment.body.startswith((JFIF, ADOBE)):
             coded.append(data[segment.start : segment.end])
         if prefix:
             found[prefix].append(body := segment.body[len(prefix) :])
-            if prefix in (JFIF, _ADOBE) and not is_padding(body[9:]):  # Apple adds a mark there.
+            if prefix in (JFIF, ADOBE) and not is_padding(body[9:]):  # Apple adds a mark there.
                 others.append(segment)
                 continue
         elif segment.marker == COMMENT:
             comments.append(segment.body)
         elif segment.marker == END:
             end = segment.end
-        elif segment.marker not in _CODING and not is_padding(segment.body):
+        elif segment.marker not in CODING and not is_padding(segment.body):
             others.append(segment)
             continue
         ledger.take(segment.start, segment.end)
@@ -64,9 +73,14 @@ def read(file: IO[bytes], intake: Intake) -> Read:
             max(map(segments.count_views, filter(segments.is_index, others)), default=1), "views"
         )
     picture = from_pillow(image, metadata, ledger)
-    if intake.is_stored and (fault := _strict_fault(bare)):
+    if intake.is_stored and has_strict_decoder() and (fault := _strict_fault(bare)):
         ledger.loses(f"a strict decoder faults it ({fault})", Lost.TO_DAMAGE)
     return Read(picture.from_lossy("JPEG", len(data), len(bare)), ledger)
+
+
+@cache
+def has_strict_decoder() -> bool:
+    return find_spec("simplejpeg") is not None
 
 
 def _strict_fault(coded: bytes) -> str | None:
@@ -102,7 +116,7 @@ def _rest(others: list[Segment], trailer: bytes, end: int, ledger: Ledger) -> Jp
         for each in others
     ]
     # Adobe's describes the old coding, and would mislead a reader of the new.
-    kept = [each for each in others if not each.body.startswith(_ADOBE)]
+    kept = [each for each in others if not each.body.startswith(ADOBE)]
     rest = JpegRest(b"".join(map(Segment.to_bytes, kept)), b"" if is_padding(trailer) else trailer)
     if not 0 < len(rest.segments) + len(rest.trailer) < METADATA_LIMIT - 16:
         return None

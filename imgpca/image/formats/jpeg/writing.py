@@ -86,3 +86,18 @@ def _own_segments(metadata: Metadata) -> Iterator[Segment]:
 
 def _pieces(data: bytes, length: int) -> list[bytes]:
     return [data[start : start + length] for start in range(0, len(data), length)]
+
+
+def rewrap(data: bytes, metadata: Metadata) -> bytes:
+    first, rest = [], []
+    for each in segments.split(data):
+        if each.marker in segments.CODING or each.body.startswith(PROFILE):
+            rest.append(data[each.start : each.end])
+        # These two say how the colours are coded. What follows their fields may be a thumbnail.
+        elif each.body.startswith(JFIF):
+            first = [each._replace(body=each.body[:12] + bytes(2))]
+        elif each.body.startswith(segments.ADOBE):
+            rest.append(each._replace(body=each.body[:12]).to_bytes())
+    if metadata.exif:
+        first.append(Segment(0xE1, exif.PREFIX + metadata.exif))
+    return b"".join([data[:2], *map(Segment.to_bytes, first), *rest])

@@ -5,17 +5,22 @@ const THUMBNAIL_SIDE = 256;
 const MOST_LOADING = 6;
 const MEASURED_AT_ONCE = 2;
 const FIRST_RETRY_MILLISECONDS = 1000;
+const LISTING_MILLISECONDS = 700;
 const naturally = new Intl.Collator(undefined, { numeric: true }).compare;
 
 const tiles = new Map(); // From each link in the grid to its picture.
 const wanted = new Set(); // The links in view that have no thumbnail yet.
 let pictures = [];
 let listed = []; // Those that the search leaves, in the order that is shown.
+let others = []; // The originals that are no pictures. One gets a tile only if it fails.
+let walked = []; // What Previous and Next go through. It stays as it is while a picture is open.
+let lastOpened = null;
 let loading = 0;
 let isMeasuring = false;
 
 const folderOf = ({ name }) => name.slice(0, Math.max(name.lastIndexOf("/"), 0));
 const addressOf = ({ name }) => `#${new URLSearchParams({ picture: name })}`;
+const searchable = (text) => text.normalize("NFC").toLowerCase();
 const counted = (count) => `${count} picture${count === 1 ? "" : "s"}`;
 
 // ---- Tiles.
@@ -84,39 +89,78 @@ function neighbourOf(link, key) {
 
 // ---- The list.
 
+function picturesWith(text) {
+  const words = searchable(text).split(/\s+/), folder = byId("only").value;
+  const found = pictures.filter(({ name }) => name.startsWith(folder) && words.every((word) => searchable(name).includes(word)));
+  return byId("order")?.value === "change" ? found.sort((a, b) => likenessOf(a) - likenessOf(b)) : found;
+}
+
 function showList() {
-  const words = byId("search").value.toLowerCase().split(/\s+/), folder = byId("only").value, isByChange = byId("order")?.value === "change";
-  listed = pictures.filter(({ name }) => name.startsWith(folder) && words.every((word) => name.toLowerCase().includes(word)));
-  if (isByChange) listed.sort((a, b) => likenessOf(a) - likenessOf(b));
+  const isByChange = byId("order")?.value === "change", focused = tiles.has(document.activeElement) && document.activeElement;
+  listed = picturesWith(byId("search").value);
   const lists = new Map();
   for (const picture of listed) {
     const heading = isByChange ? "" : folderOf(picture);
     if (!lists.has(heading)) lists.set(heading, element("ul", { className: "grid" }));
     lists.get(heading).append(element("li", {}, picture.link));
-    picture.link.lastChild.textContent = picture.change?.fault ? "⚠ does not match" : picture.change?.text ?? "";
+    picture.link.lastChild.textContent = picture.change?.fault ? "⚠ fails the check" : picture.change?.text ?? "";
     picture.link.tabIndex = -1;
   }
   byId("folders").replaceChildren(...[...lists].map(([heading, list]) =>
     element("section", {}, heading && element("h2", {}, element("bdi", {}, heading)), list)));
   makeTabStop(listed[0]?.link);
+  if (focused) focused.focus({ preventScroll: true });
   const size = describeSize(listed.reduce((sum, picture) => sum + picture.bytes, 0)), isAll = listed.length === pictures.length;
   byId("summary").textContent = pictures.length ? `${isAll ? "" : `${listed.length} of `}${counted(pictures.length)}, ${size}` : "";
   byId("save-all").textContent = isAll ? "Save all" : "Save these";
   byId("save-buttons").disabled = !listed.length;
+  if (ALBUM.compares) showVerdict();
+}
+
+// As `imgpca verify` gives it.
+function showVerdict() {
+  const checked = [...pictures, ...others].filter(({ originalBytes }) => originalBytes !== undefined);
+  const failed = checked.filter(({ change }) => change?.fault).length, left = checked.filter(({ change }) => !change).length;
+  const progress = `${checked.length - left} of ${checked.length}`;
+  const verdict = failed ? `DO NOT DELETE the originals: ${failed} failed${left ? " so far" : ""}.`
+    : !left ? "Everything among the originals is in the archive. They may be deleted."
+    : `Do not delete the originals yet: ${isMeasuring ? "they are being checked" : "“Most changed first” checks them all"}.`;
+  Object.assign(byId("verdict"), { textContent: verdict, className: failed ? "warning" : "" });
+  if (isMeasuring) byId("summary").textContent = `Measuring ${progress}…`;
+  else if (failed || !left) byId("summary").append(`. ${verdict}`);
+}
+
+function showFailedOthers() {
+  for (const other of others.filter(({ change }) => change?.fault)) {
+    makeTile(Object.assign(other, { error: other.change.fault }));
+    pictures.push(other);
+  }
+  others = others.filter(({ error }) => !error);
+}
+
+function followSearch() {
+  showList();
+  if (byId("search").value || !listed.includes(lastOpened)) return;
+  makeTabStop(lastOpened.link);
+  lastOpened.link.scrollIntoView({ block: "center" });
+  lastOpened = null;
 }
 
 async function measureAll() {
   if (isMeasuring || byId("order").value !== "change") return;
   isMeasuring = true;
-  const waiting = pictures.filter(({ change }) => !change);
+  const waiting = [...others, ...pictures].filter(({ change }) => !change);
+  const relist = () => { showFailedOthers(); showList(); };
+  const timer = setInterval(relist, LISTING_MILLISECONDS);
+  showVerdict();
   await Promise.all(Array.from({ length: MEASURED_AT_ONCE }, async () => {
     while (waiting.length && byId("order").value === "change") {
-      byId("summary").textContent = `Measuring ${pictures.length - waiting.length + 1} of ${counted(pictures.length)}…`;
       await changeOf(waiting.shift()).catch((error) => warnOf(`Not all were measured: ${error.message}`));
     }
   }));
+  clearInterval(timer);
   isMeasuring = false;
-  showList();
+  relist();
 }
 
 function warnOf(text) {
@@ -127,8 +171,10 @@ function showAlbum(given) {
   watcher.disconnect();
   wanted.clear();
   for (const { thumbnail } of pictures) URL.revokeObjectURL(thumbnail);
-  pictures = given.sort((a, b) => naturally(folderOf(a), folderOf(b)) || naturally(a.name, b.name));
+  pictures = given.filter(({ isOther }) => !isOther).sort((a, b) => naturally(folderOf(a), folderOf(b)) || naturally(a.name, b.name));
   pictures.forEach(makeTile);
+  others = given.filter(({ isOther }) => isOther);
+  showFailedOthers();
   const folders = [...new Set(pictures.map(folderOf))];
   byId("only").replaceChildren(new Option("All folders", ""), ...folders.filter(Boolean).map((folder) => new Option(folder, `${folder}/`)));
   byId("only").hidden = folders.length < 2;
@@ -148,11 +194,19 @@ function followAddress() {
     if (name !== null && pictures.length) warnOf(`This album has no picture called “${name}”.`);
     return;
   }
-  const among = listed.includes(picture) ? listed : pictures, index = among.indexOf(picture);
-  openPicture(picture, among[index - 1], among[index + 1], `${index + 1} of ${among.length}`);
+  // A search that leaves one picture has only found it, so its neighbours are those of the album.
+  if (!opened || !walked.includes(picture)) walked = [listed.length > 1 ? listed : [], picturesWith(""), pictures].find((each) => each.includes(picture));
+  const index = walked.indexOf(picture);
+  if (byId("search").value && !listed.includes(picture)) {
+    byId("search").value = "";
+    showList();
+  }
+  lastOpened = byId("search").value ? picture : null;
+  openPicture(picture, walked[index - 1], walked[index + 1], `${index + 1} of ${walked.length}`);
 }
 
 function enter(picture) {
+  history.scrollRestoration = "manual"; // The way back leads to the last picture, not to the first.
   history.pushState("over the album", "", addressOf(picture));
   followAddress();
 }
@@ -181,9 +235,10 @@ byId("folders").addEventListener("keydown", (event) => {
   event.preventDefault();
   link.focus();
 });
-for (const id of ["search", "only", "order"]) byId(id)?.addEventListener("input", showList);
+byId("search").addEventListener("input", followSearch);
+for (const id of ["only", "order"]) byId(id)?.addEventListener("input", showList);
 byId("order")?.addEventListener("input", measureAll);
-byId("save-all").addEventListener("click", () => saveAll(listed, "original"));
-byId("save-files").addEventListener("click", () => saveAll(listed, "file"));
+byId("save-all").addEventListener("click", unlessRepeated(() => saveAll(listed, "original")));
+byId("save-files").addEventListener("click", unlessRepeated(() => saveAll(listed, "file")));
 addEventListener("hashchange", followAddress);
 showAlbum(ALBUM.pictures);

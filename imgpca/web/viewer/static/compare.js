@@ -39,8 +39,8 @@ async function showChange(picture, signal) {
     : `Original ${describeSize(picture.originalBytes)}, archived ${describeSize(picture.bytes)}: `;
   const say = (text, isFault) => Object.assign(byId("change"), { textContent: sizes + text, className: isFault ? "fault" : "" });
   say("measuring…");
-  const { text, fault, losses = [] } = await changeOf(picture).catch((error) => ({ fault: error.message }));
-  if (!signal.aborted) say(fault ?? [text, ...losses].join("; "), fault || losses.length);
+  const { text, fault } = await changeOf(picture).catch((error) => ({ fault: error.message }));
+  if (!signal.aborted) say([text, fault].filter(Boolean).join("; "), fault);
 }
 
 // Its bytes, or null if there is none to show. A copy is its own original.
@@ -60,11 +60,14 @@ function likenessOf({ change }) {
   return change?.fault ? -1 : change?.psnr ?? Number.MAX_VALUE;
 }
 
-for (const name of ["pointerdown", "click", "dblclick"]) divider.addEventListener(name, (event) => event.stopPropagation());
-divider.addEventListener("pointerdown", (event) => divider.setPointerCapture(event.pointerId));
+for (const name of ["click", "dblclick"]) divider.addEventListener(name, (event) => event.stopPropagation());
+divider.addEventListener("pointerdown", (event) => {
+  divider.setPointerCapture(event.pointerId);
+  stage.lent = event.pointerId;
+});
 divider.addEventListener("pointermove", (event) => {
   const { left, width } = byId("stage").getBoundingClientRect();
-  if (divider.hasPointerCapture(event.pointerId)) divideAt((100 * (event.clientX - left)) / width);
+  if (stage.lent === event.pointerId) divideAt((100 * (event.clientX - left)) / width);
 });
 divider.addEventListener("keydown", (event) => {
   const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];

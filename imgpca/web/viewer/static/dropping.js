@@ -3,8 +3,13 @@
 
 const PICTURE_NAME = /\.(pca|jpe?g|png|webp|avif|gif|bmp|tiff?|hei[cf])$/i;
 
+// By its name, so that a damaged picture gets a tile, or else by its first bytes.
+async function isPicture({ name, file, isNamed }) {
+  return isNamed || PICTURE_NAME.test(name) || Boolean(await bytesIn(file.slice(0, HEAD_SIZE)).then(kindOf, () => null));
+}
+
 async function filesUnder(handle, name = handle.name) {
-  if (handle.kind === "file") return PICTURE_NAME.test(name) ? [{ name, file: await handle.getFile() }] : [];
+  if (handle.kind === "file") return [{ name, file: await handle.getFile() }];
   const found = [];
   for await (const inner of handle.values()) found.push(...(await filesUnder(inner, `${name}/${inner.name}`)));
   return found;
@@ -12,7 +17,7 @@ async function filesUnder(handle, name = handle.name) {
 
 async function filesIn(entry) {
   const name = entry.fullPath.slice(1);
-  if (entry.isFile) return PICTURE_NAME.test(name) ? [{ name, file: await new Promise((...then) => entry.file(...then)) }] : [];
+  if (entry.isFile) return [{ name, file: await new Promise((...then) => entry.file(...then)) }];
   const reader = entry.createReader(), found = [];
   for (let some; (some = await new Promise((...then) => reader.readEntries(...then))).length;) { // A hundred at a time.
     for (const inner of some) found.push(...(await filesIn(inner)));
@@ -23,24 +28,25 @@ async function filesIn(entry) {
 // On a page from disk, Chromium can read a folder only by its handle, which hides names that Windows forbids.
 function filesOf(item) {
   const entry = item.webkitGetAsEntry(), file = item.getAsFile();
-  if (!entry?.isDirectory) return [{ name: file.name, file }];
+  if (!entry?.isDirectory) return [{ name: file.name, file, isNamed: true }];
   const handle = item.getAsFileSystemHandle?.();
   return filesIn(entry).catch(async () => filesUnder(await handle));
 }
 
-function takeFiles(found) {
-  const shown = found.filter(({ name }) => !/(^|\/)\./.test(name));
+async function takeFiles(found) {
+  const visible = found.filter(({ name }) => !/(^|\/)\./.test(name)), arePictures = await Promise.all(visible.map(isPicture));
+  const shown = visible.filter((_, i) => arePictures[i]), left = visible.filter((_, i) => !arePictures[i]).map(({ name }) => name);
   if (!shown.length) return warnOf("That held no pictures.");
   closePicture();
   history.replaceState(history.state, "", "#all");
   showAlbum(shown.map((each) => ({ ...each, bytes: each.file.size })));
+  if (left.length) warnOf(`${left.length === 1 ? "1 file was" : `${left.length} files were`} left out, since this page does not know ${left.length === 1 ? "it as a picture" : "them as pictures"}: ${left.slice(0, 5).join(", ")}${left.length > 5 ? ", …" : "."}`);
   if (shown.length === 1) (history.state ? stepTo : enter)(pictures[0]);
 }
 
 if (byId("drop")) {
   byId("drop").addEventListener("change", ({ target }) => {
-    const chosen = [...target.files].filter(({ name }) => !target.webkitdirectory || PICTURE_NAME.test(name));
-    takeFiles(chosen.map((file) => ({ name: file.webkitRelativePath || file.name, file })));
+    takeFiles([...target.files].map((file) => ({ name: file.webkitRelativePath || file.name, file, isNamed: !target.webkitdirectory })));
     target.value = ""; // Or choosing the same again would do nothing.
   });
   addEventListener("dragover", (event) => event.preventDefault());

@@ -371,8 +371,10 @@ globalThis.imgpca = (() => {
     decoding.set(image, address);
     let shown = address;
     const show = ({ png }) => {
-      if (shown !== address) URL.revokeObjectURL(shown);
-      redirect(image, shown, (shown = URL.createObjectURL(png)));
+      const before = shown;
+      shown = URL.createObjectURL(png);
+      for (const from of [before, address]) redirect(image, from, shown); // The page may have named the file again.
+      if (before !== address) URL.revokeObjectURL(before);
     };
     try {
       // A preview has another size, so it is shown only where the page has fixed one.

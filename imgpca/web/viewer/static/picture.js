@@ -38,7 +38,7 @@ function showProgress({ info, box, png }) {
 
 async function decodeOpened({ bytes, key, band, stop: { signal } }, givenLook) {
   if (!isPca(bytes)) return { png: new Blob([bytes]), ...readOrdinary(bytes) };
-  const job = { bytes, key, band, givenLook, tags: "Y", maxPixels: ALBUM.maxPixels, showsProgress: "tiles" };
+  const job = { bytes, key, band, givenLook, tags: "XYg", maxPixels: ALBUM.maxPixels, showsProgress: "tiles" };
   return run(job, { signal, onProgress: showProgress, isUrgent: true });
 }
 
@@ -99,9 +99,9 @@ async function load(changes) {
 }
 
 function offerSaving(info, band) {
-  const isTiff = info && ALBUM.isServed && band === undefined && !holdsPicture(info);
+  const isTiff = info && ALBUM.isServed && band === undefined && needsTiff(info);
   Object.assign(byId("png"), { hidden: !info, textContent: isTiff ? "TIFF" : "PNG" });
-  byId("jpeg").hidden = !info;
+  byId("jpeg").hidden = !info || (isTiff && info.bands > 1 && !info.isRgb);
   byId("file").textContent = info ? ".pca" : "File";
   byId("saving").disabled = false;
 }
@@ -147,6 +147,7 @@ function closePicture() {
 async function save(format) {
   const own = opened;
   byId("saving").disabled = true;
+  byId("saved-note").textContent = "Saving…";
   try {
     const { name, blob, notes } = await fileOf(own.picture, format, own.band);
     saveAs(blob, baseName(name));
@@ -166,7 +167,7 @@ const ACTIONS = {
   larger: () => stage.zoom(stage.scale * Math.SQRT2),
   smaller: () => stage.zoom(stage.scale / Math.SQRT2),
   details: () => byId("details").setAttribute("aria-expanded", !(byId("facts").hidden = !byId("facts").hidden)),
-  png: () => save("exact"),
+  png: () => save(byId("png").textContent.toLowerCase()),
   jpeg: () => save("jpeg"),
   file: () => save("file"),
 };

@@ -12,6 +12,8 @@ const TAGS = `mnd${Object.keys(ALWAYS_LACKING).join("")}`;
 
 const textBytes = (text) => new TextEncoder().encode(text);
 const holdsPicture = ({ isRgb, bands, type, sections }) => Boolean(isRgb || bands === 1) && ["uint8", "uint16", "bool"].includes(type) && !sections.Y;
+const needsTiff = (info) => !holdsPicture(info) || Boolean(info.sections.X || info.sections.g);
+const unlessRepeated = (action) => (event) => event.detail > 1 || action(); // The second half of a double click.
 const dpiOf = ({ sections: { d } }) => d && [...new Float32Array(d.buffer)];
 
 // As `decompress` does it: a.jpg.pca gives a.jpg or a.jpg.png, and holiday.2019.pca holiday.2019.jpg.
@@ -77,10 +79,10 @@ async function asItIs(picture) {
   if (file || ALBUM.isServed) return { name, blob: file ?? await (await request(`${place}.file`)).blob(), notes: [] };
   const bytes = await bytesOf(picture), blob = new Blob([bytes]);
   if (!isConverted) return { name, blob, notes: [] };
-  return { name: `${name}.${kindOf(bytes) === "PNG" ? "png" : "jpg"}`, blob, notes: ["this album holds only an 8-bit copy of it, to look at"] };
+  return { name: `${name}.${kindOf(bytes) === "PNG" ? "png" : "jpg"}`, blob, notes: ["this album holds only a copy of it, to look at"] };
 }
 
-// `format` is "exact", "jpeg", "original", or "file" for the file itself. An ordinary file is never coded again.
+// `format` is "png", "tiff", "jpeg", "original", or "file" for the file itself. An ordinary file is never coded again.
 async function fileOf(picture, format, band) {
   const bytes = format === "file" || picture.isConverted ? null : await bytesOf(picture);
   if (!bytes || !isPca(bytes)) return asItIs(picture);
@@ -105,15 +107,17 @@ async function saveAll(chosen, format) {
     if (zip.size) saveAs(zip.finish(), `${title}${zips++ ? `-${zips}` : ""}.zip`);
     zip = new Zip();
   };
+  const stopped = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   report.replaceChildren();
+  byId("saved-count").textContent = `0 of ${chosen.length}`;
   Object.assign(progress, { max: chosen.length, value: 0 });
   byId("saving-all").hidden = !(byId("save-buttons").hidden = true);
   for (const picture of chosen) {
     try {
-      const { name, blob, notes } = await fileOf(picture, format);
+      const { name, blob, notes } = await Promise.race([fileOf(picture, format), stopped]);
       let free = name;
       for (let number = 2; taken.has(free.toLowerCase()); number++) free = name.replace(/(\.[^./]*)?$/, ` (${number})$1`);
-      await zip.add(free, blob);
+      await zip.add(free, blob, new Date(picture.file?.lastModified ?? picture.date));
       taken.add(free.toLowerCase());
       for (const note of notes) remark(note, picture);
     } catch (error) {
@@ -133,4 +137,4 @@ async function saveAll(chosen, format) {
   }
 }
 
-byId("stop").addEventListener("click", () => savingAll.abort());
+byId("stop").addEventListener("click", unlessRepeated(() => savingAll.abort()));

@@ -23,8 +23,11 @@ class Stage {
     });
     stage.addEventListener("pointerdown", (event) => {
       if (event.button) return;
-      stage.setPointerCapture(event.pointerId);
-      this.swipeStart = this.canPanAcross || this.pointers.size ? null : this.pointOf(event);
+      // A pointer that is `lent` moves the divider, until a second one makes a pinch of it.
+      if (this.pointers.size) this.lent = null;
+      const isLent = this.lent === event.pointerId;
+      if (!isLent) stage.setPointerCapture(event.pointerId);
+      this.swipeStart = this.canPanAcross || this.pointers.size || isLent ? null : this.pointOf(event);
       this.travel = 0;
       this.pointers.set(event.pointerId, this.pointOf(event));
     });
@@ -93,12 +96,14 @@ class Stage {
     const other = [...this.pointers.values()].find((point) => point !== before);
     const apart = ([x, y]) => Math.hypot(x - other[0], y - other[1]) || 1;
     this.pointers.set(event.pointerId, now);
+    if (this.lent === event.pointerId) return;
     this.travel += Math.hypot(now[0] - before[0], now[1] - before[1]);
     if (other) this.zoom((this.scale * apart(now)) / apart(before), [(now[0] + other[0]) / 2, (now[1] + other[1]) / 2]);
     this.pan((now[0] - before[0]) / count, (now[1] - before[1]) / count);
   }
 
   lift(event) {
+    this.lent = null;
     if (!this.pointers.delete(event.pointerId) || !this.swipeStart || event.type !== "pointerup") return;
     const [across, down] = this.pointOf(event).map((end, axis) => end - this.swipeStart[axis]);
     if (Math.abs(across) > Math.max(SWIPE_DISTANCE, 2 * Math.abs(down))) this.onSwipe(-Math.sign(across));

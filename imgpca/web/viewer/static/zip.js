@@ -16,12 +16,14 @@ class Zip {
 
   get isFull() { return this.size > ZIP_BYTES || this.directory.length === ZIP_FILES; }
 
-  async add(path, file) {
-    const name = new TextEncoder().encode(path), now = new Date(), NAME_IS_UTF8 = 0x800;
-    const time = (now.getHours() << 11) | (now.getMinutes() << 5), date = ((now.getFullYear() - 1980) << 9) | ((now.getMonth() + 1) << 5) | now.getDate();
+  // UnZip recodes the names of a file that says it was made on MS-DOS, so this one says Unix.
+  async add(path, file, changed) {
+    const name = new TextEncoder().encode(path), NAME_IS_UTF8 = 0x800, MADE_ON_UNIX = 0x314, ORDINARY_FILE = 0o100644;
+    const year = Math.min(Math.max(changed.getFullYear() - 1980, 0), 127);
+    const time = (changed.getHours() << 11) | (changed.getMinutes() << 5) | (changed.getSeconds() >> 1), date = (year << 9) | ((changed.getMonth() + 1) << 5) | changed.getDate();
     const shared = littleEndian([2, 20], [2, NAME_IS_UTF8], [2, 0], [2, time], [2, date], [4, imgpca.forViewer.crc32([await bytesIn(file)])],
       [4, file.size], [4, file.size], [2, name.length], [2, 0]);
-    this.directory.push(new Blob([littleEndian([4, 0x02014b50], [2, 20]), shared, new Uint8Array(10), littleEndian([4, this.size]), name]));
+    this.directory.push(new Blob([littleEndian([4, 0x02014b50], [2, MADE_ON_UNIX]), shared, new Uint8Array(8), littleEndian([2, ORDINARY_FILE], [4, this.size]), name]));
     this.parts.push(new Blob([littleEndian([4, 0x04034b50]), shared, name, file]));
     this.size += this.parts.at(-1).size;
   }
