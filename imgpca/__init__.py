@@ -25,7 +25,7 @@ from imgpca.errors import (
     UnreadableFileError,
     UnsupportedFileError,
 )
-from imgpca.figures import grid
+from imgpca.figures.calls import error_table, grid, plot_error
 from imgpca.figures.lessons.calls import (
     animate,
     explain,
@@ -74,6 +74,7 @@ __all__ = [
     "decompress",
     "denoise",
     "encode",
+    "error_table",
     "explain",
     "fit_pca",
     "fit_pca_batches",
@@ -83,6 +84,7 @@ __all__ = [
     "load_pca",
     "plot_bases",
     "plot_components",
+    "plot_error",
     "plot_scores",
     "plot_variance",
     "read",

@@ -28,7 +28,7 @@ class PCA:
     Attributes
     ----------
     mean : ndarray, shape (d,)
-        Of each column.
+        Of each column. All zeros if the matrix was not centred.
     scale : ndarray, shape (d,)
         What each centred column was divided by: all ones unless it was standardised.
     components : ndarray, shape (k, d)
@@ -67,7 +67,7 @@ class PCA:
     def covariance(self) -> Matrix:
         if self._covariance is not None:
             return self._covariance
-        if len(self.components) < min(self.sample_count - 1, self.mean.size):
+        if self.explained_variance.sum() < (1 - 1e-10) * self.total_variance:
             raise ValueError("the covariance needs every component; fit without k=")
         return self.components.T * self.explained_variance @ self.components
 
@@ -143,7 +143,12 @@ def saved_fields(pca: PCA) -> dict[str, Any]:
 
 
 def fit_pca(
-    matrix: ArrayLike, *, k: int | None = None, standardize: bool = False, whiten: bool = False
+    matrix: ArrayLike,
+    *,
+    k: int | None = None,
+    center: bool = True,
+    standardize: bool = False,
+    whiten: bool = False,
 ) -> PCA:
     """Find the principal components of a matrix, exactly.
 
@@ -153,6 +158,9 @@ def fit_pca(
         Its rows are the samples.
     k : int, optional
         Find only the first k components, which is faster and smaller. By default, min(n, d).
+    center : bool
+        With False, the mean is not subtracted, which gives the plain truncated SVD. Each
+        "variance" is then a squared singular value over n − 1.
     standardize : bool
         Divide each column by its standard deviation first. This suits columns in different units.
     whiten : bool
@@ -169,7 +177,7 @@ def fit_pca(
     (array([[0.6, 0.8]]), array([25.]))
     """
     data = checked_matrix(matrix)
-    pca = fit_leading(data, count_for(k, *data.shape), standardize=standardize)
+    pca = fit_leading(data, count_for(k, *data.shape), center=center, standardize=standardize)
     return replace(pca, feature_names=column_names(matrix), whiten=whiten)
 
 
@@ -221,7 +229,12 @@ def count_for(k: int | None, samples: int, variables: int) -> int:
 
 
 def fit_leading(
-    data: NDArray[Any], count: int, *, standardize: bool = False, precision: type[Any] = np.float64
+    data: NDArray[Any],
+    count: int,
+    *,
+    center: bool = True,
+    standardize: bool = False,
+    precision: type[Any] = np.float64,
 ) -> PCA:
     """The first `count` components of a checked matrix, which is centred a strip at a time."""
     samples, variables = data.shape
@@ -233,6 +246,8 @@ def fit_leading(
     if standardize:
         squares = sum(((data[rows] - mean) ** 2).sum(axis=0) for rows in strips(samples, variables))
         scale = _or_one(np.sqrt(squares / degrees))
+    if not center:
+        mean = np.zeros_like(mean)
 
     def centred(rows: slice = slice(None), columns: slice = slice(None)) -> Matrix:
         part = np.subtract(data[rows, columns], mean[columns], dtype=precision)

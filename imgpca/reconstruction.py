@@ -36,7 +36,7 @@ class Factors:
 
     def __repr__(self) -> str:
         samples, rank = self.scores.shape
-        return f"<Factors of {samples} samples × {self.mean.size} features, rank {rank}>"
+        return f"<Factors of {samples} samples × {self.mean.size} features, up to k={rank}>"
 
     def rebuild(self, k: int) -> Matrix:
         """The channel's matrix from its first `k` components, before any rounding."""
@@ -56,7 +56,10 @@ class Decomposition:
     patch : int or None
         The side of the patches that are the samples. None if the image's rows are.
     rank : int
-        The largest k that adds anything, or `max_k` if that is less.
+        The largest k that adds anything, or `max_k` if that is less. This is the rank of the
+        centred matrix. The image's own rank may be one more, since the mean is held apart.
+    is_centred : bool
+        False if the mean was left in, as `center=False` does.
     components : ndarray, shape (channels, rank, features)
         The eigenvectors. A channel of lower rank is filled with zeros.
     explained_variance : ndarray, shape (rank,)
@@ -71,15 +74,15 @@ class Decomposition:
     _picture: Picture = field(repr=False)
     _is_cut_short: bool = field(repr=False)
     patch: int | None = None
+    is_centred: bool = True
     _read: Callable[[Any], Picture] = field(default=from_array, repr=False)
     """How `reconstruct` reads another image."""
 
     def __repr__(self) -> str:
         height, width, channels = self._picture.samples.shape
         samples = f"{self.patch}×{self.patch} patches" if self.patch else "rows"
-        return (
-            f"<Decomposition of a {width}×{height}×{channels} image by {samples}, rank {self.rank}>"
-        )
+        image = f"{width}×{height}×{channels} image"
+        return f"<Decomposition of a {image} by {samples}, up to k={self.rank}>"
 
     @property
     def components(self) -> Matrix:
@@ -159,6 +162,7 @@ class Decomposition:
 
         A channel of m samples and n features takes m × k scores, k × n entries of components, and
         n means. That is k(m + n) + n for each channel, against the m × n of the picture itself.
+        Without centring there are no means, so it is k(m + n).
 
         Examples
         --------
@@ -166,7 +170,9 @@ class Decomposition:
         51712
         """
         samples, features = self.channels[0].scores.shape[0], self.channels[0].mean.size
-        return len(self.channels) * (self.k_used(k) * (samples + features) + features)
+        return len(self.channels) * (
+            self.k_used(k) * (samples + features) + self.is_centred * features
+        )
 
     def reconstruct(self, k: int, *, image: Any = None) -> NDArray[Any]:
         """Rebuild the image, or another one, from the first components.
@@ -218,7 +224,43 @@ def last_saving_k(decomposition: Decomposition) -> int:
     """Past this k, the factors hold more numbers than the picture does."""
     first = decomposition.channels[0]
     pixels = decomposition._picture.samples[:, :, 0].size
-    return max((pixels - first.mean.size) // (len(first.scores) + first.mean.size), 0)
+    means = decomposition.is_centred * first.mean.size
+    return max((pixels - means) // (len(first.scores) + first.mean.size), 0)
+
+
+def matrix_rank(decomposition: Decomposition) -> int:
+    """The rank as a textbook counts it: the mean is one more direction, unless it is in their span.
+
+    It is that of the channel where it is highest. The decomposition must be whole.
+    """
+
+    def of_channel(channel: Factors) -> int:
+        outside = channel.mean - channel.components @ channel.mean @ channel.components
+        is_new = np.linalg.norm(outside) > 1e-6 * np.linalg.norm(channel.mean)
+        return len(channel.components) + bool(is_new)
+
+    return max(map(of_channel, decomposition.channels))
+
+
+def squared_errors(decomposition: Decomposition) -> Matrix:
+    """The MSE for each k from 0 to the rank, before rounding: the sum of the dropped eigenvalues.
+
+    The decomposition must be whole.
+    """
+    rows, columns = len(decomposition.channels[0].scores), decomposition.channels[0].mean.size
+    dropped = np.append(np.cumsum(decomposition.explained_variance[::-1])[::-1], 0)
+    return dropped * max(rows - 1, 1) / (rows * columns * len(decomposition.channels))
+
+
+def warn_if_lowered(decomposition: Decomposition, ks: list[int]) -> None:
+    if lowered := [str(k) for k in ks if k > decomposition.rank]:
+        matrix = "the matrix of its patches" if decomposition.patch else "the image"
+        parts = "the mean and " * decomposition.is_centred
+        parts += wording.counted(decomposition.rank, "component")
+        warn(
+            f"k={wording.some_of(lowered, 4)} is lowered to {decomposition.rank}:"
+            f" {matrix} has rank {matrix_rank(decomposition)}, and is rebuilt exactly by {parts}"
+        )
 
 
 def storage_of(decomposition: Decomposition, k: int) -> str:
@@ -241,19 +283,20 @@ def rebuild_picture(decomposition: Decomposition, k: int) -> Picture:
 
 
 def decompose_picture(
-    picture: Picture, max_k: int | None = None, patch: int | None = None
+    picture: Picture, max_k: int | None = None, patch: int | None = None, *, center: bool = True
 ) -> Decomposition:
     height, width, channels = picture.samples.shape
     check_patch(patch)
     samples, features = matrix_shape(height, width, patch)
     check_range(picture)
-    full = max(min(samples - 1, features), 1)  # Centring takes one degree of freedom from the rows.
+    full = max(min(samples - center, features), 1)  # Centring takes one degree of freedom.
     count = full if max_k is None else min(check_count(max_k, "max_k"), full)
     factors = tuple(
-        _factorise(to_matrix(picture.samples[:, :, c], patch), count) for c in range(channels)
+        _factorise(to_matrix(picture.samples[:, :, c], patch), count, center)
+        for c in range(channels)
     )
     is_cut_short = count < full and any(len(channel.components) == count for channel in factors)
-    return Decomposition(factors, picture, is_cut_short, patch)
+    return Decomposition(factors, picture, is_cut_short, patch, center)
 
 
 def check_range(picture: Picture) -> None:
@@ -267,32 +310,38 @@ def check_range(picture: Picture) -> None:
 
 
 def decompose_for(
-    picture: Picture, k: int | None, variance: float | None, patch: int | None
+    picture: Picture,
+    k: int | None,
+    variance: float | None,
+    patch: int | None,
+    *,
+    center: bool = True,
 ) -> tuple[Decomposition, int]:
-    """The decomposition for one target, and its k. Warns if `k` is above the rank."""
-    decomposition = decompose_picture(picture, k, patch)
+    """The decomposition for one target, and its k. Warns if `k` is more than is needed."""
+    decomposition = decompose_picture(
+        picture, None if k is None else max(k, 1), patch, center=center
+    )
     if k is None:
         assert variance is not None
         return decomposition, decomposition.k_for_variance(variance)
-    if k > decomposition.rank:
-        warn(f"k={k} is above the image's rank, so k={decomposition.rank} is used")
+    warn_if_lowered(decomposition, [k])
     return decomposition, k
 
 
-def _factorise(channel: NDArray[Any], count: int) -> Factors:
+def _factorise(channel: NDArray[Any], count: int, center: bool) -> Factors:
     side = min(channel.shape)
     if channel.dtype == np.uint8 and side >= _SINGLE_PRECISION_SIDE and 3 * count <= side:
         # Twice as fast, and as good while the last eigenvalue stands clear of the rounding.
-        factors = _factorise_as(channel, count, np.float32)
+        factors = _factorise_as(channel, count, center, np.float32)
         variances = factors.explained_variance
         if len(variances) == count and variances[-1] > _SINGLE_PRECISION_RANGE * variances[0]:
             return factors
-    return _factorise_as(channel, count, np.float64)
+    return _factorise_as(channel, count, center, np.float64)
 
 
-def _factorise_as(channel: NDArray[Any], count: int, precision: type[Any]) -> Factors:
+def _factorise_as(channel: NDArray[Any], count: int, center: bool, precision: type[Any]) -> Factors:
     matrix = channel.astype(precision)
-    pca = fit_leading(matrix, count, precision=precision)
+    pca = fit_leading(matrix, count, center=center, precision=precision)
     scores = pca.transform(matrix)
     lengths = np.linalg.norm(scores, axis=0)
     rank = len(np.trim_zeros(lengths > _RANK_TOLERANCE[precision] * lengths[0], "b"))

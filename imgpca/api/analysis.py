@@ -21,6 +21,7 @@ def decompose(
     gray: bool = False,
     max_k: int | None = None,
     patch: int | None = None,
+    center: bool = True,
     channel_axis: int | None = None,
     nodata: float | None = None,
     max_pixels: int | None = None,
@@ -39,6 +40,8 @@ def decompose(
         Find only this many components, which saves time and memory on a large image.
     patch : int, optional
         Take square patches of this side as the samples, in place of the image's rows.
+    center : bool
+        With False, the mean is not subtracted, which gives the plain truncated SVD.
     channel_axis : int, optional
         The axis of an array's bands. With it, no channel is taken for alpha.
     nodata : float, optional
@@ -60,9 +63,8 @@ def decompose(
     (512, 512)
     """
     intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
-    return replace(
-        decompose_picture(load(image, intake), max_k, patch), _read=partial(load, intake=intake)
-    )
+    decomposition = decompose_picture(load(image, intake), max_k, patch, center=center)
+    return replace(decomposition, _read=partial(load, intake=intake))
 
 
 def decompose_bands(

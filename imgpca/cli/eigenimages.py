@@ -15,7 +15,7 @@ from imgpca.api.sources import naming
 from imgpca.cli import options
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
-from imgpca.figures.study import DEFAULT_KS
+from imgpca.figures.study import check_ks
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.support import wording
@@ -70,7 +70,7 @@ def eigenimages(
         for path, error in sorted(collection.failures.items()):
             printer.record(path, None, "failed", error)
         with printer.stage("Fitting"):
-            trial = run_trial(collection.array, ks or list(DEFAULT_KS), preparation)
+            trial = run_trial(collection.array, check_ks(ks), preparation)
             results = [trial.measure(k, held_out) for k in trial.ks for held_out in (False, True)]
         names = [str(path or f"image {n}") for n, path in enumerate(collection.paths)]
         with printer.stage("Drawing"), no_more_open_than([*inputs, *collection.paths]):

@@ -16,12 +16,7 @@ from imgpca.image.intake import Intake
 
 @click.command(short_help="Draw the steps of an image's PCA, or a .pca file's insides.")
 @click.argument("image", metavar="IMAGE_OR_PCA", type=PATH)
-@click.option(
-    "-k",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Rebuild from N components.  [default: 99% of the variance]",
-)
+@options.one_k("Rebuild from N components.  [default: 99% of the variance]", least=1)
 @options.patch
 @click.option("--bases", is_flag=True, help="Compare columns, patches and the DCT instead.")
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-explained.png]")

@@ -13,11 +13,12 @@ import click
 
 from imgpca.cli import streams
 from imgpca.cli.printing import Printer
+from imgpca.figures.layout import PAGE_WIDTH
 from imgpca.figures.study import check_ks
 from imgpca.image.arrays.patches import LARGEST_PATCH
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
-from imgpca.support.checks import parse_number
+from imgpca.support.checks import check_number, parse_number
 from imgpca.support.output import check_output, no_more_open_than, write_file
 from imgpca.support.streams import Stream
 
@@ -54,7 +55,19 @@ def output(metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, help=text)
 
 
-k = click.option("-k", type=int, metavar="N", help="Keep the first N components.")
+def _only_one(context: click.Context, _: click.Parameter, given: tuple[int, ...]) -> int | None:
+    if len(given) > 1:
+        raise click.UsageError(f"{context.info_name} takes one -k, not {len(given)}")
+    return given[0] if given else None
+
+
+def one_k(text: str, least: int | None = None) -> Callable[[Any], Any]:
+    """Other commands gather a repeated -k, so here it must not be dropped in silence."""
+    kind = int if least is None else click.IntRange(least)
+    return click.option("-k", type=kind, multiple=True, callback=_only_one, metavar="N", help=text)
+
+
+k = one_k("Keep the first N components.")
 variance = click.option(
     "--variance", type=float, metavar="F", help="Keep the fewest components that hold this share."
 )
@@ -62,8 +75,22 @@ ks = click.option(
     "-k",
     "ks",
     type=parse_ks,
+    multiple=True,
+    callback=lambda _, __, lists: sorted(set().union(*lists)) or None,
     metavar="N,N,...",
     help="How many components each picture keeps.",
+)
+no_center = click.option(
+    "--no-center", is_flag=True, help="Leave the mean in: the plain truncated SVD."
+)
+width = click.option(
+    "--width",
+    type=float,
+    default=PAGE_WIDTH,
+    show_default=True,
+    metavar="INCHES",
+    help="How wide a figure is.",
+    callback=lambda _, __, inches: checked(check_number, inches, "width"),
 )
 patch = click.option(
     "--patch",

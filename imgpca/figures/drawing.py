@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from imgpca.support import wording
 
 SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp")
-# They differ for most colour-blind readers, and stand out on white and on black.
-COLOURS = ("#2f7fe0", "#e0761b", "#17a27b", "#c85fa8", "#8a8f98", "#b59a00", "#d64545", "#35aecb")
 _FALLBACK_FONTS = ("Noto Sans CJK JP", "Hiragino Sans", "Microsoft YaHei", "Arial Unicode MS")
 
 
@@ -28,9 +26,16 @@ def new_figure(width: float, height: float) -> Figure:
     return InlineFigure((width, height), dpi=110, layout="constrained", facecolor="white")
 
 
-def figure_bytes(figure: Figure, suffix: str) -> bytes:
+def panel(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
+    """The caller's axes, or those of a new figure."""
+    axes = new_figure(width, height).add_subplot() if ax is None else ax
+    figure: Any = axes.figure.figure  # The whole one, if the axes are in a subfigure.
+    return figure, axes
+
+
+def figure_bytes(figure: Figure, suffix: str, dpi: int | None = None) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=suffix.lower().removeprefix("."), dpi="figure")
+    figure.savefig(buffer, format=suffix.lower().removeprefix("."), dpi=dpi or "figure")
     return buffer.getvalue()
 
 

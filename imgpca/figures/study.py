@@ -1,7 +1,7 @@
 """One image rebuilt at several ks: the measurements and previews that grids and galleries show."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -16,19 +16,11 @@ from imgpca.image.display import View, cover_of, flatten, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.image.resizing import fitted_size
-from imgpca.reconstruction import Decomposition, decompose_picture, last_saving_k, rebuild_picture
+from imgpca.reconstruction import Decomposition, last_saving_k, rebuild_picture
 from imgpca.support.checks import check_count
 
-
-class DefaultKs(tuple[int, ...]):
-    """The ks that are used when the caller names none."""
-
-    def for_patch(self, side: int) -> list[int]:
-        """A patch has so few features that the usual ks would all look perfect."""
-        return [math.ceil(k * side / 8) for k in (1, 3, 6, 10, 20)]
-
-
-DEFAULT_KS = DefaultKs((10, 30, 50, 100, 500))
+DEFAULT_KS = (10, 30, 50, 100, 500)
+_KS_OF_8_BY_8 = (1, 3, 6, 10, 20)  # With so few features, the usual ks would all look perfect.
 PREVIEW_SIDE = 1024
 CROP_SIDE = 256
 
@@ -60,14 +52,13 @@ class Step:
     """The root mean square over the samples behind each pixel of the preview."""
     numbers: int
 
-    def to_json(self) -> dict[str, float | None]:
-        exact = not np.isfinite(self.file_psnr)
-        file = {
-            "bytes": self.file_bytes,
-            "file_psnr": None if exact else self.file_psnr,
-            "numbers": self.numbers,
-        }
-        return {"k": self.k, **self.metrics.to_json(), "variance_kept": self.variance_kept, **file}
+    def figures(self) -> dict[str, Any]:
+        """By the names of their columns in `metrics.csv`."""
+        file = {"bytes": self.file_bytes, "file_psnr": self.file_psnr, "numbers": self.numbers}
+        return {"k": self.k, **vars(self.metrics), "variance_kept": self.variance_kept, **file}
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: None if value == math.inf else value for key, value in self.figures().items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,25 +93,28 @@ class Study:
         side = self.decomposition.patch
         patches = f", in {side}×{side} patches" if side else ""
         alpha = "" if self.picture.alpha is None else " with alpha"
-        return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}{patches}"
+        centring = "" if self.decomposition.is_centred else ", not centred"
+        return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}{patches}{centring}"
 
 
-def check_ks(ks: int | Iterable[int], patch: int | None = None) -> list[int]:
-    if patch and isinstance(ks, DefaultKs):
-        ks = ks.for_patch(patch)
-    ks = ks if isinstance(ks, Iterable) else [ks]
-    checked = sorted({check_count(k, "k") for k in ks})
+def check_ks(ks: int | Iterable[int] | None, patch: int | None = None) -> list[int]:
+    """In order, and each once. None stands for the usual ones."""
+    if ks is None:
+        ks = [math.ceil(k * patch / 8) for k in _KS_OF_8_BY_8] if patch else DEFAULT_KS
+    checked = sorted({check_count(k, "k", 0) for k in (ks if isinstance(ks, Iterable) else [ks])})
     if not checked:
         raise ValueError("ks must hold at least one k")
     return checked
 
 
 def study_of(
-    picture: Picture, ks: list[int], patch: int | None, *, for_gallery: bool = False
+    picture: Picture,
+    decomposition: Decomposition,
+    ks: list[int],
+    counted: metrics.Valid,
+    keep: Callable[[int, Picture], None] | None = None,
 ) -> Study:
-    """A gallery needs every k, and measures only what can be seen."""
-    decomposition = decompose_picture(picture, None if for_gallery else ks[-1], patch)
-    counted = picture.visible if for_gallery else picture.valid
+    """`keep` is handed each k and its picture at full size, which the study does not hold."""
     view = view_of(picture)
     peak = metrics.peak_of(picture.samples)
     pixels = view.show(picture.samples)
@@ -137,7 +131,10 @@ def study_of(
         return Shown(preview, whole[area] * (alpha[area][:, :, None] > 0), *alphas)
 
     def step(k: int) -> Step:
-        rebuilt = rebuild_picture(decomposition, k).samples
+        whole = rebuild_picture(decomposition, k)
+        if keep:
+            keep(k, whole)
+        rebuilt = whole.samples
         file = encode_top_k(picture, decomposition, k)
         decoded = decode_picture(file, Limits(picture.samples.size)).samples
         squares = np.zeros(rebuilt.shape[:2], np.float32)
@@ -145,7 +142,7 @@ def study_of(
             error = np.subtract(picture.samples[:, :, channel], rebuilt[:, :, channel], dtype=float)
             squares += (error / peak) ** 2 / rebuilt.shape[2]
         return Step(
-            decomposition.k_used(k),
+            k,
             metrics.measure(picture.samples, rebuilt, peak, counted),
             decomposition.variance_kept(k),
             len(file),
@@ -155,7 +152,7 @@ def study_of(
             decomposition.numbers_stored(k),
         )
 
-    distinct = {decomposition.k_used(k): k for k in ks}.values()
+    distinct = sorted({decomposition.k_used(k) for k in ks})
     return Study(
         picture, decomposition, view, area, shown(pixels), [step(k) for k in distinct], counted
     )

@@ -41,6 +41,17 @@ def decibels(psnr: float) -> str:
     return f"{psnr:.2f} dB" if math.isfinite(psnr) else "∞ (exact)"
 
 
+def error(value: float) -> str:
+    """To four figures, with an exponent only if it is very small or very large."""
+    return (
+        f"{value:.0f}"
+        if 1e3 <= value < 1e6
+        else f"{value:.4g}"
+        if 0.1 <= value < 1e3
+        else f"{value:.3g}"
+    )
+
+
 def similarity(ssim: float | None) -> str:
     return "n/a" if ssim is None else f"{ssim:.3f}"
 

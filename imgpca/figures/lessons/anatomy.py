@@ -15,7 +15,8 @@ from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.file.framing import unpack
 from imgpca.codec.samples.grids import read_any_grid
-from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
+from imgpca.figures.colours import COLOURS
+from imgpca.figures.drawing import as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components
 from imgpca.figures.study import displayed
 from imgpca.image.display import view_of

@@ -34,7 +34,7 @@ def animation(
     picture: Picture, ks: list[int] | None, patch: int | None, suffix: str
 ) -> tuple[bytes, list[int]]:
     """The file, and the k of each frame."""
-    fit = decompose_picture(picture, ks[-1] if ks else _LARGEST_K, patch)
+    fit = decompose_picture(picture, max(ks[-1], 1) if ks else _LARGEST_K, patch)
     view = view_of(picture)
     wanted = ks or np.geomspace(1, max(fit.rank, 1), _FRAMES).round().astype(int).tolist()
     used = sorted({fit.k_used(k) for k in wanted})

@@ -13,7 +13,8 @@ from imgpca import metrics
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
-from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show_signed
+from imgpca.figures.colours import COLOURS
+from imgpca.figures.drawing import as_text, drawable, new_figure, show_signed
 from imgpca.figures.study import PREVIEW_SIDE, Pixels, displayed
 from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import view_of

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from imgpca.figures.drawing import COLOURS, as_text, drawable
+from imgpca.figures.colours import COLOURS
+from imgpca.figures.drawing import as_text, drawable
 from imgpca.pca import PCA, Matrix
 
 _MOST_ARROWS = 12

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
@@ -36,14 +36,6 @@ if TYPE_CHECKING:
 Fit = PCA | Decomposition | BandDecomposition | ImageBasis
 
 
-def _panel(ax: "Axes | None", width: float, height: float) -> tuple["Figure", "Axes"]:
-    from imgpca.figures.drawing import new_figure
-
-    axes = new_figure(width, height).add_subplot() if ax is None else ax
-    figure: Any = axes.figure.figure  # The whole one, if the axes are in a subfigure.
-    return figure, axes
-
-
 def _core_of(fit: Fit) -> PCA | Decomposition:
     if not isinstance(fit, Fit):
         raise TypeError(f"expected the result of fit_pca or decompose, not {type(fit).__name__}")
@@ -68,10 +60,11 @@ def plot_variance(fit: Fit, *, ax: "Axes | None" = None) -> "Figure":
     --------
     >>> imgpca.plot_variance(imgpca.decompose("images/camera.png")).savefig("variance.png")
     """
+    from imgpca.figures.drawing import panel
     from imgpca.figures.lessons.plots import draw_variance
 
     shares = _core_of(fit).explained_variance_ratio
-    figure, axes = _panel(ax, 6.4, 4.2)
+    figure, axes = panel(ax, 6.4, 4.2)
     draw_variance(axes, shares)
     return figure
 
@@ -145,6 +138,7 @@ def plot_scores(
     >>> table = np.random.default_rng(0).normal(size=(30, 4))
     >>> imgpca.plot_scores(imgpca.fit_pca(table), table).savefig("biplot.png")
     """
+    from imgpca.figures.drawing import panel
     from imgpca.figures.lessons.biplot import draw_biplot
 
     if not isinstance(pca, PCA):
@@ -158,7 +152,7 @@ def plot_scores(
     names = None if labels is None else list(labels)
     if names is not None and len(names) != len(scores):
         raise ValueError(f"got {len(names)} labels for {len(scores)} rows")
-    figure, axes = _panel(ax, 10, 7.5)
+    figure, axes = panel(ax, 10, 7.5)
     draw_biplot(axes, pca, scores, names)
     return figure
 

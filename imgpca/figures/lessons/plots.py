@@ -8,7 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import NullFormatter, PercentFormatter
 
-from imgpca.figures.drawing import COLOURS, as_text, drawable, show_signed
+from imgpca.figures.colours import COLOURS
+from imgpca.figures.drawing import as_text, drawable, show_signed
 from imgpca.pca import PCA, Matrix
 from imgpca.reconstruction import Decomposition
 

@@ -7,7 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from imgpca.bands import BandDecomposition, scores_in
-from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show
+from imgpca.figures.colours import COLOURS
+from imgpca.figures.drawing import as_text, drawable, new_figure, show
 from imgpca.figures.lessons.plots import draw_variance
 from imgpca.image.display import flatten, to_bytes
 from imgpca.image.metadata.labels import Labels

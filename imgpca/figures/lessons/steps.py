@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from imgpca import metrics
-from imgpca.figures.drawing import COLOURS, as_text, drawable, new_figure, show, show_signed
+from imgpca.figures.colours import COLOURS
+from imgpca.figures.drawing import as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components, draw_variance
 from imgpca.figures.study import displayed, resize
 from imgpca.image.arrays.patches import to_matrix

@@ -8,7 +8,7 @@ from PIL import Image
 
 from imgpca.api.sources import ImageLike, PathLike, is_file
 from imgpca.errors import warn
-from imgpca.figures.study import DEFAULT_KS, check_ks
+from imgpca.figures.study import check_ks
 from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits
 
@@ -17,7 +17,7 @@ def gallery(
     images: ImageLike | Iterable[ImageLike],
     folder: PathLike,
     *,
-    ks: int | Iterable[int] = DEFAULT_KS,
+    ks: int | Iterable[int] | None = None,
     patch: int | None = None,
     gray: bool = False,
     codecs: bool = False,
@@ -36,8 +36,8 @@ def gallery(
     images : image, folder, or iterable of them
     folder : path
         Where the site goes.
-    ks : int or iterable of int
-        How many components each picture keeps. With `patch`, the default is a smaller set.
+    ks : int or iterable of int, optional
+        How many components each picture keeps. The default is as in `grid`.
     patch : int, optional
         Take square patches of this side as the samples, in place of the image's rows.
     gray : bool

@@ -15,6 +15,7 @@ from imgpca.figures.study import study_of
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.picture import Picture, from_bands
 from imgpca.image.writing import encode_image
+from imgpca.reconstruction import decompose_picture
 from imgpca.support.output import make_folder, no_more_open_than, write_file
 from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, site_texts
 from imgpca.web.gallery.page import write_page
@@ -72,7 +73,8 @@ class Site:
             with naming(outcome.source), noting_warnings() as messages:
                 picture = load(outcome.source, options.intake, with_origin=True)
                 picture = _without_hidden_colours(picture)
-                study = study_of(picture, options.ks, options.patch, for_gallery=True)
+                decomposition = decompose_picture(picture, None, options.patch)
+                study = study_of(picture, decomposition, options.ks, picture.visible)
         except ImgpcaError as error:
             outcome.error = error
             return

@@ -13,7 +13,7 @@ from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from imgpca.figures.drawing import COLOURS
+from imgpca.figures.colours import COLOURS
 
 _INK = "#010203"  # Stands in for CSS's currentColor.
 _STYLE = {

@@ -8,7 +8,8 @@ import matplotlib
 import numpy as np
 from PIL import Image
 
-from imgpca.figures.comparison import ERROR_COLOURS, draw_grid
+from imgpca.figures.colours import ERROR_COLOURS
+from imgpca.figures.comparison import draw_grid
 from imgpca.figures.drawing import drawable, figure_bytes
 from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
 from imgpca.image.display import cover_of, flatten, to_bytes
@@ -61,7 +62,7 @@ def write_page(study: Study, name: str, warnings: list[str], save: Save, *, code
     for stem, pixels, alpha in details.sheets(study, moves["corners"]) if moves["corners"] else ():
         save(f"{stem}-details.png", _png(pixels, alpha))
     save("scale.png", _heat_map(np.linspace(0, 1, 256)[None]))
-    grid = figure_bytes(draw_grid(study, name if drawable(name) == name else ""), ".png")
+    grid = figure_bytes(draw_grid(study, name if drawable(name) == name else "", 6.5), ".png")
     save("grid.png", grid)
     save("grid.png.js", download_script(grid).encode())
     live = live_of(study)

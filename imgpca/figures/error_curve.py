@@ -1,0 +1,60 @@
+"""Draws the error against k."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
+
+from imgpca.figures.colours import COLOURS
+from imgpca.reconstruction import Decomposition, last_saving_k, squared_errors
+
+_DECADES = 7  # Near the rank the error falls without end, which would flatten all the rest.
+
+
+def draw_error_curve(
+    axes: Axes, decomposition: Decomposition, measured: Mapping[int, float], peak: float
+) -> None:
+    """`measured` is the MSE of some ks' pictures. The decomposition must be whole."""
+    curve = squared_errors(decomposition)
+    top = max(curve[0], *measured.values()) or 1
+    least = min([each for each in (*curve, *measured.values()) if each], default=top)
+    bottom = max(least / 3, top / 10**_DECADES)
+    right = 1.6 * max(decomposition.rank, 1)
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # So that k = 0 has a place.
+    axes.set(yscale="log", xlim=(0, right), ylim=(bottom, 3 * top))
+    axes.set(xlabel="Components kept, k", ylabel="Mean squared error")
+    axes.plot(curve.clip(bottom / 2), color=COLOURS[0], label="From the dropped eigenvalues")
+    heights = np.clip(list(measured.values()), bottom, None)
+    label = "Measured on the rebuilt picture"
+    axes.plot(list(measured), heights, "o", color=COLOURS[1], clip_on=False, label=label)
+    for (k, mse), height in zip(measured.items(), heights, strict=True):
+        if len(measured) <= 8:
+            text = f"{k}" if mse >= bottom else f"{k}, nearly exact" if mse else f"{k}, exact"
+            offset = (4, 5) if mse >= bottom or not k else (-6, 5)
+            side = "left" if offset[0] > 0 else "right"
+            axes.annotate(text, (k, height), offset, textcoords="offset points", ha=side)
+    if (last := last_saving_k(decomposition)) < right:
+        label = f"Past k = {last}, nothing is saved"
+        axes.axvspan(last, right, color=COLOURS[4], alpha=0.2, linewidth=0, label=label)
+    if right < 30:
+        axes.set_xticks([k for k in (0, 1, 2, 3, 5, 10, 20) if k < right])
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.grid(alpha=0.25)
+    axes.legend(loc="lower left", frameon=False)
+    _add_decibels(axes, peak)
+
+
+def _add_decibels(axes: Axes, peak: float) -> None:
+    """PSNR is the same error on another scale."""
+
+    def psnr_of(mse: Any) -> Any:
+        return 20 * np.log10(peak) - 10 * np.log10(np.maximum(mse, 1e-300))
+
+    twin = axes.twinx()
+    twin.set(ylim=psnr_of(np.array(axes.get_ylim())), ylabel="PSNR (dB)")
+    axes.callbacks.connect(
+        "ylim_changed", lambda _: twin.set_ylim(psnr_of(np.array(axes.get_ylim())))
+    )
