@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
 from imgpca.figures.colours import COLOURS
+from imgpca.figures.study import error_span
 from imgpca.reconstruction import Decomposition, last_saving_k, squared_errors
-
-_DECADES = 7  # Near the rank the error falls without end, which would flatten all the rest.
 
 
 def draw_error_curve(
@@ -18,12 +17,10 @@ def draw_error_curve(
 ) -> None:
     """`measured` is the MSE of some ks' pictures. The decomposition must be whole."""
     curve = squared_errors(decomposition)
-    top = max(curve[0], *measured.values()) or 1
-    least = min([each for each in (*curve, *measured.values()) if each], default=top)
-    bottom = max(least / 3, top / 10**_DECADES)
+    bottom, top = error_span(curve, measured.values())
     right = 1.6 * max(decomposition.rank, 1)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # So that k = 0 has a place.
-    axes.set(yscale="log", xlim=(0, right), ylim=(bottom, 3 * top))
+    axes.set(yscale="log", xlim=(0, right), ylim=(bottom, top))
     axes.set(xlabel="Components kept, k", ylabel="Mean squared error")
     axes.plot(curve.clip(bottom / 2), color=COLOURS[0], label="From the dropped eigenvalues")
     heights = np.clip(list(measured.values()), bottom, None)

@@ -79,7 +79,7 @@ def lay_out(
         return (
             wide,
             tall,
-            tall + 2 * line + gap + errors * (tall + gap) + crops * (crop_height + gap),
+            tall + 2 * (line + gap) + errors * (tall + gap) + crops * (crop_height + gap),
         )
 
     def misfit(columns: int) -> float:
@@ -98,7 +98,7 @@ def lay_out(
         whole = Box(centre - wide // 2, heading + row * cell_height, wide, tall)
         top = whole.top + tall + gap // 2
         labels += [Label(first, centre, top, font, True), Label(second, centre, top + line, font)]
-        error = whole._replace(top=top + 2 * line)
+        error = whole._replace(top=top + 2 * line + gap // 2)
         crop = Box(
             centre - crop_width // 2, error.top + errors * (tall + gap), crop_width, crop_height
         )

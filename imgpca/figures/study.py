@@ -18,6 +18,7 @@ from imgpca.image.picture import Picture
 from imgpca.image.resizing import fitted_size
 from imgpca.reconstruction import Decomposition, last_saving_k, rebuild_picture
 from imgpca.support.checks import check_count
+from imgpca.support.threads import side_by_side
 
 DEFAULT_KS = (10, 30, 50, 100, 500)
 _KS_OF_8_BY_8 = (1, 3, 6, 10, 20)  # With so few features, the usual ks would all look perfect.
@@ -152,10 +153,23 @@ def study_of(
             decomposition.numbers_stored(k),
         )
 
+    # The largest k takes longest, so it starts first.
     distinct = sorted({decomposition.k_used(k) for k in ks})
     return Study(
-        picture, decomposition, view, area, shown(pixels), [step(k) for k in distinct], counted
+        picture,
+        decomposition,
+        view,
+        area,
+        shown(pixels),
+        side_by_side(step, distinct[::-1])[::-1],
+        counted,
     )
+
+
+def error_span(curve: NDArray[np.floating], measured: Iterable[float]) -> tuple[float, float]:
+    """The ends of a logarithmic axis of MSE. Near the rank the error falls without end."""
+    errors = [each for each in (*curve, *measured) if each] or [1]
+    return max(min(errors) / 3, max(errors) / 1e7), 3 * max(errors)
 
 
 def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:

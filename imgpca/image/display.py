@@ -42,7 +42,7 @@ def to_bytes(shares: NDArray[Any]) -> NDArray[np.uint8]:
     return np.rint(shares.clip(0, 1) * 255).astype(np.uint8)
 
 
-def _channels_shown(picture: Picture) -> tuple[int, ...]:
+def channels_shown(picture: Picture) -> tuple[int, ...]:
     count = picture.samples.shape[2]
     if count > 3:
         return 5 * count // 6, count // 2, count // 6
@@ -54,7 +54,7 @@ def view_of(picture: Picture) -> View:
     notes = []
     profile = b"" if picture.is_bands else picture.metadata.profile
     profile = b"" if profiles.means_srgb(profile) else profile
-    channels = _channels_shown(picture)
+    channels = channels_shown(picture)
     if count == 2:
         notes.append("band 1 of 2")
     elif picture.is_bands:
@@ -92,7 +92,7 @@ def cover_of(picture: Picture) -> NDArray[np.uint8] | None:
     cover = None if picture.alpha is None else opacity(picture.alpha)
     if picture.valid is None:
         return cover
-    is_there = picture.valid[:, :, _channels_shown(picture)].all(axis=2)
+    is_there = picture.valid[:, :, channels_shown(picture)].all(axis=2)
     return np.where(is_there, 255 if cover is None else cover, 0).astype(np.uint8)
 
 

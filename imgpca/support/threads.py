@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import count
 from typing import Any, TypeVar
@@ -142,6 +142,21 @@ def share_of_cores(cores: int) -> Iterator[None]:
     """For work that runs beside other work: it gets this many cores, BLAS included."""
     with single_threaded_blas if cores < thread_count() else nullcontext(), limit_threads(cores):
         yield
+
+
+def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """As `parallel_map`, for large pieces of work that could each use every core: they share them.
+
+    Each runs in the caller's context, so that its warnings and its permissions are the caller's.
+    """
+    share = max(thread_count() // max(len(items), 1), 1)
+    context = copy_context()
+
+    def run(item: Item) -> Result:
+        with share_of_cores(share):
+            return function(item)
+
+    return parallel_map(lambda item: context.copy().run(run, item), items)
 
 
 class _FreeCore:

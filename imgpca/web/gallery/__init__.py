@@ -1,4 +1,4 @@
-"""The gallery: a static site. Its builder imports Matplotlib, so it loads at the first call."""
+"""The gallery: a static site. Its builder is slow to import, so it loads at the first call."""
 
 from collections.abc import Iterable
 from pathlib import Path

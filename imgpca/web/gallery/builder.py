@@ -4,24 +4,32 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, find_pictures, name_of, naming, path_of
 from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
-from imgpca.figures.study import study_of
+from imgpca.figures.study import PREVIEW_SIDE, study_of
+from imgpca.figures.tables import rows_of
 from imgpca.image.arrays.filling import fill_smoothly
+from imgpca.image.display import channels_shown
 from imgpca.image.picture import Picture, from_bands
 from imgpca.image.writing import encode_image
 from imgpca.reconstruction import decompose_picture
 from imgpca.support.output import make_folder, no_more_open_than, write_file
-from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, site_texts
+from imgpca.support.scheduling import Job, within_memory
+from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, link_neighbours, site_texts
 from imgpca.web.gallery.page import write_page
 from imgpca.web.staging import SiteFolder, is_site
 
 _PAGES = "pages"
+_SAMPLES_AT_ONCE = 20_000_000  # About a gigabyte: 17 Kodak photos, or one large photo alone.
 
 
 class Site:
@@ -56,50 +64,81 @@ class Site:
         return outcomes
 
     def build(self, options: Options) -> Iterator[Outcome]:
-        """Yields each image as it is done. Nothing in the folder changes until all of them are."""
+        """Yields each image in turn. Nothing in the folder changes until all of them are done."""
         with self._site.staged() as stage:
-            for number, outcome in enumerate(self.outcomes, 1):
-                with no_more_open_than([outcome.source]):
-                    self._build_page(stage, number, outcome, options)
-                if outcome.error and all(other.error for other in self.outcomes):
-                    raise outcome.error
-                yield outcome
+            pages = (
+                self._plan_page(stage, number, outcome, options)
+                for number, outcome in enumerate(self.outcomes, 1)
+            )
+            # Closed first, so that no page is still being written when the stage is removed.
+            with closing(within_memory(pages, len(self.outcomes), _SAMPLES_AT_ONCE)) as outcomes:
+                for outcome in outcomes:
+                    if (
+                        outcome.error
+                        and outcome is self.outcomes[-1]
+                        and all(o.error for o in self.outcomes)
+                    ):
+                        raise outcome.error
+                    yield outcome
+            link_neighbours(stage, self.outcomes)
             with no_more_open_than(each.source for each in self.outcomes if not each.error):
                 for place, text in site_texts(self.outcomes, options).items():
                     write_file(stage / place, text.encode())
 
-    def _build_page(self, stage: Path, number: int, outcome: Outcome, options: Options) -> None:
+    def _plan_page(
+        self, stage: Path, number: int, outcome: Outcome, options: Options
+    ) -> Job[Outcome]:
+        """It reads the image, which tells how much memory the rest will take."""
         try:
             with naming(outcome.source), noting_warnings() as messages:
                 picture = load(outcome.source, options.intake, with_origin=True)
-                picture = _without_hidden_colours(picture)
-                decomposition = decompose_picture(picture, None, options.patch)
-                study = study_of(picture, decomposition, options.ks, picture.visible)
         except ImgpcaError as error:
             outcome.error = error
-            return
+            return Job(0, lambda: outcome)
         outcome.warnings = [note.cause for note in messages]
         # Folder names are plain ASCII, so no link needs escaping, whatever the image is called.
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")
-        outcome.summary = study.summary
-        outcome.note = study.view.note
-        outcome.samples = picture.samples.size
-        outcome.last_saving_k = study.last_saving_k
-        outcome.peak = None if picture.samples.dtype == np.uint8 else study.peak
-        outcome.rank = study.decomposition.rank
-        outcome.original_bytes, outcome.original_form = _original_size(picture)
-        outcome.steps = [step.to_json() for step in study.steps]
-        outcome.k95 = study.decomposition.k_used(study.decomposition.k_for_variance(0.95))
-        folder = stage / outcome.place
-        make_folder(folder)
-        outcome.html = write_page(
+        make = partial(_make_page, picture, stage / outcome.place, outcome, options)
+        return Job(picture.samples.size, make)
+
+
+def _make_page(picture: Picture, folder: Path, outcome: Outcome, options: Options) -> Outcome:
+    wholes: dict[int, NDArray[Any]] = {}
+
+    def keep(k: int, whole: Picture) -> None:
+        if max(whole.samples.shape[:2]) > PREVIEW_SIDE:
+            wholes[k] = whole.samples[:, :, channels_shown(whole)]
+
+    try:
+        with naming(outcome.source):
+            picture = _without_hidden_colours(picture)
+            decomposition = decompose_picture(picture, None, options.patch)
+            study = study_of(picture, decomposition, options.ks, picture.visible, keep)
+    except ImgpcaError as error:
+        outcome.error = error
+        return outcome
+    outcome.summary = study.summary
+    outcome.note = study.view.note
+    outcome.samples = picture.samples.size
+    outcome.last_saving_k = study.last_saving_k
+    outcome.peak = None if picture.samples.dtype == np.uint8 else study.peak
+    outcome.components = decomposition.rank
+    outcome.original_bytes, outcome.original_form = _original_size(picture)
+    outcome.steps = [step.to_json() for step in study.steps]
+    outcome.rows = rows_of(outcome.name, study.steps)
+    outcome.k95 = decomposition.k_used(decomposition.k_for_variance(0.95))
+    make_folder(folder)
+    with no_more_open_than([outcome.source]):
+        write_page(
             study,
+            wholes,
             outcome.name,
             outcome.warnings,
             lambda name, data: write_file(folder / name, data),
             codecs=options.codecs,
         )
+    return outcome
 
 
 def _without_hidden_colours(picture: Picture) -> Picture:

@@ -1,38 +1,68 @@
-"""The gallery's line charts, as SVG that takes its ink from the page's light or dark theme."""
+"""The gallery's line charts. `templates/chart.svg` draws them in the ink of the page's theme."""
 
 import colorsys
-import io
 import math
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import matplotlib
 from markupsafe import Markup
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from imgpca.figures.colours import COLOURS
+from imgpca.metrics import psnr_of
+from imgpca.web.pages import templates
 
-_INK = "#010203"  # Stands in for CSS's currentColor.
-_STYLE = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "imgpca",
-    "font.size": 12,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
-    **dict.fromkeys(("xtick.color", "ytick.color", "grid.color"), _INK),
-}
+_WIDTH, _HEIGHT = 380, 260
+_LEFT, _TOP, _BOTTOM = 68, 12, 214
+_PLACE_OF_ZERO = 0.5  # On a logarithmic axis of k.
+_MOST_TICKS = 7
 
 Points = Sequence[tuple[float, float]]
 
 
 class Mark(NamedTuple):
+    """A dot that is joined to nothing. An infinite y is drawn at the top, in a row for "exact"."""
+
     x: float
     y: float
-    label: str
+    label: str = ""
+    colour: str = COLOURS[1]
+
+
+@dataclass(frozen=True)
+class _Axis:
+    low: float
+    high: float
+    is_logarithmic: bool
+    start: float
+    end: float
+
+    def place(self, value: float) -> float:
+        """What lies outside the axis is drawn at its end."""
+        low, high, value = self.low, self.high, min(max(value, self.low), self.high)
+        if self.is_logarithmic:
+            low, high, value = map(math.log, (low, high, value))
+        return round(self.start + (self.end - self.start) * (value - low) / (high - low), 1)
+
+    def ticks(self) -> list[tuple[float, str]]:
+        values = list(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(self.low, self.high))
+        if self.is_logarithmic and self.high > 4 * self.low:
+            first, last = math.floor(math.log10(self.low)), math.ceil(math.log10(self.high))
+            steps = (1, 2, 5) if self.high < 100 * self.low else (1,)
+            powers = range(first, last + 1, math.ceil((last - first) / _MOST_TICKS))
+            values = [step * 10.0**power for power in powers for step in steps]
+        return [(self.place(each), f"{each:g}") for each in values if self.low <= each <= self.high]
+
+
+def _span(values: Sequence[float], is_logarithmic: bool) -> tuple[float, float]:
+    """A little wider than the values, and never empty."""
+    low, high = min(values, default=1), max(values, default=10)
+    if is_logarithmic:
+        return low / 1.2, high * 1.2
+    margin = (high - low) / 20 or 1
+    return low - margin, high + margin
 
 
 def colour_of(index: int, count: int) -> str:
@@ -48,48 +78,46 @@ def line_chart(
     y_label: str,
     *,
     log_y: bool = False,
+    y_span: tuple[float, float] | None = None,
     marks: Sequence[Mark] = (),
+    shaded_from: float = math.inf,
+    peak: float | None = None,
 ) -> Markup:
-    """Lines over a logarithmic x. An infinite y is drawn at the top, and labelled "exact".
+    """Lines over a logarithmic x. With a `peak`, y is an MSE, and a second axis gives its PSNR.
 
     Each line's group has its number as `data-line`. Their legend is left to the page.
     """
-    lines = [[(x, y) for x, y in line if x > 0 and (y > 0 or not log_y)] for line in lines]
-    ys = [y for line in lines for _, y in line]
-    finite = [y for y in ys if math.isfinite(y)] or [0]
-    top = max(finite) + max(0.2 * (max(finite) - min(finite)), 1)
-    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure((4.6, 3.2), layout="constrained")
-        axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
-        for index, line in enumerate(lines):
-            axes.plot(
-                [x for x, _ in line],
-                [min(y, top) for _, y in line],
-                color=colour_of(index, len(lines)),
-                marker="o" if len(line) < 20 or len(lines) > 1 else "",
-                markersize=4,
-                gid=f"line-{index}",
-            )
-        if not ys:
-            axes.set(xlim=(1, 10), ylim=(1, 10))
-        axes.set(xscale="log", yscale="log" if log_y else "linear")
-        if math.inf in ys:
-            ticks = [y for y in axes.get_yticks() if axes.get_ylim()[0] <= y <= max(finite)]
-            ticks = ticks if any(map(math.isfinite, ys)) else []
-            axes.set_yticks([*ticks, top], [*(f"{y:g}" for y in ticks), "exact"])
-        for mark in marks:
-            axes.plot(mark.x, mark.y, "o", color=COLOURS[1])
-        plain = FuncFormatter(lambda value, _: f"{value:g}")
-        for axis in (axes.xaxis, axes.yaxis) if log_y else (axes.xaxis,):
-            low, high = axis.get_view_interval()
-            if high / low < 60:
-                axis.set_major_locator(matplotlib.ticker.LogLocator(subs=(1, 2, 5)))
-            axis.set(major_formatter=plain, minor_formatter=NullFormatter())
-        axes.grid(alpha=0.12)
-        svg = io.StringIO()
-        unnamed = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(svg, format="svg", transparent=True, metadata=unnamed)
-    inline = svg.getvalue().partition("<svg")[2].replace(_INK, "currentColor")
-    inline = re.sub(r'(?<=<g) id="line-(\d+)"', r' data-line="\1"', inline)
-    # Ids would repeat among a page's charts, and the namespaces are implied in HTML.
-    return Markup("<svg" + re.sub(r'(?<=<g) id="[^"]*"| xmlns(:xlink)?="[^"]*"', "", inline))
+    points = [*(point for line in lines for point in line), *(mark[:2] for mark in marks)]
+    has_zero = any(x == 0 for x, _ in points)
+    has_exact = any(y == math.inf for _, y in points)
+    xs = [x or _PLACE_OF_ZERO for x, _ in points]
+    ys = [y for _, y in points if math.isfinite(y) and (y > 0 or not log_y)]
+    across = _Axis(*_span(xs, True), True, _LEFT, _WIDTH - (50 if peak else 14))
+    up = _Axis(*(y_span or _span(ys, log_y)), log_y, _BOTTOM, _TOP + 26 * has_exact)
+
+    def place(x: float, y: float) -> tuple[float, float]:
+        return across.place(x or _PLACE_OF_ZERO), _TOP + 4 if y == math.inf else up.place(y)
+
+    x_ticks = across.ticks()
+    if has_zero:
+        x_ticks = [(across.place(_PLACE_OF_ZERO), "0"), *(t for t in x_ticks if float(t[1]) >= 1)]
+    ends = [psnr_of(each, peak) for each in (up.high, up.low)] if peak else None
+    return Markup(
+        templates(__package__)
+        .get_template("chart.svg")
+        .render(
+            size=(_WIDTH, _HEIGHT),
+            frame=(across.start, _TOP, across.end, _BOTTOM),
+            x_label=x_label,
+            y_label=y_label,
+            x_ticks=x_ticks,
+            y_ticks=up.ticks() * bool(ys or y_span) + [(_TOP + 4, "exact")] * has_exact,
+            decibels=ends and _Axis(ends[0], ends[1], False, up.end, up.start).ticks(),
+            shade=across.place(shaded_from),
+            lines=[
+                (colour_of(index, len(lines)), [place(*point) for point in line])
+                for index, line in enumerate(lines)
+            ],
+            marks=[Mark(*place(mark.x, mark.y), *mark[2:]) for mark in marks],
+        )
+    )

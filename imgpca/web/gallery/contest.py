@@ -1,9 +1,10 @@
 """Both `.pca` methods against JPEG, WebP and AVIF on one image."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+import math
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from imgpca.api import compressing
 from imgpca.api.describe import describe
 from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
-from imgpca.figures.study import Pixels, busiest_area
+from imgpca.figures.study import Area, Pixels
 from imgpca.image.picture import from_bands
 from imgpca.reconstruction import decompose_picture
+from imgpca.support.threads import side_by_side
 
 LARGEST_SIDE = 1536
 _JPEG_QUALITY = 15  # Its size is the common budget: low enough for the differences to show.
@@ -23,17 +25,26 @@ _USUAL_JPEG_QUALITY = 75  # Its PSNR is the common quality.
 _HIGHEST_PSNR = 50.0
 
 
-@dataclass(frozen=True, eq=False)
-class Entrant:
-    codec: peers.Codec
-    curve: list[tuple[int, float]]
-    """Bytes and PSNR."""
+class Entry(NamedTuple):
+    """One file."""
+
+    name: str
+    """Of its format, and for a `.pca` file of the method that it really uses."""
     bytes: int
-    """Of its best file within the common budget, or its smallest."""
     psnr: float
     crop: Pixels
-    bytes_at_quality: int | None
-    """Of its smallest file that reaches the common PSNR, if any does."""
+
+
+class Entrant(NamedTuple):
+    name: str
+    note: str
+    curve: list[Entry]
+    """Its lossy files, the smallest first."""
+    exact: Entry | None
+    at_budget: Entry
+    """Its best file within the common budget, or its smallest."""
+    at_quality: Entry | None
+    """Its smallest file that reaches the common PSNR."""
 
 
 class Contest(NamedTuple):
@@ -42,10 +53,28 @@ class Contest(NamedTuple):
     """The common quality."""
 
     @property
-    def ranking(self) -> list[Entrant]:
-        """Those that reach the common quality, the smallest first."""
-        reached = [entrant for entrant in self.entrants if entrant.bytes_at_quality]
-        return sorted(reached, key=lambda entrant: entrant.bytes_at_quality or 0)
+    def ranking(self) -> list[Entry]:
+        """The files that reach the common quality, the smallest first."""
+        return sorted(filter(None, (each.at_quality for each in self.entrants)), key=_size)
+
+
+def _size(entry: Entry) -> int:
+    return entry.bytes
+
+
+@dataclass(frozen=True, eq=False)
+class _Judge:
+    pixels: Pixels
+    area: Area = field(repr=False)
+
+    def entry(self, codec: peers.Codec, file: bytes) -> Entry:
+        decoded = codec.decode(file)
+        if decoded.ndim > self.pixels.ndim:  # WebP has no grey.
+            decoded = decoded[:, :, 1]
+        name = f".pca, {describe(file).method}" if codec.name.startswith(".pca") else codec.name
+        return Entry(
+            name, len(file), metrics.psnr(self.pixels, decoded, 255), decoded[self.area].copy()
+        )
 
 
 def top_k_codec(pixels: Pixels) -> peers.Codec:
@@ -57,43 +86,74 @@ def top_k_codec(pixels: Pixels) -> peers.Codec:
     )
 
 
-def hold_contest(pixels: Pixels) -> Contest:
-    """`pixels` is 8-bit grey, shape (height, width), or RGB."""
-    area = busiest_area(pixels)
+def hold_contest(pixels: Pixels, area: Area) -> Contest:
+    """`pixels` is 8-bit grey, shape (height, width), or RGB. Each file's crop is of that `area`."""
+    judge = _Judge(pixels, area)
     budget = len(peers.JPEG.encode(pixels, _JPEG_QUALITY))
+    usual = judge.entry(peers.JPEG, peers.JPEG.encode(pixels, _USUAL_JPEG_QUALITY))
+    quality = min(usual.psnr, _HIGHEST_PSNR)
 
-    def judge(codec: peers.Codec, file: bytes) -> tuple[float, Pixels]:
-        decoded = codec.decode(file)
-        decoded = decoded[:, :, 1] if decoded.ndim > pixels.ndim else decoded  # WebP has no grey.
-        return metrics.psnr_of(metrics.errors(pixels, decoded)[0], 255), decoded
+    def entrant(
+        codec: peers.Codec, note: str, curve: list[Entry], fitting: Entry, reaching: Entry | None
+    ) -> Entrant:
+        lossless = (
+            [judge.entry(codec, codec.encode_exactly(pixels))] if codec.encode_exactly else []
+        )
+        exact = min((e for e in (*curve, *lossless) if e.psnr == math.inf), key=_size, default=None)
+        lossy = sorted((each for each in curve if each.psnr < math.inf), key=_size)
+        if exact and exact.bytes <= max(budget, fitting.bytes):
+            fitting = exact
+        smallest = min(filter(None, (reaching, exact)), key=_size, default=None)
+        methods = sorted({each.name for each in lossy or curve})
+        return Entrant(" or ".join(methods), note, lossy, exact, fitting, smallest)
 
-    usual = peers.JPEG.encode(pixels, _USUAL_JPEG_QUALITY)
-    quality = min(judge(peers.JPEG, usual)[0], _HIGHEST_PSNR)
+    def by_targets() -> Entrant:
+        codec = peers.blocks()
+        files = [codec.encode(pixels, setting) for setting in codec.settings]
+        files.append(compressing.encode(pixels, max_bytes=budget, tune="psnr"))
+        files.append(compressing.encode(pixels, psnr=quality))
+        *curve, fitting, reaching = (judge.entry(codec, file) for file in files)
+        return entrant(codec, "tuned for PSNR", curve, fitting, reaching)
 
-    def enter(codec: peers.Codec, settings: Sequence[int] = ()) -> Entrant:
-        encode = cache(partial(codec.encode, pixels))
-        files = [encode(setting) for setting in codec.settings]
-        exact = [codec.encode_exactly(pixels)] if codec.encode_exactly else []
-        files += exact
-        curve = sorted({(len(file), judge(codec, file)[0]) for file in files})
-        if settings:
-            fitting = bisect_right(settings, budget, key=lambda setting: len(encode(setting)))
-            file = encode(settings[max(fitting - 1, 0)])
-            first = bisect_left(settings, quality, key=lambda each: judge(codec, encode(each))[0])
-            reaching = encode(settings[first]) if first < len(settings) else None
-        else:
-            file = compressing.encode(pixels, max_bytes=budget, tune="psnr")
-            reaching = compressing.encode(pixels, psnr=quality)
-            methods = sorted({describe(each).method for each in (*files[:-1], file, reaching)})
-            codec = replace(codec, name=f".pca, {' or '.join(methods)}", note="tuned for PSNR")
-        file = next((each for each in exact if len(each) <= max(budget, len(file))), file)
-        psnr, decoded = judge(codec, file)
-        size = min((len(each) for each in (reaching, *exact) if each), default=None)
-        return Entrant(codec, curve, len(file), psnr, decoded[area], size)
+    def by_searching(codec: peers.Codec, highest: int = 100) -> Entrant:
+        @cache
+        def at(setting: int) -> Entry:
+            return judge.entry(codec, codec.encode(pixels, setting))
 
-    entrants = [
-        enter(peers.blocks()),
-        enter(top_k_codec(pixels), range(1, min(pixels.shape[:2]) + 1)),
-        *(enter(codec, range(1, 101)) for codec in (peers.JPEG, peers.WEBP, peers.AVIF)),
-    ]
-    return Contest(entrants, quality)
+        known = [int(setting) for setting in codec.settings]
+        too_large = _first_to_reach(
+            math.log(budget + 1), lambda s: math.log(at(s).bytes), known, highest
+        )
+        first = _first_to_reach(quality, lambda setting: at(setting).psnr, known, highest)
+        reaching = at(first) if first <= highest else None
+        return entrant(codec, codec.note, list(map(at, known)), at(max(too_large - 1, 1)), reaching)
+
+    # The slowest start first.
+    entries: list[Callable[[], Entrant]] = ([
+            by_targets,
+            lambda: by_searching(peers.AVIF),
+            lambda: by_searching(peers.WEBP),
+            lambda: by_searching(top_k_codec(pixels), min(pixels.shape[:2])),
+            lambda: by_searching(peers.JPEG),
+        ])
+    blocks, avif, webp, top_k, jpeg = side_by_side(operator.call, entries)
+    return Contest([blocks, top_k, jpeg, webp, avif], quality)
+
+
+def _first_to_reach(
+    goal: float, measure: Callable[[int], float], known: Iterable[int], highest: int
+) -> int:
+    """The lowest setting from 1 whose rising `measure` reaches the goal, or `highest + 1`.
+
+    The `known` settings cost nothing more, and a line through two is nearer than their middle.
+    """
+    known = [setting for setting in known if setting <= highest]
+    above = min((each for each in known if measure(each) >= goal), default=highest + 1)
+    below = max((each for each in known if each < above), default=0)
+    while above - below > 1:
+        share = 0.5
+        if below and above <= highest and measure(above) < math.inf:
+            share = (goal - measure(below)) / (measure(above) - measure(below))
+        guess = min(max(below + round(share * (above - below)), below + 1), above - 1)
+        below, above = (below, guess) if measure(guess) >= goal else (guess, above)
+    return above

@@ -1,29 +1,48 @@
 """What a gallery says of all its images together: the index, the tables, and the links between."""
 
+import base64
 import json
-import math
 import re
 from dataclasses import dataclass, field
+from importlib.resources import files
 from itertools import groupby
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from imgpca.api.sources import ImageLike
 from imgpca.errors import ImgpcaError
+from imgpca.figures.tables import as_csv
 from imgpca.image.intake import Intake
-from imgpca.support import wording
+from imgpca.support.output import write_file
 from imgpca.web.gallery import charts
-from imgpca.web.gallery.page import download_script, render
+from imgpca.web.gallery.page import render
 from imgpca.web.pages import static_text
 
-_SCRIPTS = ("view", "controls", "live", "solver", "plots", "try", "index", "storage", "details")
+_SCRIPTS = (
+    "view",
+    "controls",
+    "live",
+    "solver",
+    "plots",
+    "try",
+    "index",
+    "storage",
+    "details",
+    "colours",
+    "grid",
+    "tables",
+    "pairs",
+    "filling",
+)
 _STATIC = {
     "gallery.css": ("static/theme.css", "gallery/static/gallery.css"),
     "page.js": ("static/page.js", "gallery/static/place.js"),
     **{f"{name}.js": (f"gallery/static/{name}.js",) for name in _SCRIPTS},
 }
+_SAMPLE = files("imgpca.web.gallery") / "static" / "astronaut.jpg"
 _TABLES = ("metrics.csv", "metrics.json")
 TOP_FILES = {"index.html", "try.html", *_TABLES, *(f"{name}.js" for name in _TABLES), *_STATIC}
-_NEIGHBOURS = "<!-- neighbours -->"
+_NEIGHBOURS = b"<!-- neighbours -->"
 
 
 class Options(NamedTuple):
@@ -42,7 +61,7 @@ class Outcome:
     summary: str = ""
     note: str = ""
     """How it is shown, unless that is simply as a picture."""
-    rank: int = 0
+    components: int = 0
     samples: int = 1
     last_saving_k: int = 0
     peak: float | None = None
@@ -52,16 +71,17 @@ class Outcome:
     """Empty if those are the bytes of its file."""
     k95: int = 0
     steps: list[dict[str, Any]] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    """The same steps, for `metrics.csv`."""
     error: ImgpcaError | None = None
     warnings: list[str] = field(default_factory=list)
-    html: str = ""
 
     @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
 
     def step_at(self, k: int) -> dict[str, Any]:
-        """A k above the rank was lowered to it."""
+        """A k past the last component was lowered to it."""
         return next((step for step in self.steps if step["k"] == k), self.steps[-1])
 
     def to_json(self) -> dict[str, Any]:
@@ -83,12 +103,26 @@ def _natural(text: str) -> list[Any]:
     ]
 
 
+def _in_order(outcomes: list[Outcome]) -> list[Outcome]:
+    return sorted(
+        (outcome for outcome in outcomes if not outcome.error),
+        key=lambda o: ([_natural(part) for part in o.folder.split("/")], _natural(o.name)),
+    )
+
+
+def link_neighbours(site: Path, outcomes: list[Outcome]) -> None:
+    """Only once every page is made is it known which images could be read."""
+    ordered = _in_order(outcomes)
+    for before, own, after in zip([None, *ordered], ordered, [*ordered[1:], None], strict=False):
+        page = site / own.place / "index.html"
+        links = render("neighbours.html", before=before, after=after)
+        write_file(page, page.read_bytes().replace(_NEIGHBOURS, links.encode()), like=page)
+
+
 def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
     """By their paths in the gallery."""
     made = [outcome for outcome in outcomes if not outcome.error]
-    ordered = sorted(
-        made, key=lambda o: ([_natural(part) for part in o.folder.split("/")], _natural(o.name))
-    )
+    ordered = _in_order(outcomes)
     # A shared gallery should not tell where on its maker's disk the images were.
     failed = {o.name: o.error.cause for o in outcomes if o.error}
     # With every component a float image errs only by rounding, which would dwarf the scale.
@@ -107,26 +141,14 @@ def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
             patch=options.patch,
             chart=charts.line_chart(lines, "Components kept, k", "PSNR (dB)"),
         ),
-        "try.html": render("try.html"),
+        "try.html": render("try.html", sample=base64.b64encode(_SAMPLE.read_bytes()).decode()),
         "metrics.json": json.dumps({"results": results}, indent=1, allow_nan=False),
-        "metrics.csv": _csv(made),
+        "metrics.csv": as_csv([row for outcome in made for row in outcome.rows]).decode(),
         **{name: static_text(*sources) for name, sources in _STATIC.items()},
     }
-    texts |= {f"{name}.js": download_script(texts[name].encode()) for name in _TABLES}
-    for before, outcome, after in zip(
-        [None, *ordered], ordered, [*ordered[1:], None], strict=False
-    ):
-        texts[f"{outcome.place}/index.html"] = outcome.html.replace(
-            _NEIGHBOURS, render("neighbours.html", before=before, after=after)
+    # A page that is opened from disk can download only what a script hands it.
+    for name in _TABLES:
+        texts[f"{name}.js"] = (
+            f'receiveDownload("{base64.b64encode(texts[name].encode()).decode()}");\n'
         )
     return texts
-
-
-def _csv(outcomes: list[Outcome]) -> str:
-    def cells(step: dict[str, Any]) -> list[Any]:
-        return [
-            math.inf if value is None and "psnr" in key else value for key, value in step.items()
-        ]
-
-    rows = ([outcome.name, *cells(step)] for outcome in outcomes for step in outcome.steps)
-    return wording.csv_bytes(["image", *outcomes[0].steps[0]], rows).decode()

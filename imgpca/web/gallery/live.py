@@ -1,7 +1,6 @@
 """The factors from which a page rebuilds its picture at any k; `static/live.js` reads them."""
 
 import base64
-import json
 import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,26 +11,26 @@ from numpy.typing import NDArray
 from imgpca import metrics
 from imgpca.codec.container.packing import to_byte_planes
 from imgpca.figures.study import PREVIEW_SIDE, Area, Pixels, Study, busiest_area, resize
-from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import cover_of
+from imgpca.image.metadata import profiles
 from imgpca.reconstruction import Factors
 from imgpca.support import wording
+from imgpca.support.threads import side_by_side
+from imgpca.web.gallery.estimates import estimated_psnrs
 
 # The variance that rounding the factors adds, in levels squared.
 _PREVIEW_NOISE = 0.1
 _EXACT_NOISE = 1e-4  # So little that the page's PSNR is the table's.
 _FLOAT_NOISE = 1e-7
 _LARGEST = 2**30
-_MEASURED_SAMPLES = 1 << 20
-_MEASURED_KS = 40
+_CUBE_STEPS = 52  # Every fifth level.
 
 Reduce = Callable[[NDArray[Any], int], NDArray[Any]]
 """From whole vectors, along the rows (0) or the columns (1), to those of a view."""
 
 
 class Live(NamedTuple):
-    script: bytes
-    """A script, not JSON, because a page that is opened from disk may not fetch."""
+    factors: dict[str, Any]
     sizes: list[tuple[int, int]]
     """Height and width of the picture, and of its detail if it has one."""
     kind: str
@@ -71,6 +70,7 @@ def live_of(study: Study) -> Live:
     factors = {
         "variance": variance,
         "views": views,
+        "colours": _colour_table(study.view.profile),
         "matrix": {
             "rows": len(first.scores),
             "columns": first.mean.size,
@@ -79,44 +79,16 @@ def live_of(study: Study) -> Live:
         },
         "tabled": {step.k: wording.decibels(step.metrics.psnr) for step in study.steps},
         # The page can measure only what it holds.
-        "estimates": None if views[0].get("isExact") else _estimated_psnrs(study),
+        "estimates": None if views[0].get("isExact") else estimated_psnrs(study),
     }
-    script = f"const FACTORS = {json.dumps(factors, allow_nan=False)};\n".encode()
-    return Live(script, [(view["height"], view["width"]) for view in views], kind)
+    return Live(factors, [(view["height"], view["width"]) for view in views], kind)
 
 
-def _estimated_psnrs(study: Study) -> list[float | None]:
-    """The whole picture's, for k from 0 to the rank; None where it is exact.
-
-    The dropped eigenvalues give the error exactly, but for rounding, clipping and the samples that
-    do not count. What those change is measured on some rows, at some ks, and interpolated.
-    """
-    fit = study.decomposition
-    picture = study.picture
-    count = len(fit.channels[0].scores)
-    rows = np.s_[:: picture.samples.size // _MEASURED_SAMPLES | 1]
-    counted = np.broadcast_to(
-        True if study.counted is None else study.counted, picture.samples.shape
-    )
-    ks = np.unique(np.geomspace(1, max(fit.rank, 1), _MEASURED_KS).round().astype(int))
-    raw, final = np.zeros((2, len(ks)))
-    measured = 0
-    for number, channel in enumerate(fit.channels):
-        wanted, counts = (
-            to_matrix(each[:, :, number], fit.patch)[rows] for each in (picture.samples, counted)
-        )
-        measured += int(np.count_nonzero(counts))
-        for place, k in enumerate(ks.tolist()):
-            rebuilt = channel.scores[rows, :k] @ channel.components[:k] + channel.mean
-            raw[place] += np.mean((rebuilt - wanted) ** 2) / len(fit.channels)
-            final[place] += np.sum(
-                (picture.as_samples(rebuilt) - wanted.astype(float))[counts] ** 2
-            )
-    changes = np.divide(final / max(measured, 1), raw, out=np.zeros(len(ks)), where=raw > 0)
-    dropped = np.append(np.cumsum(fit.explained_variance[::-1])[::-1], 0) * (count - 1)
-    mse = dropped / (count * fit.channels[0].mean.size * len(fit.channels))
-    mse *= np.interp(np.arange(fit.rank + 1), ks, changes)
-    return [round(metrics.psnr_of(each, study.peak), 2) if each > 0 else None for each in mse]
+def _colour_table(profile: bytes) -> str | None:
+    """The factors are in the picture's own colours. `static/colours.js` turns them into sRGB."""
+    if not profile:
+        return None
+    return _differences(profiles.in_srgb(profiles.colour_cube(_CUBE_STEPS), profile))
 
 
 def _on_patches(area: Area, patch: int) -> Area:
@@ -184,10 +156,12 @@ def _view(
         "height": len(original),
         "width": original.shape[1],
         "patch": study.decomposition.patch or 0,
-        "channels": [
-            _channel(study.decomposition.channels[c], reduce, units) for c in view.channels
-        ],
-        "original": _packed(np.moveaxis(original, 2, 0).tobytes()),
+        "channels": side_by_side(
+            lambda c: _channel(study.decomposition.channels[c], reduce, units), view.channels
+        ),
+        "original": _differences(original)
+        if original.dtype == np.uint8
+        else _packed(np.moveaxis(original, 2, 0).tobytes()),
         "isDeep": original.dtype != np.uint8,
         "alpha": None if alpha is None else _packed(alpha.tobytes()),
     }
@@ -219,6 +193,12 @@ def _channel(factors: Factors, reduce: Reduce, units: _Units) -> dict[str, Any]:
             for name, side in (("left", left), ("right", right))
         },
     }
+
+
+def _differences(pixels: Pixels) -> str:
+    """Each channel less the one before it, then each sample less the one before it, modulo 256."""
+    planes = np.diff(np.moveaxis(pixels, 2, 0), axis=0, prepend=np.uint8(0))
+    return _packed(np.diff(planes.ravel(), prepend=np.uint8(0)).tobytes())
 
 
 def _packed(data: bytes) -> str:

@@ -1,31 +1,27 @@
-"""One image's page in a gallery, with its pictures."""
+"""One image's page in a gallery."""
 
 import base64
-from collections.abc import Callable
+import json
+import math
 from typing import Any
 
-import matplotlib
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
 
-from imgpca.figures.colours import ERROR_COLOURS
-from imgpca.figures.comparison import draw_grid
-from imgpca.figures.drawing import drawable, figure_bytes
-from imgpca.figures.study import Pixels, Shown, Study, busiest_area, resize, shrink
-from imgpca.image.display import cover_of, flatten, to_bytes
+from imgpca.figures import layout
+from imgpca.figures.study import Study, busiest_area, error_span, shrink
+from imgpca.image.display import cover_of, flatten
 from imgpca.image.metadata import chunks
-from imgpca.image.metadata.carried import Metadata
-from imgpca.image.pillow import saved
+from imgpca.reconstruction import matrix_rank, squared_errors
 from imgpca.support import wording
-from imgpca.web.gallery import charts, contest, details
+from imgpca.web.gallery import charts, contest
+from imgpca.web.gallery.details import details_of
 from imgpca.web.gallery.live import live_of
+from imgpca.web.gallery.pictures import SMALL_SIDE, Save, save_layers, save_pictures, webp
 from imgpca.web.pages import templates
 
-Save = Callable[[str, bytes], None]
-_THUMBNAIL_SIDE = 480
-_LAYERS = 6
-_ERROR_SHADES = 64
 _MARKED_SHARES = (0.9, 0.95, 0.99)
+_MOST_LABELLED = 8
 
 
 def render(template: str, **values: Any) -> str:
@@ -34,125 +30,102 @@ def render(template: str, **values: Any) -> str:
     )
 
 
-def download_script(data: bytes) -> str:
-    """A page that is opened from disk can download only what a script hands it."""
-    return f'receiveDownload("{base64.b64encode(data).decode()}");\n'
-
-
-def write_page(study: Study, name: str, warnings: list[str], save: Save, *, codecs: bool) -> str:
-    """Saves its pictures and data, and returns its HTML."""
-
-    def save_shown(stem: str, shown: Shown) -> None:
-        save(f"{stem}.png", _png(shown.preview, shown.preview_alpha))
-        save(f"{stem}-crop.png", _png(shown.crop, shown.crop_alpha))
-
-    save_shown("original", study.original)
-    parts = (study.original.preview, study.original.preview_alpha)
-    small = [shrink(part, _THUMBNAIL_SIDE) for part in parts if part is not None]
-    save("thumbnail.png", _png(*small))
+def write_page(
+    study: Study,
+    wholes: dict[int, NDArray[Any]],
+    name: str,
+    warnings: list[str],
+    save: Save,
+    *,
+    codecs: bool,
+) -> None:
+    """`wholes` is as for `save_pictures`."""
+    details = details_of(study)
+    save_pictures(study, wholes, details, save)
     for step in study.steps:
-        save_shown(f"k{step.k}", step.shown)
-        save(
-            f"k{step.k}-error.png",
-            _heat_map(step.error / study.error_limit, study.original.preview_alpha),
-        )
         html = render("error.html", name=name, study=study, step=step)
         save(f"k{step.k}-error.html", html.encode())
-    moves = details.details_of(study)
-    for stem, pixels, alpha in details.sheets(study, moves["corners"]) if moves["corners"] else ():
-        save(f"{stem}-details.png", _png(pixels, alpha))
-    save("scale.png", _heat_map(np.linspace(0, 1, 256)[None]))
-    grid = figure_bytes(draw_grid(study, name if drawable(name) == name else "", 6.5), ".png")
-    save("grid.png", grid)
-    save("grid.png.js", download_script(grid).encode())
     live = live_of(study)
-    save("factors.js", live.script)
-    return render(
+    data = live.factors | {"grid": _grid(study, name, has_factors=live.kind != "part")}
+    # A script, not JSON, because a page that is opened from disk may not fetch.
+    save("factors.js", f"const FACTORS = {json.dumps(data, allow_nan=False)};\n".encode())
+    metadata = study.picture.metadata
+    html = render(
         "page.html",
         name=name,
         live=live,
-        details=moves,
+        details=details,
         warnings=warnings,
         study=study,
-        is_shrunk=study.original.preview.shape[:2] != study.picture.samples.shape[:2],
-        has_own_colours=_has_own_colours(study.picture.metadata),
-        layers=_save_layers(study, save),
+        rank=matrix_rank(study.decomposition),
+        has_own_colours=not metadata.profile
+        and not all(chunk.means_srgb for chunk in chunks.split(metadata.png_colour)),
+        layers=save_layers(study, save),
         contest=_save_contest(study, save) if codecs else None,
-        **_spectrum(study),
+        **_charts(study),
     )
+    save("index.html", html.encode())
 
 
-def _has_own_colours(metadata: Metadata) -> bool:
-    if metadata.profile:
-        return b"sRGB" not in metadata.profile.replace(b"\0", b"")
-    return not all(chunk.means_srgb for chunk in chunks.split(metadata.png_colour))
+def _grid(study: Study, name: str, *, has_factors: bool) -> dict[str, Any]:
+    """What `static/grid.js` needs to draw the grid when it is asked for.
+
+    From disk, a page may not read its own pictures' pixels. So without factors, it gets copies.
+    """
+    sheet = layout.lay_out(study, wording.printable(name))
+    copies = []
+    for shown in [] if has_factors else [study.original, *(step.shown for step in study.steps)]:
+        flat = shrink(flatten(shown.preview, shown.preview_alpha, checks=True), SMALL_SIDE)
+        copies.append(f"data:image/webp;base64,{base64.b64encode(webp(flat)).decode()}")
+    return {
+        "width": sheet.width,
+        "height": sheet.height,
+        "labels": [label._asdict() for label in sheet.labels],
+        "boxes": [cell.whole for cell in sheet.cells],
+        "ks": [step.k for step in study.steps],
+        "copies": copies,
+    }
 
 
-def _png(pixels: Pixels, alpha: Pixels | None = None) -> bytes:
-    array = np.atleast_3d(pixels) if alpha is None else np.dstack([pixels, alpha])
-    return saved(
-        Image.fromarray(array[:, :, 0] if array.shape[2] == 1 else array), "PNG", compress_level=4
-    )
-
-
-def _heat_map(shares: Any, alpha: Pixels | None = None) -> bytes:
-    image = Image.fromarray(np.rint(shares.clip(0, 1) * (_ERROR_SHADES - 1)).astype(np.uint8))
-    colours = matplotlib.colormaps[ERROR_COLOURS](np.linspace(0, 1, _ERROR_SHADES), bytes=True)
-    image.putpalette(colours[:, :3].tobytes())
-    return saved(image, "PNG") if alpha is None else _png(np.asarray(image.convert("RGB")), alpha)
-
-
-def _spectrum(study: Study) -> dict[str, Any]:
+def _charts(study: Study) -> dict[str, Any]:
     decomposition = study.decomposition
     kept = 100 * decomposition.cumulative_variance
     # Shares that the same k reaches are one dot, named for the highest.
     shares = {decomposition.k_used(decomposition.k_for_variance(s)): s for s in _MARKED_SHARES}
-    marks = [
-        charts.Mark(
-            k, kept[k], f"k = {k} for {share:.0%} (it keeps {wording.share(kept[k] / 100)})"
-        )
-        for k, share in shares.items()
-        if k
+    eigenvalues = [
+        (k, value) for k, value in enumerate(decomposition.explained_variance, 1) if value
     ]
-    eigenvalues = list(enumerate(decomposition.explained_variance, 1))
+    curve = squared_errors(decomposition)
+    is_labelled = len(study.steps) <= _MOST_LABELLED
+    measured = [
+        charts.Mark(
+            s.k, s.metrics.mse, is_labelled * (f"{s.k}" if s.metrics.mse else f"{s.k}, exact")
+        )
+        for s in study.steps
+    ]
     return {
-        "marks": marks,
+        "shares": [
+            f"k = {k} for {share:.0%} (it keeps {wording.share(kept[k] / 100)})"
+            for k, share in shares.items()
+        ],
         "spectrum": charts.line_chart([eigenvalues], "Component", "Eigenvalue", log_y=True),
         "cumulative": charts.line_chart(
-            [list(enumerate(kept))], "k", "Variance kept (%)", marks=marks
+            [list(enumerate(kept))],
+            "k",
+            "Variance kept (%)",
+            marks=[charts.Mark(k, kept[k]) for k in shares],
+        ),
+        "error_curve": charts.line_chart(
+            [list(enumerate(curve))],
+            "Components kept, k",
+            "Mean squared error",
+            log_y=True,
+            y_span=error_span(curve, (mark.y for mark in measured)),
+            marks=measured,
+            shaded_from=study.last_saving_k,
+            peak=study.peak,
         ),
     }
-
-
-def _save_layers(study: Study, save: Save) -> list[float]:
-    """The first components, as patches or as the pictures that they add; returns their shares."""
-    decomposition = study.decomposition
-    patch = study.decomposition.patch
-    height, width = (
-        (patch, patch) if patch else shrink(study.original.preview, _THUMBNAIL_SIDE).shape[:2]
-    )
-    alpha = study.original.preview_alpha
-    alpha = None if alpha is None or patch else resize(alpha, height, width)
-    count = min(_LAYERS * (2 if patch else 1), decomposition.rank)
-    for index in range(count):
-        layer = np.zeros((height, width, len(study.view.channels)))
-        for place, channel in enumerate(decomposition.channels[c] for c in study.view.channels):
-            if index >= len(channel.components):
-                continue
-            vector = channel.components[index].astype(np.float32)
-            if patch:  # Signs are arbitrary, and opposite ones would show as colour.
-                vector = vector.reshape(patch, patch)
-                layer[:, :, place] = vector * np.copysign(1, np.vdot(vector, layer[:, :, 0]))
-            else:
-                scores = channel.scores[:, index, None] / (study.view.white - study.view.black)
-                layer[:, :, place] = resize(scores.astype(np.float32), height, 1) * resize(
-                    vector[None], 1, width
-                )
-        save(
-            f"layer{index + 1}.png",
-            _png(to_bytes(0.5 + layer / (2 * np.abs(layer).max() or 1)), alpha),
-        )
-    return list(np.diff(decomposition.cumulative_variance)[:count])
 
 
 def _save_contest(study: Study, save: Save) -> dict[str, Any]:
@@ -161,17 +134,22 @@ def _save_contest(study: Study, save: Save) -> dict[str, Any]:
     whole = flatten(study.view.show(picture.samples), alpha, checks=False)
     whole = whole if whole.shape[2] == 3 else whole[:, :, 0]
     pixels = np.ascontiguousarray(whole[busiest_area(whole, contest.LARGEST_SIDE)])
-    held = contest.hold_contest(pixels)
+    area = busiest_area(pixels)
+    held = contest.hold_contest(pixels, area)
     entrants = held.entrants
-    save("codec0.png", _png(pixels[busiest_area(pixels)]))
-    for number, entrant in enumerate(entrants, 1):
-        save(f"codec{number}.png", _png(entrant.crop))
-    curves = [[(size / 1000, psnr) for size, psnr in entrant.curve] for entrant in entrants]
+    for number, crop in enumerate([pixels[area], *(each.at_budget.crop for each in entrants)]):
+        save(f"codec{number}.webp", webp(crop))
+    curves = [[(entry.bytes / 1000, entry.psnr) for entry in each.curve] for each in entrants]
+    marks = [
+        charts.Mark(each.exact.bytes / 1000, math.inf, colour=charts.colour_of(n, len(entrants)))
+        for n, each in enumerate(entrants)
+        if each.exact
+    ]
     return {
         "entrants": entrants,
         "ranking": held.ranking,
         "psnr": held.psnr,
-        "chart": charts.line_chart(curves, "File size (kB)", "PSNR (dB)"),
+        "chart": charts.line_chart(curves, "File size (kB)", "PSNR (dB)", marks=marks),
         "part": pixels.shape[:2] if pixels.shape != whole.shape else None,
         "is_converted": picture.samples.dtype != np.uint8 or picture.is_bands or alpha is not None,
     }

@@ -68,8 +68,9 @@ class Controls {
   // of the page's table, and `estimates` every k's if the views are not the whole picture.
   show(views, { variance, matrix, tabled = {}, estimates }, name) {
     Object.assign(this, { views, variance, matrix, tabled, estimates, name, rank: variance.length - 1 });
-    Object.assign(this.box, { min: Math.min(1, this.rank), max: this.rank });
+    Object.assign(this.box, { min: 0, max: this.rank });
     byId("rank").textContent = this.rank;
+    byId("estimated").hidden = !estimates;
     this.update();
   }
 
@@ -83,17 +84,18 @@ class Controls {
   // The address keeps the k that was asked for, so one picture's rank does not lower the next one's k.
   choose(k, source) {
     if (!Number.isFinite(k)) return;
-    keepPlace("k", Math.max(Math.round(k), 1));
+    keepPlace("k", Math.max(Math.round(k), 0));
     this.update(source);
   }
 
   // The control that is in use is left alone.
   update(source) {
-    const wanted = Math.max(Math.round(Number(place.get("k")) || Number(this.box.defaultValue)), 1);
+    const asked = parseFloat(place.get("k"));
+    const wanted = Math.max(Math.round(Number.isNaN(asked) ? Number(this.box.defaultValue) : asked), 0);
     if (!this.views.length) return;
     this.k = Math.min(wanted, this.rank);
     if (source !== this.box) this.box.value = this.k;
-    if (source !== this.slider) this.slider.value = this.rank > 1 ? (this.slider.max * Math.log(this.k)) / Math.log(this.rank) : this.slider.max;
+    if (source !== this.slider) this.slider.value = this.rank > 1 ? (this.slider.max * Math.log(this.k || 1)) / Math.log(this.rank) : this.slider.max;
     this.slider.setAttribute("aria-valuetext", `k = ${this.k}`);
     this.section.setAttribute("aria-busy", true);
     clearTimeout(this.timer);
@@ -107,8 +109,7 @@ class Controls {
       for (const view of this.views) view.stepToward(this.k);
     }
     const [psnr] = this.views.map((view) => view.draw());
-    const estimate = this.estimates?.[first.k];
-    byId("psnr").value = this.tabled[first.k] ?? (estimate ? `≈ ${estimate.toFixed(1)} dB` : describePsnr(this.estimates ? Infinity : psnr));
+    byId("psnr").value = this.tabled[first.k] ?? this.estimates?.[first.k] ?? describePsnr(psnr);
     showStorage(this.matrix, first.k, this.rank, first);
     byId("variance").value = describeShare(Math.min(this.variance[first.k], first.k < this.rank ? 0.99999 : 1));
     byId("working").textContent = `Rebuilding: at k = ${first.k}…`;

@@ -9,16 +9,15 @@ function showDetail(corner) {
   let [left, top] = corner.map((value, axis) => Math.round(Math.min(Math.max(value, 0), whole[axis] - size[axis])));
   let source = [left, top];
   if (corners) {
-    const distances = corners.map(([x, y]) => Math.hypot(x - left, y - top)), nearest = distances.indexOf(Math.min(...distances));
+    const distances = corners.map(([x, y]) => Math.max(Math.abs(x - corner[0]), Math.abs(y - corner[1]))), nearest = distances.indexOf(Math.min(...distances));
     [[left, top], source] = [corners[nearest], [0, nearest * size[1]]];
   }
   const shares = [top / whole[1], 1 - (left + size[0]) / whole[0], 1 - (top + size[1]) / whole[1], left / whole[0]];
   for (const mark of steps.querySelectorAll(".crop-mark")) mark.style.inset = shares.map((share) => `${100 * share}%`).join(" ");
-  for (const figure of steps.querySelectorAll("[data-picture]")) {
-    const image = figure.querySelector("img");
-    image.src = `${figure.dataset.picture}${corners ? "-details" : ""}.png`;
-    // A narrow column shows the middle of the detail.
-    image.style.objectPosition = `${-source[0] - Math.floor((size[0] - image.width) / 2)}px ${-source[1]}px`;
+  for (const frame of steps.querySelectorAll("[data-picture]")) {
+    const image = frame.querySelector("img");
+    if (corners) image.src = `${frame.dataset.picture}-details.webp`;
+    Object.assign(image.style, { left: `${(-100 * source[0]) / size[0]}%`, top: `${(-100 * source[1]) / size[1]}%` });
   }
 }
 
@@ -28,7 +27,8 @@ function moveDetail(corner) {
 }
 
 for (const map of steps.querySelectorAll(".error-map")) {
-  map.addEventListener("click", ({ clientX, clientY }) => {
+  map.addEventListener("click", ({ clientX, clientY, target, detail }) => {
+    if (target.dataset.corner && !detail) return moveDetail(target.dataset.corner.split(",").map(Number)); // By the keyboard.
     const box = map.firstElementChild.getBoundingClientRect();
     const shares = [(clientX - box.x) / box.width, (clientY - box.y) / box.height];
     moveDetail(shares.map((share, axis) => share * DETAILS.whole[axis] - DETAILS.size[axis] / 2));

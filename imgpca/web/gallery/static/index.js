@@ -8,7 +8,9 @@ const usualK = chooser.querySelector("[selected]").value;
 function showTable() {
   const k = place.get("k"), sort = Number(place.get("sort")), heading = headings[Math.abs(sort) - 1];
   chooser.value = [...chooser.options].some((option) => option.value === k) ? k : usualK;
-  for (const body of table.tBodies) body.hidden = body.dataset.k !== chooser.value;
+  byId("cards-k").value = chooser.value;
+  for (const part of document.querySelectorAll("[data-k]")) part.hidden = part.dataset.k !== chooser.value;
+  for (const card of document.querySelectorAll(".cards a")) card.hash = `k=${chooser.value}`;
   if (!heading) return;
   for (const other of headings) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sort > 0 ? "ascending" : "descending");
@@ -16,7 +18,7 @@ function showTable() {
   for (const body of table.tBodies) body.append(...[...body.rows].sort((a, b) => valueOf(a) - valueOf(b)));
 }
 
-chooser.addEventListener("change", () => { keepPlace("k", chooser.value); showTable(); });
+for (const each of [chooser, byId("cards-k")]) each.addEventListener("change", () => { keepPlace("k", each.value); showTable(); });
 headings.forEach((heading, i) => heading.addEventListener("click", () => {
   keepPlace("sort", Number(place.get("sort")) === i + 1 ? -(i + 1) : i + 1);
   showTable();
@@ -27,6 +29,7 @@ followPlace(showTable);
 for (const link of document.querySelectorAll("a[href^='#']")) {
   link.addEventListener("click", (event) => {
     event.preventDefault();
+    history.pushState(null, "", `#${place}`); // So that Back returns to where the link was.
     const target = byId(link.hash.slice(1));
     Object.assign(target, { tabIndex: -1 }).focus({ preventScroll: true });
     target.scrollIntoView();
@@ -46,7 +49,7 @@ function pick(number) {
 function pickNearest({ clientX, clientY }) {
   let nearest = Infinity, found;
   for (const line of lines) {
-    const dots = [...line.querySelectorAll("use")].map((dot) => dot.getBoundingClientRect())
+    const dots = [...line.querySelectorAll("circle")].map((dot) => dot.getBoundingClientRect())
       .map((box) => [box.x + box.width / 2 - clientX, box.y + box.height / 2 - clientY]);
     dots.forEach(([x, y], i) => {
       const [across, down] = (dots[i + 1] ?? dots[i]).map((end, axis) => end - dots[i][axis]);

@@ -18,11 +18,20 @@ async function unpackIntegers(base64) {
   return values;
 }
 
+// Each sample is stored less the one before it, and each channel less the one before it.
+async function unpackDifferences(base64, channels) {
+  const bytes = await unpack(base64), plane = bytes.length / channels;
+  for (let i = 1; i < bytes.length; i++) bytes[i] += bytes[i - 1];
+  for (let i = plane; i < bytes.length; i++) bytes[i] += bytes[i - plane];
+  return bytes;
+}
+
 async function unpackPicture(stored) {
   const channels = await Promise.all(stored.channels.map(async (channel) => (
     { ...channel, left: await unpackIntegers(channel.left), right: await unpackIntegers(channel.right) })));
-  const [bytes, alpha, gaps] = await Promise.all([stored.original, stored.alpha, stored.gaps].map((part) => part && unpack(part)));
-  return { ...stored, channels, alpha, gaps, original: stored.isDeep ? new Float32Array(bytes.buffer) : bytes };
+  const [alpha, gaps] = await Promise.all([stored.alpha, stored.gaps].map((part) => part && unpack(part)));
+  const original = stored.isDeep ? new Float32Array((await unpack(stored.original)).buffer) : await unpackDifferences(stored.original, channels.length);
+  return { ...stored, channels, alpha, gaps, original, colours: FACTORS.colours && (await unpackDifferences(FACTORS.colours, 3)) };
 }
 
 async function start() {
@@ -31,6 +40,7 @@ async function start() {
   const pictures = await Promise.all(FACTORS.views.map(unpackPicture));
   const views = pictures.map((picture, i) => new View(stages[i], picture, FACTORS.variance.length - 1));
   controls.show(views, FACTORS, document.querySelector("h1").textContent);
+  offerGrid(FACTORS.grid, pictures[0], FACTORS.variance.length - 1);
 }
 
 start().catch((error) => reportFailure(error.message));

@@ -33,9 +33,8 @@ function followPlace(restore) {
 // The scroll is kept as the link's own height in the window, since a page grows as it loads.
 const returning = () => [...document.querySelectorAll("a[data-returns]")];
 for (const link of returning()) {
-  const own = link.hash.slice(1);
   link.addEventListener("click", () => {
-    const [there, here] = [own, place].map((each) => new URLSearchParams(each));
+    const [there, here] = [link.hash.slice(1), place].map((each) => new URLSearchParams(each));
     here.set("at", [returning().indexOf(link), Math.round(link.getBoundingClientRect().y)]);
     there.set("back", here);
     link.hash = there;

@@ -4,7 +4,7 @@
 const LARGEST_SIDE = 768;
 const LUMA = [19595 / 65536, 38470 / 65536, 7471 / 65536];
 
-const controls = new Controls();
+const controls = new Controls(), lesson = new PairsLesson();
 let chosen = null; // The latest picture that could be read, or a promise of it.
 let analysed = null; // What the page shows, and with which options.
 let running = new AbortController();
@@ -26,7 +26,7 @@ async function readPicture(file) {
   return { name: file.name, size, hasProfile, isShrunk: scale < 1, width, height, rgba: source.getContext("2d").getImageData(0, 0, width, height).data };
 }
 
-function planesOf({ rgba }, wantsGrey) {
+function planesOf({ rgba, width }, wantsGrey) {
   const pixels = rgba.length / 4, colour = new Uint8Array(3 * pixels), grey = new Uint8Array(pixels), alpha = new Uint8Array(pixels);
   let isGrey = true;
   for (let i = 0; i < pixels; i++) {
@@ -35,7 +35,9 @@ function planesOf({ rgba }, wantsGrey) {
     alpha[i] = rgba[4 * i + 3];
     isGrey &&= red === green && green === blue;
   }
-  return { original: wantsGrey || isGrey ? grey : colour, alpha: alpha.some((value) => value < 255) ? alpha : null };
+  const original = wantsGrey || isGrey ? grey : colour;
+  for (let start = 0; start < original.length; start += pixels) fillClear(original.subarray(start, start + pixels), alpha, width);
+  return { original, grey, alpha: alpha.some((value) => value < 255) ? alpha : null };
 }
 
 // Patches at the edge repeat the last row and column.
@@ -49,9 +51,20 @@ function toMatrix(plane, width, height, patch) {
   return matrix;
 }
 
+// As a textbook counts it: the mean is one more direction, unless it is in the components' span.
+function rankOf({ mean, right, variances }) {
+  const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0), outside = Float64Array.from(mean);
+  variances.forEach((_, i) => {
+    const vector = right.subarray(i * mean.length, (i + 1) * mean.length), share = dot(outside, vector) / dot(vector, vector);
+    vector.forEach((value, x) => { outside[x] -= share * value; });
+  });
+  return Math.min(variances.length + (dot(outside, outside) > 1e-12 * dot(mean, mean)), mean.length);
+}
+
 async function analyse(picture, patch, wantsGrey, signal) {
   const { width, height, name, size } = picture;
-  const { original, alpha } = planesOf(picture, wantsGrey);
+  const { original, grey, alpha } = planesOf(picture, wantsGrey);
+  lesson.show(grey, alpha, width, height);
   const done = Array(original.length / (width * height)).fill(0);
   const channels = await Promise.all(done.map((_, c) => {
     const plane = original.subarray(c * width * height, (c + 1) * width * height);
@@ -77,7 +90,7 @@ async function analyse(picture, patch, wantsGrey, signal) {
   byId("components").classList.toggle("patches", patch > 0);
   byId("components").replaceChildren(...spectrum.slice(0, patch ? 12 : 6).map((value, i) => componentFigure(view, i, value / total)));
   const colours = picture.hasProfile ? " Its colours are converted to sRGB, so any that are more vivid than that look duller." : "";
-  const status = `${name}: ${size}, ${channels.length > 1 ? "colour" : "grey"}; rank ${rank}.${colours}`;
+  const status = `${name}: ${size}, ${channels.length > 1 ? "colour" : "grey"}; rank ${Math.max(...channels.map(rankOf))}.${colours}`;
   const matrix = { rows: view.rows, columns: view.columns, channels: channels.length, pixels: width * height };
   return { picture, patch, wantsGrey, view, variance, matrix, status };
 }
@@ -127,3 +140,6 @@ byId("choice").addEventListener("change", (event) => (event.target.files ? event
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => take(event, event.dataTransfer.files));
 addEventListener("paste", (event) => (event.clipboardData.files.length || event.target !== controls.box) && take(event, event.clipboardData.files));
+
+chosen = readPicture(new File([bytesOf(byId("sample").text)], "astronaut.jpg"));
+run();

@@ -36,13 +36,14 @@ function matrixOf(width, height, patch) {
     : { rows: height, columns: width, places };
 }
 
-function paint(canvas, values, { width, height, alpha, shown: [black, white] }) {
+function paint(canvas, values, { width, height, alpha, shown: [black, white] }, colours) {
   const image = new ImageData(width, height), pixels = width * height, gain = 255 / (white - black);
   const data = image.data.fill(255); // It rounds and clips what it is given.
   for (let c = 0; c < 3; c++) {
     const start = (c * pixels) % values.length;
     for (let i = 0; i < pixels; i++) data[4 * i + c] = (values[start + i] - black) * gain;
   }
+  if (colours) convertToSrgb(data, colours);
   alpha?.forEach((opacity, i) => { data[4 * i + 3] = opacity; });
   Object.assign(canvas, { width, height }).getContext("2d").putImageData(image, 0, 0);
 }
@@ -63,7 +64,7 @@ class View {
     this.canvas = stage.querySelector("canvas");
     for (const box of [stage, stage.parentElement]) box.style.setProperty("--shape", this.width / this.height);
     stage.classList.toggle("tiny", Math.max(this.width, this.height) < 200);
-    paint(stage.querySelector(".original"), this.original, this);
+    paint(stage.querySelector(".original"), this.original, this, this.isExact && this.colours); // A preview's is in sRGB already.
     this.remember();
   }
 
@@ -107,7 +108,7 @@ class View {
         count++;
       }
     });
-    paint(this.canvas, rebuilt, this);
+    paint(this.canvas, rebuilt, this, this.colours);
     return squares ? 10 * Math.log10((this.peak * this.peak * count) / squares) : Infinity;
   }
 }

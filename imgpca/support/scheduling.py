@@ -1,0 +1,53 @@
+"""Runs large jobs side by side, as far as the cores and a bound on memory allow."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from imgpca.support.threads import share_of_cores, stop_signal, thread_count
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    weight: int
+    """It stands for the memory that the job takes."""
+    run: Callable[[], Result]
+
+
+def within_memory(
+    jobs: Iterable[Job[Result]], count: int, room: int
+) -> Generator[Result, None, None]:
+    """The results of `count` jobs, in order. A job that weighs more than the `room` runs alone."""
+    cores = thread_count()
+    stop = threading.Event()
+    results = deque[Future[Result]]()
+    running: dict[Future[Result], int] = {}
+
+    def run(job: Job[Result]) -> Result:
+        stop_signal.set(stop)
+        beside = min(count, max(room // max(job.weight, 1), 1))
+        with share_of_cores(max(cores // beside, 1)):
+            return job.run()
+
+    with ThreadPoolExecutor(cores) as pool:
+        try:
+            for job in jobs:
+                while running and (
+                    len(running) == cores or sum(running.values()) + job.weight > room
+                ):
+                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                        del running[future]
+                results.append(pool.submit(copy_context().run, run, job))
+                running[results[-1]] = job.weight
+                while results and results[0].done():
+                    yield results.popleft().result()
+            while results:
+                yield results.popleft().result()
+        finally:
+            stop.set()
