@@ -15,7 +15,7 @@ static void read_sections(Decoder *d, Bytes bytes) {
     while (r.left && !failed(d)) {
         int tag = (int)pca_little_endian(&r, 1);
         Bytes content = pca_chunk(&r);
-        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkvjqax", tag) ||
+        bool is_known = is_one_of("HGAKCSTRbpetcmidnwgofsrkvjqaxu", tag) ||
                         (d->info.version >= 2 && is_one_of("PEQNJYXWBVUZ", tag)) ||
                         (d->info.version >= 3 && is_one_of("LDOM", tag));
         if (is_known && has(d, tag)) {

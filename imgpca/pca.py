@@ -285,14 +285,15 @@ def principal_axes(
     """The `count` largest eigenvalues, and their eigenvectors as rows."""
     order = len(covariance)
     count = order if count is None else min(count, order)
-    if covariance.dtype == np.float32 or 4 * count < order > 1000:
-        # Unlike NumPy, SciPy is faster in single precision and can stop at the leading few.
+    if covariance.dtype == np.float32 or order > 1000:
+        # SciPy is slow to import, but faster on these, and can stop at the leading few.
         from scipy.linalg import eigh
 
         single_threaded_blas.include_new_libraries()
-        leading = (order - count, order - 1)
+        is_few = covariance.dtype == np.float32 or 4 * count < order
+        how = {"subset_by_index": (order - count, order - 1)} if is_few else {"driver": "evd"}
         variances, vectors = eigh(
-            covariance.T, subset_by_index=leading, overwrite_a=may_overwrite, check_finite=False
+            covariance.T, overwrite_a=may_overwrite, check_finite=False, **how
         )
     else:
         variances, vectors = np.linalg.eigh(covariance)

@@ -88,7 +88,8 @@ def test_examples_run(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    links = re.findall(r'(?:\]\(|src=")([\w./-]+)(?:#[\w-]+)?[)"]', page.read_text("utf-8"))
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    links = re.findall(r'(?:\]\(|src=")([\w./-]+)(?:#[\w-]+)?[)"]', prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 

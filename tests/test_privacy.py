@@ -204,7 +204,9 @@ def test_a_pil_image_brings_only_its_pixels(form):
 
 def test_measurements_keep_their_place_axes_units_and_nodata():
     place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
-    with rasterio.open("map.tif", "w", "GTiff", 128, 96, 1, dtype="u1", nodata=9, **place) as file:
+    with rasterio.open(
+        "map.tif", "w", "GTiff", 128, 96, 1, dtype="uint8", nodata=9, **place
+    ) as file:
         file.write(GREY[None])
         file.update_tags(owner="PRIVATE-OWNER")
         file.units, file.scales = ["m"], [0.5]

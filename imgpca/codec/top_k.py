@@ -46,9 +46,11 @@ class _Terms(NamedTuple):
         return sum(map(math.prod, zip(self.weights, *largest, strict=True))) < _EXACT_LIMIT
 
     def levels(self, rows: Any, columns: slice, span: int) -> NDArray[np.float64]:
-        left = (self.left[:, rows].T * self.weights).astype(np.float64)
-        sums = left @ self.right[:, columns].astype(np.float64) + (1 << self.shift >> 1)
-        return np.floor(sums / 2**self.shift).clip(0, span)
+        # Dividing by a power of 2 is exact, so it can be done first, on the fewer numbers.
+        left = self.left[:, rows].T * self.weights / 2**self.shift
+        sums = left @ self.right[:, columns].astype(np.float64)
+        sums += (1 << self.shift >> 1) / 2**self.shift
+        return np.floor(sums, out=sums).clip(0, span, out=sums)
 
 
 def suits(request: EncodeRequest) -> bool:

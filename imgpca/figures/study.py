@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +16,7 @@ from imgpca.image.display import View, cover_of, flatten, view_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 from imgpca.image.resizing import fitted_size
+from imgpca.linalg.products import strips
 from imgpca.reconstruction import Decomposition, last_saving_k, rebuild_picture
 from imgpca.support.checks import check_count
 from imgpca.support.threads import side_by_side
@@ -24,6 +25,7 @@ DEFAULT_KS = (10, 30, 50, 100, 500)
 _KS_OF_8_BY_8 = (1, 3, 6, 10, 20)  # With so few features, the usual ks would all look perfect.
 PREVIEW_SIDE = 1024
 CROP_SIDE = 256
+_CACHED_SAMPLES = 1 << 16
 
 Area: TypeAlias = tuple[slice, slice]
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -116,6 +118,8 @@ def study_of(
     keep: Callable[[int, Picture], None] | None = None,
 ) -> Study:
     """`keep` is handed each k and its picture at full size, which the study does not hold."""
+    # A turned photo is only a view of its file's rows, which is slow to read again and again.
+    picture = replace(picture, samples=np.ascontiguousarray(picture.samples))
     view = view_of(picture)
     peak = metrics.peak_of(picture.samples)
     pixels = view.show(picture.samples)
@@ -138,10 +142,7 @@ def study_of(
         rebuilt = whole.samples
         file = encode_top_k(picture, decomposition, k)
         decoded = decode_picture(file, Limits(picture.samples.size)).samples
-        squares = np.zeros(rebuilt.shape[:2], np.float32)
-        for channel in range(rebuilt.shape[2]):
-            error = np.subtract(picture.samples[:, :, channel], rebuilt[:, :, channel], dtype=float)
-            squares += (error / peak) ** 2 / rebuilt.shape[2]
+        squares = _squared_error(picture.samples, rebuilt, peak)
         return Step(
             k,
             metrics.measure(picture.samples, rebuilt, peak, counted),
@@ -166,6 +167,21 @@ def study_of(
     )
 
 
+def _squared_error(
+    original: NDArray[Any], rebuilt: NDArray[Any], peak: float
+) -> NDArray[np.float32]:
+    """Each pixel's mean over its channels, as a share of the peak's square."""
+    height, width, channels = original.shape
+    squares = np.empty((height, width), np.float32)
+    precision = np.result_type(original.dtype, np.float32) if original.itemsize < 4 else float
+    for rows in strips(height, width * channels, _CACHED_SAMPLES):
+        shares = np.subtract(original[rows], rebuilt[rows], dtype=precision)
+        shares /= peak
+        shares *= shares
+        squares[rows] = shares @ np.full(channels, 1 / channels, precision)
+    return squares
+
+
 def error_span(curve: NDArray[np.floating], measured: Iterable[float]) -> tuple[float, float]:
     """The ends of a logarithmic axis of MSE. Near the rank the error falls without end."""
     errors = [each for each in (*curve, *measured) if each] or [1]
@@ -186,7 +202,7 @@ def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
     """By averaging, which is linear: resizing the factors gives the resized picture."""
     if image.shape[:2] == (height, width):
         return image
-    if image.ndim == 3:
+    if image.ndim == 3 and (image.dtype != np.uint8 or image.shape[2] != 3):
         return np.dstack([resize(image[:, :, c], height, width) for c in range(image.shape[2])])
     return np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BOX))
 

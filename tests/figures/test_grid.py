@@ -1,9 +1,9 @@
 import io
+import os
 
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.text import Text
 from PIL import Image
 
 import imgpca
@@ -12,20 +12,31 @@ from tests.samples import CAMERA, GREY, PHOTO, cube
 
 
 def texts(figure):
-    return [text for text in figure.findobj(Text) if text.get_text() and text.get_visible()]
+    return figure.texts
 
 
 def words(figure):
     return "\n".join(text.get_text() for text in texts(figure))
 
 
-def test_captions_give_the_k_used_and_the_real_size():
-    said = words(imgpca.grid(CAMERA, ks=(50, 600, 700)))
-    assert "k = 50\n" in said
-    assert "PSNR 28.70 dB" in said
-    assert wording.size(len(imgpca.encode(CAMERA, k=50))) in said
+def test_captions_give_the_k_used_and_the_real_sizes():
+    Image.fromarray(CAMERA).save("camera.jpg")
+    assert f"Source file: {wording.size(os.path.getsize('camera.jpg'))}" in words(
+        imgpca.grid("camera.jpg", ks=2)
+    )
+    with pytest.warns(imgpca.ImgpcaWarning, match="600, 700 is lowered to 511: .* rank 512"):
+        said = words(imgpca.grid(CAMERA, ks=(50, 600, 700)))
+    size = wording.size(len(imgpca.encode(CAMERA, k=50)))
+    assert f"k = 50, file {size}\nPSNR 28.70 dB, MSE 87.8" in said
     assert said.count("k = 511") == 1
     assert "600" not in said
+
+
+@pytest.mark.parametrize("width", [2.2, 3.3, 6.5, 13])
+def test_it_has_the_width_that_is_asked_for_and_can_be_read(width):
+    figure = imgpca.grid(PHOTO, ks=(1, 3, 5, 10, 50), width=width)
+    assert figure.get_figwidth() == width
+    assert min(text.get_size() for text in texts(figure)) >= 9
 
 
 def test_pictures_and_error_maps_each_share_one_scale():

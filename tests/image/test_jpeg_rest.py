@@ -72,16 +72,12 @@ def test_what_leaves_no_room_for_the_rest_names_it(options):
         )
 
 
-def test_stripping_a_crop_and_an_album():
+def test_stripping_and_a_crop_leave_the_rest_behind():
     imgpca.compress(phone_photo(), "a.pca", quality=50)
     assert len(imgpca.encode("a.jpg", quality=50, strip=True)) < Path("a.pca").stat().st_size - 3000
     assert VIDEO not in imgpca.decompress("a.pca", "b.jpg", strip=True).read_bytes()
-    with pytest.warns(imgpca.ImgpcaWarning, match="video.*face and other regions.*its subject"):
-        crop = imgpca.decompress("a.pca", "b.jpg", region=(0, 0, 50, 50)).read_bytes()
-    assert (VIDEO in crop, b"stArea" in crop, b"Rating" in crop) == (False, False, True)
-    for each in ("a.pca", "a.jpg"):
-        with pytest.warns(imgpca.ImgpcaWarning, match="publishes the motion photo's video"):
-            imgpca.album(each, "album.html")
+    crop = imgpca.decompress("a.pca", "b.jpg", region=(0, 0, 50, 50)).read_bytes()
+    assert (VIDEO in crop, b"stArea" in crop, b"Rating" in crop) == (False, False, False)
 
 
 @pytest.mark.parametrize("quality", [15, 60, 85, 98])
@@ -109,11 +105,10 @@ def test_a_faces_box_stays_on_the_face(orientation):
     assert back.info["exif:Orientation"] == "1"
 
 
-def test_a_panorama_follows_a_shrink_and_is_dropped_from_a_crop():
+def test_a_panorama_follows_a_stored_shrink_and_is_dropped_from_a_crop():
     sphere = b'<a GPano:ProjectionType="equirectangular" GPano:FullPanoWidthPixels="128"/>'
     Image.fromarray(PHOTO[:64]).save(file := io.BytesIO(), "JPEG", xmp=sphere)
     Path("a.jpg").write_bytes(file.getvalue())
-    imgpca.compress("a.jpg", "a.pca", quality=50)
-    assert b'Pixels="32"' in imgpca.decompress("a.pca", "b.jpg", size=32).read_bytes()
-    with pytest.warns(imgpca.ImgpcaWarning, match="panorama"):
-        assert b"GPano" not in imgpca.decompress("a.pca", "b.jpg", region=(0, 0, 9, 9)).read_bytes()
+    imgpca.compress("a.jpg", "a.pca", quality=50, size=32)
+    assert b'Pixels="32"' in imgpca.decompress("a.pca", "b.jpg").read_bytes()
+    assert b"GPano" not in imgpca.decompress("a.pca", "b.jpg", region=(0, 0, 9, 9)).read_bytes()

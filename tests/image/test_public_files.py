@@ -70,6 +70,10 @@ def test_each_is_read_to_the_right_pixels(public_data, folder):
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_each_survives_compress_and_decompress(public_data, folder):
     for path in files_in(public_data / "formats" / folder):
+        if path.stem == "iss634":  # An animation.
+            with pytest.raises(imgpca.UnsupportedFileError, match="frames"):
+                imgpca.encode(path)
+            continue
         Path("a.pca").write_bytes(imgpca.encode(path, effort=1, quality=75, tune="psnr"))
         restored = imgpca.decompress("a.pca", force=True)
         before, after = imgpca.read(path), imgpca.read(restored)

@@ -124,7 +124,7 @@ def show_on_a_page(visitor, serving):
 def pages(photo):
     imgpca.gallery(photo, "site", ks=(3, 10))
     make_folder()
-    imgpca.album("in", "album.html", recursive=True)
+    imgpca.album("in", "album.html", recursive=True, keep_metadata=True)
 
 
 def test_firefox(pages, photo, serving):
@@ -152,14 +152,16 @@ def test_firefox(pages, photo, serving):
         use_the_gallery(visitor)
         swipe(".stage", 1 / 4)
         assert float(visitor.find("#divider").get_property("value")) == pytest.approx(75, abs=2)
-        grid = visitor.downloads("a[href='grid.png']", "grid.png")
-        assert grid.read_bytes() == Path("site/pages/1-photo/grid.png").read_bytes()
+        assert Image.open(visitor.downloads("#grid", "grid.png")).width == 1300
         visitor.go("site/index.html")
         table = visitor.downloads("a[href='metrics.json']", "metrics.json")
         assert table.read_bytes() == Path("site/metrics.json").read_bytes()
         visitor.find(".action").click()
         visitor.find("#file").send_keys(str(Path("photo.png").resolve()))
+        visitor.until("document.getElementById('status').textContent.startsWith('photo.png')")
         visitor.sees_k(10)
+        visitor.find("#solve").click()
+        visitor.until("document.getElementById('degrees').textContent === '45°'")
 
         use_the_viewer(visitor)
         swipe("#stage", -1 / 4)

@@ -31,7 +31,7 @@ _EXIF = {
 _PNG_CHUNKS = (b"sBIT", b"pHYs", b"sCAL", b"pCAL")
 _TIFF_TAGS = (*STORED_FORM_TAGS, *COLOUR_TAGS, NODATA_TAG)
 _GDAL_ITEM = re.compile(
-    rb'<Item name="(?:SCALE|OFFSET|UNITTYPE|wavelength|wavelength_units)"[^>]*>[^<]*</Item>'
+    rb'<Item name="(?:SCALE|OFFSET|UNITTYPE|units|wavelength|wavelength_units)"[^>]*>[^<]*</Item>'
 )
 _IMAGEJ_KEYS = {
     *("ImageJ", "images", "channels", "slices", "frames", "hyperstack", "mode", "min", "max"),

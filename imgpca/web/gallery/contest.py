@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import NamedTuple
 
@@ -86,6 +86,11 @@ def top_k_codec(pixels: Pixels) -> peers.Codec:
     )
 
 
+def _thinned(codec: peers.Codec) -> peers.Codec:
+    """A slow codec's curve gets few settings, since the two files that compete lie on it too."""
+    return replace(codec, settings=(*codec.settings[:-1:3], codec.settings[-1]))
+
+
 def hold_contest(pixels: Pixels, area: Area) -> Contest:
     """`pixels` is 8-bit grey, shape (height, width), or RGB. Each file's crop is of that `area`."""
     judge = _Judge(pixels, area)
@@ -99,6 +104,7 @@ def hold_contest(pixels: Pixels, area: Area) -> Contest:
         lossless = (
             [judge.entry(codec, codec.encode_exactly(pixels))] if codec.encode_exactly else []
         )
+        curve = list({each.bytes: each for each in (*curve, fitting, reaching) if each}.values())
         exact = min((e for e in (*curve, *lossless) if e.psnr == math.inf), key=_size, default=None)
         lossy = sorted((each for each in curve if each.psnr < math.inf), key=_size)
         if exact and exact.bytes <= max(budget, fitting.bytes):
@@ -108,7 +114,7 @@ def hold_contest(pixels: Pixels, area: Area) -> Contest:
         return Entrant(" or ".join(methods), note, lossy, exact, fitting, smallest)
 
     def by_targets() -> Entrant:
-        codec = peers.blocks()
+        codec = _thinned(peers.blocks())
         files = [codec.encode(pixels, setting) for setting in codec.settings]
         files.append(compressing.encode(pixels, max_bytes=budget, tune="psnr"))
         files.append(compressing.encode(pixels, psnr=quality))
@@ -129,13 +135,13 @@ def hold_contest(pixels: Pixels, area: Area) -> Contest:
         return entrant(codec, codec.note, list(map(at, known)), at(max(too_large - 1, 1)), reaching)
 
     # The slowest start first.
-    entries: list[Callable[[], Entrant]] = ([
-            by_targets,
-            lambda: by_searching(peers.AVIF),
-            lambda: by_searching(peers.WEBP),
-            lambda: by_searching(top_k_codec(pixels), min(pixels.shape[:2])),
-            lambda: by_searching(peers.JPEG),
-        ])
+    entries: list[Callable[[], Entrant]] = [
+        by_targets,
+        lambda: by_searching(_thinned(peers.AVIF)),
+        lambda: by_searching(peers.WEBP),
+        lambda: by_searching(top_k_codec(pixels), min(pixels.shape[:2])),
+        lambda: by_searching(peers.JPEG),
+    ]
     blocks, avif, webp, top_k, jpeg = side_by_side(operator.call, entries)
     return Contest([blocks, top_k, jpeg, webp, avif], quality)
 

@@ -23,12 +23,14 @@ _ERROR_SHADES = 64
 _ILLUSTRATION_QUALITY = 90
 
 
-def webp(pixels: Pixels, alpha: Pixels | None = None, *, is_exact: bool = True) -> bytes:
-    """At its least effort, exact WebP is smaller than PNG, and as quick."""
+def webp(
+    pixels: Pixels, alpha: Pixels | None = None, *, is_exact: bool = True, effort: int = 1
+) -> bytes:
+    """At a low effort, exact WebP is a quarter smaller than PNG, and as quick."""
     array = np.atleast_3d(pixels) if alpha is None else np.dstack([pixels, alpha])
     image = Image.fromarray(array[:, :, 0] if array.shape[2] == 1 else array)
     quality = 0 if is_exact else _ILLUSTRATION_QUALITY
-    return saved(image, "WEBP", lossless=is_exact, quality=quality, method=0)
+    return saved(image, "WEBP", lossless=is_exact, quality=quality, method=effort)
 
 
 def heat_map(shares: NDArray[Any], alpha: Pixels | None = None) -> bytes:
@@ -57,7 +59,7 @@ def save_pictures(
             samples = stacked(wholes[step.k] if step else study.picture.samples, details)
             seen = None if cover is None else stacked(cover, details)
             save(f"{stem}-crop.webp", webp(shown.crop, shown.crop_alpha))
-            save(f"{stem}-details.webp", webp(study.view.show(samples), seen))
+            save(f"{stem}-details.webp", webp(study.view.show(samples), seen, effort=0))
 
     side_by_side(save_version, [None, *study.steps])
     small = [

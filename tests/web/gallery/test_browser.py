@@ -60,7 +60,7 @@ def test_a_large_image_has_a_live_crop(page):
     image = np.tile(ASTRONAUT[:200], (1, 3, 1))
     open_page(page, image)
     assert canvas_at(page, 10).shape[1] == 1024
-    assert psnr(canvas_at(page, 10, 1), imgpca.read("site/pages/1-image-1/k10-crop.png")) >= 45
+    assert psnr(canvas_at(page, 10, 1), imgpca.read("site/pages/1-image-1/k10-crop.webp")) >= 45
 
 
 def test_keyboard_divider_alt_text_and_a_phones_width(page):
@@ -156,7 +156,7 @@ def test_slider_touch_download_and_back(page):
         page.click("#download")
     assert download.value.suggested_filename == "image 1-k4.png"
     assert np.array_equal(imgpca.read(download.value.path())[:, :, :3], shown)
-    page.click("a[href='k3.png']")
+    page.click("a[href='k3.webp']")
     page.go_back()
     wait(page)
     assert page.input_value("#k-number") == "4"
@@ -199,6 +199,7 @@ def test_the_index_is_in_natural_order_and_its_table_sorts(page):
 def try_page(page):
     page.goto(imgpca.gallery(GREY[:9, :9], "site", ks=1).resolve().as_uri())
     page.click("text=Try your own picture")
+    wait(page)
     return page
 
 
@@ -264,14 +265,15 @@ def test_a_line_is_named_by_pointing_or_by_focus(page):
     names = [f"Screenshot 2024-05-17 at 10.15.3{number}.png" for number in range(9)]
     steps = [[{**STEP, "k": k, "psnr": 10 + 3 * i + k} for k in (2, 9)] for i in range(9)]
     outcomes = [
-        Outcome(name, Path(name), "p", steps=s) for name, s in zip(names, steps, strict=True)
+        Outcome(name, Path(name), "p", steps=s, rows=s)
+        for name, s in zip(names, steps, strict=True)
     ]
     os.makedirs("site/p")
-    Image.fromarray(GREY).save("site/p/thumbnail.png")
+    Image.fromarray(GREY).save("site/p/thumbnail.webp")
     for name, text in site_texts(outcomes, Options([2, 9], None, False, None)).items():
         Path("site", name).write_text(text, "utf-8")
     page.goto(Path("site/index.html").resolve().as_uri())
-    page.hover("[data-line='6'] use >> nth=1", force=True)
+    page.hover("[data-line='6'] circle >> nth=1", force=True)
     assert page.inner_text("#picked") == names[6]
     swatches = page.locator(".legend .swatch").evaluate_all(
         "all => all.map(s => s.style.background)"

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import imgpca
+from imgpca.web.gallery.contest import _first_to_reach
 from tests.samples import GREY, PHOTO, TEXT, cube, psnr, with_alpha
 
 
@@ -17,7 +18,7 @@ def test_tables_hold_real_measurements(photo):
     with open("site/metrics.csv", newline="") as file:
         first, second = csv.DictReader(file)
     [result] = json.loads(Path("site/metrics.json").read_text())["results"]
-    saved = imgpca.read(Path("site", result["output"]).with_name("k4.png"))
+    saved = imgpca.read(Path("site", result["output"]).with_name("k4.webp"))
     assert np.array_equal(saved, imgpca.decompose(PHOTO).reconstruct(4))
     assert (
         float(first["psnr"])
@@ -66,7 +67,7 @@ def test_someone_elses_index_is_never_replaced(photo):
 )
 def test_deep_float_and_transparent_images_look_right(image, shown):
     imgpca.gallery(image, "site", ks=(2,))
-    assert psnr(imgpca.read("site/pages/1-image-1/original.png"), shown) > 25
+    assert psnr(imgpca.read("site/pages/1-image-1/original.webp", gray=shown.ndim == 2), shown) > 25
 
 
 def test_codecs_are_compared_within_one_budget():
@@ -83,10 +84,10 @@ def test_hidden_colours_show_in_no_picture():
     image = np.dstack([np.tile(PHOTO, (1, 9, 1)), np.full((96, 1152), 255, np.uint8)])
     image[:, 577:] = (0, 255, 0, 0)
     imgpca.gallery(image, "site", ks=2)
-    for name in ("original", "k2", "k2-error", "layer1", "thumbnail"):
-        saved = imgpca.read(f"site/pages/1-image-1/{name}.png")
+    for name in ("original.webp", "k2.webp", "k2-error.png", "layer1.webp", "thumbnail.webp"):
+        saved = imgpca.read(f"site/pages/1-image-1/{name}")
         assert (saved[:, -200:, 3] == 0).all()
-    original = imgpca.read("site/pages/1-image-1/original.png").astype(int)
+    original = imgpca.read("site/pages/1-image-1/original.webp").astype(int)
     assert (original[:, :, 1] - original[:, :, 0]).max() < 60
 
 
@@ -94,7 +95,7 @@ def test_one_hot_pixel_does_not_turn_the_picture_black():
     image = GREY * np.uint16(3) + 20_000
     image[9, 9] = 65535
     imgpca.gallery(image, "site", ks=2)
-    assert psnr(imgpca.read("site/pages/1-image-1/original.png"), GREY) > 25
+    assert psnr(imgpca.read("site/pages/1-image-1/original.webp", gray=True), GREY) > 25
     assert (
         f"{20_000 + 3 * int(GREY.max())} as black to white"
         in Path("site/pages/1-image-1/index.html").read_text()
@@ -127,7 +128,53 @@ def test_the_index_explains_odd_pictures_and_whose_figures_it_gives(photo):
     logo = np.zeros((20, 20, 4), np.uint8)
     logo[5:15, 5:15, 3] = 255
     index = imgpca.gallery([logo, cube(), photo], "site", ks=500).read_text("utf-8")
-    assert "Its rank is 0" in index and "as red, green and blue" in index
+    assert "The mean alone rebuilds it" in index and "as red, green and blue" in index
     assert f"<dt>Original</dt><dd>{photo.stat().st_size / 1000:.1f} kB" in index
     page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
     assert "no components to show" in page and "<svg" not in page
+
+
+def test_the_worst_place_is_not_counted_twice_at_the_border():
+    image, noise = np.full((400, 600), 128.0), np.random.default_rng(0).normal(size=(400, 600))
+    image[150:250, :30] += 40 * noise[150:250, :30]
+    image[150:250, 400:450] += 40 * noise[150:250, 400:450]
+    imgpca.gallery(image.clip(0, 255).astype(np.uint8), "site", ks=0)
+    page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
+    [(left, _)] = json.loads(re.search("data-details='(.*?)'", page)[1])["worst"]
+    assert left <= 400 and left + 256 >= 450
+
+
+def test_an_error_map_does_not_show_alpha():
+    alpha = np.broadcast_to(np.arange(1, 129, dtype=np.uint8), GREY.shape)
+    imgpca.gallery(np.dstack([PHOTO, alpha]), "site", ks=95)
+    drawn = imgpca.read("site/pages/1-image-1/k95-error.png")
+    assert len(np.unique(drawn.reshape(-1, drawn.shape[2]), axis=0)) == 1
+
+
+def test_an_exact_file_is_named_for_its_method_and_joined_to_no_curve():
+    imgpca.gallery(PHOTO, "site", ks=2, codecs=True)
+    page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
+    exact = imgpca.encode(PHOTO, lossless=True)
+    assert f"takes {len(exact) / 1000:.1f} kB as .pca, {imgpca.info(exact).method}." in page
+    chart = page.rpartition("<svg")[2]
+    [row] = re.findall(r'y="([\d.]+)"[^>]*>exact<', chart)
+    assert len(re.findall(rf'class="mark" d="M[\d.]+ {row}m', chart)) == 3
+    assert min(map(float, re.findall(r'cy="([\d.]+)"', chart))) > float(row) + 10
+
+
+def test_a_search_for_a_setting_agrees_with_trying_them_all():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        rising = np.cumsum(random.integers(0, 3, 101) ** 3).tolist()
+        goal = random.integers(-2, rising[-1] + 9)
+        wanted = next((each for each in range(1, 101) if rising[each] >= goal), 101)
+        assert _first_to_reach(goal, rising.__getitem__, (20, 50, 90), 100) == wanted
+
+
+def test_pages_are_the_same_on_any_number_of_cores(monkeypatch):
+    def site_on(cores):
+        monkeypatch.setenv("IMGPCA_THREADS", cores)
+        imgpca.gallery([PHOTO[:40], GREY[:50], PHOTO[50:]], cores, ks=(2, 9))
+        return {path.relative_to(cores): path.read_bytes() for path in Path(cores).rglob("*.*")}
+
+    assert site_on("1") == site_on("5")

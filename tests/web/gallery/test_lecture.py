@@ -97,7 +97,8 @@ def test_a_cut_out_is_measured_by_what_can_be_seen_and_sized_as_a_png(page):
     Image.fromarray(np.dstack([PHOTO, alpha])).save("cut.png")
     page.set_viewport_size({"width": 1100, "height": 700})
     page.goto(imgpca.gallery("cut.png", "site", ks=(3, 10)).resolve().as_uri())
-    saved = Path("site/pages/1-cut/original.png").stat().st_size
+    Image.fromarray(np.dstack([PHOTO * (alpha[:, :, None] > 0), alpha])).save("bare.png")
+    saved = Path("bare.png").stat().st_size
     shown = page.locator("tbody:visible td:nth-last-child(3)")
     assert int(shown.get_attribute("data-value")) == pytest.approx(saved, rel=0.1)
     assert page.evaluate("(box => box.scrollWidth <= box.clientWidth)(all.parentNode)")
@@ -136,8 +137,8 @@ def test_a_click_on_the_error_map_moves_the_detail(page, across):
         return left <= x <= left + side and top <= y <= top + side
 
     def assert_shows_the_marked_place():
-        detail = page.locator("[data-picture=original] img >> nth=0")
-        detail.evaluate("image => image.decode()")
+        detail = page.locator("[data-picture=original] >> nth=0")
+        detail.evaluate("frame => frame.firstElementChild.decode()")
         shown = np.asarray(Image.open(io.BytesIO(detail.screenshot())).convert("L"))[8:-8, 8:-8]
         (left, top), side = marked()
         left, top = max(int(left) - 8, 0), max(int(top) - 8, 0)

@@ -20,7 +20,9 @@ pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::imgpca.Im
 
 def test_one_file_from_disk(page):
     make_folder()
-    page.goto(imgpca.album("in", "album.html", recursive=True).resolve().as_uri())
+    page.goto(
+        imgpca.album("in", "album.html", recursive=True, keep_metadata=True).resolve().as_uri()
+    )
     names = page.locator(".grid bdi").all_inner_texts()
     assert names == [
         ODD_NAME,

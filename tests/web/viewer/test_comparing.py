@@ -93,8 +93,16 @@ def test_the_most_changed_come_first_after_those_that_do_not_match(page, serving
     page.select_option("#order", "change")
     page.wait_for_selector("small:has-text('an identical copy')")
     results = imgpca.verify("archive", originals="photos")
-    reports = sorted((r.report.metrics.psnr, r.output.name) for r in results if r.report)
-    names = ["forgotten.png", "swapped.png.pca", *(name for _, name in reports), "copied.png"]
+    reports = sorted(
+        (r.report.metrics.psnr, r.output.name) for r in results if r.report and not r.error
+    )
+    names = [
+        "forgotten.png",
+        "swapped.png.pca",
+        "deep.png.pca",
+        *(name for _, name in reports),
+        "copied.png",
+    ]
     assert page.locator(".grid bdi").all_inner_texts() == names
     page.click("text=swapped.png.pca")
     page.wait_for_selector("#change.fault:has-text('was made from another file')")

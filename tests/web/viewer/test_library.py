@@ -3,13 +3,12 @@
 import base64
 from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
 import imgpca
 from tests.codec.damage import GOLDEN
-from tests.samples import PHOTO, TEXT
+from tests.samples import ASTRONAUT, PHOTO, TEXT
 from tests.web.viewer.albums import opened, serving_files
 
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")]
@@ -88,7 +87,9 @@ def test_pictures_sources_and_the_pages_own_handlers(page, serving, kind):
 
 
 def test_naming_the_same_file_again_while_its_preview_shows(page, serving):
-    imgpca.compress(np.tile(PHOTO, (11, 9, 1)), "large.pca", quality=90, effort=1)
+    imgpca.compress(
+        Image.fromarray(ASTRONAUT).resize((1152, 1056)), "large.pca", quality=90, effort=1
+    )
     assert imgpca.info("large.pca").has_preview
     imgpca.album("large.pca", "site")
     Path("site/mine.html").write_text(

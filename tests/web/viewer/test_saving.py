@@ -63,7 +63,7 @@ def test_the_served_album_saves_what_decompress_writes(page, serving, folder):
 
 
 def test_an_album_from_disk_keeps_the_metadata_and_names_what_it_lacks(page, folder):
-    page.goto(imgpca.album("in", "a.html", recursive=True).resolve().as_uri())
+    page.goto(imgpca.album("in", "a.html", recursive=True, keep_metadata=True).resolve().as_uri())
     show(page, "a.jpg.pca")
     for button, name, least in (("#png", "a.jpg.png", np.inf), ("#jpeg", "a.jpg", 33)):
         assert saved(page, button) == name
@@ -95,7 +95,11 @@ def test_save_all_keeps_the_folders(page, serving, folder, is_served):
     if is_served:
         page.goto(serving(server_of("in", title="Summer")).address)
     else:
-        page.goto(imgpca.album("in", "a.html", recursive=True, title="Summer").resolve().as_uri())
+        page.goto(
+            imgpca.album("in", "a.html", recursive=True, keep_metadata=True, title="Summer")
+            .resolve()
+            .as_uri()
+        )
     assert saved(page, "#save-all") == "Summer.zip"
     with zipfile.ZipFile("Summer.zip") as pictures:
         assert pictures.testzip() is None
