@@ -177,7 +177,7 @@ def ssim(
 
 
 def _similarities(pair: NDArray[Any]) -> NDArray[Any]:
-    """Of each window of two planes with a peak of 1.
+    """Find the SSIM of each window of two planes with a peak of 1.
 
     It works from their sum and their difference, so that rounding hardly touches a score near 1.
     """

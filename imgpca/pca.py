@@ -188,7 +188,7 @@ def fit_pca_batches(
     standardize: bool = False,
     whiten: bool = False,
 ) -> PCA:
-    """As `fit_pca`, for more rows than fit in memory. It gives the same answer.
+    """Do what `fit_pca` does, for more rows than fit in memory. It gives the same answer.
 
     Parameters
     ----------

@@ -58,8 +58,6 @@ class Decomposition:
     rank : int
         The largest k that adds anything, or `max_k` if that is less. This is the rank of the
         centred matrix. The image's own rank may be one more, since the mean is held apart.
-    is_centred : bool
-        False if the mean was left in, as `center=False` does.
     components : ndarray, shape (channels, rank, features)
         The eigenvectors. A channel of lower rank is filled with zeros.
     explained_variance : ndarray, shape (rank,)
@@ -74,7 +72,7 @@ class Decomposition:
     _picture: Picture = field(repr=False)
     _is_cut_short: bool = field(repr=False)
     patch: int | None = None
-    is_centred: bool = True
+    _is_centred: bool = field(default=True, repr=False)
     _read: Callable[[Any], Picture] = field(default=from_array, repr=False)
     """How `reconstruct` reads another image."""
 
@@ -171,7 +169,7 @@ class Decomposition:
         """
         samples, features = self.channels[0].scores.shape[0], self.channels[0].mean.size
         return len(self.channels) * (
-            self.k_used(k) * (samples + features) + self.is_centred * features
+            self.k_used(k) * (samples + features) + self._is_centred * features
         )
 
     def reconstruct(self, k: int, *, image: Any = None) -> NDArray[Any]:
@@ -224,7 +222,7 @@ def last_saving_k(decomposition: Decomposition) -> int:
     """Past this k, the factors hold more numbers than the picture does."""
     first = decomposition.channels[0]
     pixels = decomposition._picture.samples[:, :, 0].size
-    means = decomposition.is_centred * first.mean.size
+    means = decomposition._is_centred * first.mean.size
     return max((pixels - means) // (len(first.scores) + first.mean.size), 0)
 
 
@@ -255,7 +253,7 @@ def squared_errors(decomposition: Decomposition) -> Matrix:
 def warn_if_lowered(decomposition: Decomposition, ks: list[int]) -> None:
     if lowered := [str(k) for k in ks if k > decomposition.rank]:
         matrix = "the matrix of its patches" if decomposition.patch else "the image"
-        parts = "the mean and " * decomposition.is_centred
+        parts = "the mean and " * decomposition._is_centred
         parts += wording.counted(decomposition.rank, "component")
         warn(
             f"k={wording.some_of(lowered, 4)} is lowered to {decomposition.rank}:"
@@ -264,7 +262,7 @@ def warn_if_lowered(decomposition: Decomposition, ks: list[int]) -> None:
 
 
 def storage_of(decomposition: Decomposition, k: int) -> str:
-    """In words, such as "51,712 numbers, 20% of the picture's"."""
+    """Say it in words, such as "51,712 numbers, 20% of the picture's"."""
     numbers = decomposition.numbers_stored(k)
     share = wording.ratio(numbers / decomposition._picture.samples.size)
     return f"{numbers:,} numbers, {share} of the picture’s"

@@ -1,6 +1,6 @@
 """Bytes at equal quality, from real files, for a folder of PNG photos.
 
-python scripts/benchmark_size.py FOLDER [--slow | --perceptual | --jpegs | --lossless] [--plot FILE]
+python scripts/benchmark_size.py FOLDER [--perceptual | --jpegs | --lossless] [--slow] [--plot FILE]
 """
 
 import argparse
@@ -51,10 +51,13 @@ def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
         grainy = replace(avif, name="AVIF, with grain", encode=peers.avif(6, **AVIF_GRAIN).encode)
         codecs = [peers.blocks(tune="eye"), peers.JPEG, peers.WEBP, avif, JPEG_XL]
         codecs += [peers.blocks(tune="eye", grain=True), grainy]
+        if slow:
+            strongest = replace(peers.avif(2, subsampling="4:4:4"), settings=avif.settings)
+            codecs = [codecs[0], replace(strongest, name="AVIF (speed 2, 4:4:4)")]
     else:
         codecs = [peers.blocks(), peers.JPEG, peers.WEBP, JPEG_2000, peers.AVIF, JPEG_XL]
         codecs.append(contest.top_k_codec(pixels))
-    if slow:
+    if slow and not by_eye:
         codecs += [replace(peers.blocks(e), name=f".pca, effort {e}") for e in (1, 3)]
         codecs.append(peers.avif(2, **peers.FOR_PSNR))
 
@@ -153,7 +156,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     kind = parser.add_mutually_exclusive_group()
-    kind.add_argument("--slow", action="store_true", help="add AVIF speed 2, and efforts 1 and 3")
+    parser.add_argument(
+        "--slow", action="store_true", help="use AVIF at speed 2, its strongest here"
+    )
     kind.add_argument("--perceptual", action="store_true", help="tune and measure for the eye")
     kind.add_argument("--jpegs", action="store_true", help="start from JPEGs of the photos")
     kind.add_argument(

@@ -49,6 +49,42 @@ def with_grain() -> Figure:
     return side_by_side(panels, np.s_[110:230, 200:320])
 
 
+def pairs_of_pixels() -> Figure:
+    image = imgpca.read(IMAGES / "camera.png")
+    pairs = image.reshape(-1, 2)
+    fit = imgpca.fit_pca(pairs)
+    figure = Figure((10.5, 3.8), layout="constrained")
+    cloud, *panels = figure.subplots(1, 3)
+    cloud.plot(*pairs.T, ",", color="#2f7fe0")
+    cloud.set(aspect=1, xlabel="Left pixel", ylabel="Right pixel", title="Each pair as a point")
+    lines = (
+        ("A poor line", np.array([0, 1]), "#d64545"),
+        ("The first eigenvector", fit.components[0], "#0b7a58"),
+    )
+    for axes, (name, line, colour) in zip(panels, lines, strict=True):
+        cloud.axline(fit.mean, fit.mean + line, color=colour)
+        rebuilt = (np.outer((pairs - fit.mean) @ line, line) + fit.mean).reshape(image.shape)
+        axes.imshow(rebuilt[70:230, 160:320], cmap="gray", vmin=0, vmax=255)
+        axes.set_title(f"{name}: MSE {np.mean((rebuilt - image) ** 2):.0f}", color=colour)
+        axes.set_axis_off()
+    return figure
+
+
+def colours_first(k: int = 50) -> Figure:
+    photo = imgpca.read(IMAGES / "astronaut.png")
+    bands = imgpca.decompose_bands(photo)
+    planes = [imgpca.decompose(plane) for plane in bands.scores.transpose(2, 0, 1)]
+    least = np.sort(np.concatenate([plane.explained_variance for plane in planes]))[-3 * k]
+    kept = [plane.reconstruct(int((plane.explained_variance >= least).sum())) for plane in planes]
+    better = bands.pca.inverse_transform(np.dstack(kept)).round().clip(0, 255).astype(np.uint8)
+    panels = {
+        "Original": photo,
+        f"Each channel alone, k = {k}": imgpca.decompose(photo).reconstruct(k),
+        "The colours first, as many numbers": better,
+    }
+    return side_by_side(panels, np.s_[30:222, 130:322])
+
+
 def side_by_side(panels: dict[str, NDArray[np.uint8]], crop: tuple[slice, slice]) -> Figure:
     figure = Figure((3.5 * len(panels), 3.9), layout="constrained")
     for axes, (title, pixels) in zip(figure.subplots(1, len(panels)), panels.items(), strict=True):
@@ -127,7 +163,10 @@ def four_choices_of_sample() -> None:
 def main() -> None:
     four_choices_of_sample()
     camera = IMAGES / "camera.png"
-    imgpca.grid(camera).savefig(PICTURES / "grid.png")
+    imgpca.grid(IMAGES / "astronaut.png", gray=True).savefig(PICTURES / "grid.png")
+    imgpca.plot_error(camera).savefig(PICTURES / "error.png", dpi=130)
+    pairs_of_pixels().savefig(PICTURES / "pairs.png", dpi=90)
+    colours_first().savefig(PICTURES / "colour.png", dpi=80)
     imgpca.grid(camera, ks=(10, 50), errors=True, crops=True).savefig(PICTURES / "errors.png")
     imgpca.explain(camera).savefig(PICTURES / "steps.png", dpi=80)
     imgpca.explain(imgpca.encode(IMAGES / "astronaut.png")).savefig(PICTURES / "codec.png", dpi=80)

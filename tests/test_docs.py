@@ -113,7 +113,7 @@ def test_the_notebook_runs_and_shows_its_figures_with_no_set_up():
     shown = [
         output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
     ]
-    assert sum("image/png" in each for each in shown) == 6
+    assert sum("image/png" in each for each in shown) == 7
 
 
 def test_the_api_page_is_current():

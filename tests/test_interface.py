@@ -1,4 +1,4 @@
-"""Pins the public names, arguments, fields, flags and JSON keys. `interface.txt` only grows."""
+"""Pins the public names, arguments, fields, flags and JSON keys. Each change must be deliberate."""
 
 import dataclasses
 import inspect

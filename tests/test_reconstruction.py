@@ -46,7 +46,7 @@ def test_all_components_give_the_input_back(image):
 def test_k_is_lowered_to_the_rank():
     image = np.outer(np.arange(10), np.arange(12)).astype(np.uint8)
     assert imgpca.decompose(image).k_used(50) == 1
-    with pytest.warns(imgpca.ImgpcaWarning, match="k=1 is used"):
+    with pytest.warns(imgpca.ImgpcaWarning, match="lowered to 1:"):
         assert imgpca.compress(image, "a.pca", k=50).k == 1
 
 

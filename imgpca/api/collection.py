@@ -71,13 +71,13 @@ class Collection:
     array: NDArray[Any]
     """Shape (N, H, W) or (N, H, W, C)."""
     paths: list[Path | None]
-    """Of each image that came from a file."""
+    """It has the path of each image that came from a file."""
     failures: dict[Path, ImgpcaError] = field(default_factory=dict)
     warnings: list[Note] = field(default_factory=list)
 
 
 def find_images(images: Images, *, recursive: bool) -> list[ImageLike]:
-    """With each folder replaced by the image files in it."""
+    """Each folder is replaced by the image files in it."""
     found: list[ImageLike] = []
     is_one = is_file(images) or isinstance(images, Image.Image)
     for image in [images] if is_one else images:  # type: ignore[union-attr]

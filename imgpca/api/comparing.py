@@ -64,7 +64,7 @@ def _like(picture: Picture, other: Picture) -> Picture:
 
 
 def _check_scales(reference: Picture, test: Picture) -> None:
-    """By the samples, since floats may hold any scale, and uint16 may hold 8 bits."""
+    """It goes by the samples, since floats may hold any scale, and uint16 may hold 8 bits."""
     first, second = (
         np.abs(each.samples.flat[:: each.samples.size // _LOOKED_AT | 1].astype(np.float64))
         for each in (reference, test)
@@ -102,7 +102,7 @@ def _count_of_other_gaps(reference: Picture, test: Picture) -> int:
 
 
 def _opacity(picture: Picture, peak: float) -> NDArray[Any]:
-    """From 0 to `peak`, whatever its type. A picture without alpha is opaque."""
+    """It runs from 0 to `peak`, whatever its type. A picture without alpha is opaque."""
     if (alpha := picture.alpha) is None:
         return np.full((*picture.samples.shape[:2], 1), float(peak))
     full = (
@@ -112,7 +112,7 @@ def _opacity(picture: Picture, peak: float) -> NDArray[Any]:
 
 
 def _pooled(first: Metrics, second: Metrics, share: float, peak: float) -> Metrics:
-    """Over the samples of both, of which `second` has this share."""
+    """The figures are over the samples of both, of which `second` has this share."""
     rmse = math.hypot(first.rmse * math.sqrt(1 - share), second.rmse * math.sqrt(share))
     ssim = None
     if first.ssim is not None and second.ssim is not None:

@@ -13,7 +13,7 @@ from imgpca.api.describe import Info, describe
 from imgpca.api.destinations import Destination, Output
 from imgpca.api.loading import load, warn_of
 from imgpca.api.sources import ImageLike, is_file, naming, path_of
-from imgpca.codec.choosing import Candidate
+from imgpca.codec.candidate import Candidate
 from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
@@ -212,6 +212,9 @@ def encode(
     With none, a picture gets a `quality` of 75, and measurements are exact. Those are stacks, maps,
     floats, deep data, and grey images of up to 64 values. An animation is refused.
 
+    A size is checked on the finished file. A PSNR, an SSIM or a bound is checked on what a lossy
+    method's file decodes to. An exact method's file is not decoded here, as it is by `compress`.
+
     Parameters
     ----------
     image : file, PIL image or array
@@ -333,6 +336,8 @@ def compress(
     force: bool | None = None,
 ) -> Report:
     """Write an image as a `.pca` file, and measure what that file decodes to.
+
+    If it does not decode as its method promised, `TargetError` is raised and nothing is written.
 
     Parameters
     ----------

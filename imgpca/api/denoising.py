@@ -84,7 +84,7 @@ def check_denoising(sigma: Any, effort: int) -> None:
 
 
 def denoised(picture: Picture, sigma: Sigma, effort: int) -> tuple[Picture, Matrix]:
-    """Also the σ that was used for each band."""
+    """It also returns the σ that was used for each band."""
     height, width, count = picture.samples.shape
     if min(height, width) < SMALLEST_SIDE:
         raise SampleError(

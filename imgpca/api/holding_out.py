@@ -32,7 +32,7 @@ class Result(NamedTuple):
 class Trial:
     basis: ImageBasis
     images: NDArray[Any]
-    """Those that were fitted, then those that were held out."""
+    """Those that were fitted come first, then those that were held out."""
     places: NDArray[np.intp]
     """Where each was in the collection."""
     scores: Matrix

@@ -93,7 +93,10 @@ def _read_array(source: Any, intake: Intake) -> Picture:
 def _read_source(
     source: FileLike, intake: Intake, excerpt: Excerpt, with_origin: bool
 ) -> tuple[Picture, Excerpt]:
-    """Also what is still to be cut from it. A `.pca` file decodes only the part that is wanted."""
+    """It also returns what is still to be cut from the picture.
+
+    A `.pca` file decodes only the part that is wanted.
+    """
     with open_source(source) as file:
         head = peek(file, FIRST_BYTES)  # What is too large is refused before it is all in memory.
         if shape := stated_shape(head):

@@ -68,7 +68,7 @@ class Restoring:
         return data
 
     def image_bytes(self, data: bytes, suffix: str) -> tuple[bytes, bool]:
-        """And whether it had to be salvaged."""
+        """It also returns whether the file had to be salvaged."""
         decoded = self.decoded(data)
         return self.saved(decoded, suffix), decoded.is_salvaged
 

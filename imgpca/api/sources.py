@@ -74,7 +74,7 @@ def find_pictures(
 
 
 def is_image(path: Path) -> bool:
-    """By content, or by name: a broken photo is a failure to report, not a file to pass over."""
+    """A file counts by its content or by its name, since a broken photo is a failure to report."""
     return path.suffix.lower() in BY_SUFFIX or format_of(head_of(path)) is not None
 
 
@@ -140,7 +140,7 @@ def label_of(source: object) -> Path | str | None:
 
 
 def name_of(source: object) -> str:
-    """For a title."""
+    """This is what a title calls the image."""
     label = label_of(source)
     return label.name if isinstance(label, Path) else ""
 

@@ -15,7 +15,7 @@ from imgpca.archiving.trial import restoring_fault
 from imgpca.codec.choosing import is_drawing
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_QUALITY, Target
-from imgpca.errors import ImgpcaError, collect_warnings
+from imgpca.errors import ImgpcaError, TargetError, collect_warnings
 from imgpca.image.formats import format_of, unsupported_kind
 from imgpca.image.formats.jpeg.reading import has_strict_decoder
 from imgpca.image.intake import Intake
@@ -52,7 +52,7 @@ class Policy:
 
     @property
     def has_target(self) -> bool:
-        """Without one, what is up to date is never coded again."""
+        """Without a target, what is up to date is never coded again."""
         return self.lossless or self.quality is not None
 
     def accepts(self, stamp: bytes | None) -> bool:
@@ -78,6 +78,8 @@ class Policy:
         try:
             with collect_warnings():  # What they would say is in the reason.
                 return self._compressed(path)
+        except TargetError:  # A broken promise is our own fault, and a copy would hide it.
+            raise
         except ImgpcaError as error:
             return Kept(reason=f"it cannot be compressed: {error.cause}")
 

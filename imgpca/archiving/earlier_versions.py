@@ -18,7 +18,7 @@ FOLDER = "earlier versions"
 
 @dataclass(frozen=True)
 class EarlierVersions:
-    """Where one run puts what it finds in its way."""
+    """This is where one run puts what it finds in its way."""
 
     archive: Path
     name: str

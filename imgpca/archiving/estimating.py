@@ -32,7 +32,7 @@ def estimate(
     cores: int,
     progress: Callable[[list[Path]], Iterable[Path]] = iter,
 ) -> Estimate:
-    """For a new archive. Each image's chance of being tried goes by its size."""
+    """The estimate is for a new archive. Each image's chance of being tried goes by its size."""
 
     def sizes() -> Iterator[tuple[Entry, int, bool]]:
         for entry in files_under(folder):

@@ -93,7 +93,9 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
 
 
 def arranged_like(picture: Picture, decoded: Picture) -> Picture:
-    """As it was read when it was compressed, perhaps with `channel_axis` or `nodata`."""
+    """Arrange the picture as it was read when it was compressed, perhaps with `channel_axis` or
+    `nodata`.
+    """
     axes = _axes(decoded)
     shape = decoded.samples.shape
     if size := decoded.metadata.shrunk_from:
@@ -115,7 +117,6 @@ def arranged_like(picture: Picture, decoded: Picture) -> Picture:
 
 
 def _axes(picture: Picture) -> Axes | None:
-    """Of the array in its file."""
     layout = picture.metadata.tiff
     axes = layout.as_axes if layout else picture.axes
     return axes and axes._replace(channel=None)

@@ -42,9 +42,9 @@ class Places(NamedTuple):
     """None if it is hidden, or if that name is another original's."""
     owns_marker: bool
     held: tuple[Path, ...]
-    """Those of the two where something was before the run."""
+    """These are those of the two where something was before the run."""
     marked: tuple[Path, ...]
-    """Those of them that had a marker."""
+    """These are those of them that had a marker."""
 
     @property
     def decoded(self) -> Path | None:
@@ -156,7 +156,7 @@ class Keeper:
             )
 
     def _mark_if_needed(self, original: Entry, places: Places) -> None:
-        """Before the copy is made, so that an interruption leaves no copy without it."""
+        """Call this before the copy is made, so that an interruption leaves no copy without it."""
         if not needs_marker(original):
             return
         marker = markers.marker_of(places.copy)

@@ -19,7 +19,10 @@ Visit = Iterator[Step | Entry]
 
 
 def descend(top: Path, visit: Callable[[Entry], Visit]) -> Iterator[Step]:
-    """Without recursion, which a deep tree exhausts. A folder that fails is one refusal."""
+    """It walks without recursion, which a deep tree exhausts.
+
+    A folder that fails is one refusal.
+    """
     pending = [(top, visit(top_of(top)))]
     while pending:
         folder, steps = pending[-1]

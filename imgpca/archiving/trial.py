@@ -18,7 +18,7 @@ from imgpca.api.compressing import SUFFIX
 from imgpca.api.loading import load
 from imgpca.api.sources import open_source
 from imgpca.archiving.restoring import restoring_with
-from imgpca.codec.choosing import Candidate
+from imgpca.codec.candidate import Candidate
 from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.excerpts import Decoded
 from imgpca.image.arrays.gaps import bits_of

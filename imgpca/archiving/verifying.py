@@ -129,7 +129,7 @@ class _NotProvenError(ImgpcaError):
 
 @dataclass(frozen=True)
 class Check:
-    """Of one original, against what restoring would give its name."""
+    """It checks one original against what restoring would give its name."""
 
     proof: "_Proof"
     original: Entry

@@ -31,5 +31,5 @@ def pair_files(
 
 
 def _source_name(name: Path, is_converted: int) -> Path:
-    """Without the suffix that a conversion added."""
+    """It leaves off the suffix that a conversion added."""
     return name.with_suffix("") if is_converted else name

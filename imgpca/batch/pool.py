@@ -60,7 +60,7 @@ class FileResult:
 
 
 def result_of(path: Path, status: str, cause: str, **more: Any) -> FileResult:
-    """For a file that has no output."""
+    """Make a result for a file that has no output."""
     return FileResult(path, None, status, f"{path}: {cause}", **more)
 
 

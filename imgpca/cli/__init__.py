@@ -26,6 +26,7 @@ from imgpca.cli import (
     viewing,
     warming,
 )
+from imgpca.cli.help import list_commands
 from imgpca.cli.printing import NoticeHandler, say
 from imgpca.errors import Spelling
 from imgpca.support.output import discard_unfinished
@@ -70,8 +71,8 @@ class _Commands(click.Group):
             Spelling.uses_flags = False
             logging.getLogger().removeHandler(handler)
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        list_commands(self, formatter)
 
 
 @click.group(
@@ -103,6 +104,7 @@ def main() -> None:
 
     \b
     Examples:
+      imgpca reconstruct images/astronaut.png --gray
       imgpca gallery images/ -o gallery
       imgpca compress photo.png --psnr 40
     """

@@ -16,6 +16,7 @@ from imgpca.archiving.verifying import plan_checks
 from imgpca.batch import markers
 from imgpca.batch.pool import run_in_order
 from imgpca.cli import options, running
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
 from imgpca.codec.target import DEFAULT_QUALITY
@@ -24,7 +25,7 @@ from imgpca.support import wording
 from imgpca.support.threads import thread_count
 
 
-@click.command(short_help="Keep a whole folder in fewer bytes, and check the result.")
+@click.command(cls=Command, short_help="Keep a whole folder in fewer bytes, and check the result.")
 @click.argument("folder", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="ARCHIVE", required=True, help="A folder.")
 @click.option(
@@ -154,7 +155,7 @@ def _foretell(printer: Printer, policy: Policy, folder: str, jobs: int | None) -
         printer.line(f"It would take about {wording.duration(found.seconds)}. Nothing was written.")
 
 
-@click.command(short_help="Give back the folder that an archive holds.")
+@click.command(cls=Command, short_help="Give back the folder that an archive holds.")
 @click.argument("archive", type=PATH)
 @click.option("-o", "--output", type=PATH, metavar="FOLDER", required=True, help="Where it goes.")
 @options.jobs
@@ -163,6 +164,8 @@ def restore(
     archive: str, output: str, jobs: int | None, max_pixels: int | None, printer: Printer
 ) -> None:
     """Give back the tree that ARCHIVE was made from, with its names and its formats.
+
+    This undoes `archive`, copies included. To convert single .pca files, use `decompress`.
 
     Nothing in FOLDER is ever replaced, so a different file that is in the way is a failure.
 

@@ -13,6 +13,7 @@ from imgpca.api.loading import load
 from imgpca.api.sources import name_of, naming
 from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands, scores_in
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.codec.target import Target
@@ -36,7 +37,7 @@ def _parse_bands(text: str) -> list[int]:
     return list(chain.from_iterable(range(first - 1, last) for first, last in ends))
 
 
-@click.command(short_help="Find the principal components of an image's bands.")
+@click.command(cls=Command, short_help="Find the principal components of an image's bands.")
 @click.argument("image", type=PATH)
 @options.k
 @options.variance

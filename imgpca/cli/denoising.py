@@ -9,6 +9,7 @@ from imgpca.api.denoising import Sigma, check_denoising, denoised
 from imgpca.api.loading import load
 from imgpca.api.sources import naming
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.errors import warn
@@ -20,7 +21,7 @@ from imgpca.pca import Matrix
 _MOST_LISTED = 8
 
 
-@click.command(short_help="Remove noise from a picture or a cube.")
+@click.command(cls=Command, short_help="Remove noise from a picture or a cube.")
 @click.argument("image", type=PATH)
 @options.output("FILE", "Where the result goes.  [default: NAME-denoised.png, .tif or .npy]")
 @click.option(

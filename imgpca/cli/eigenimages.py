@@ -13,6 +13,7 @@ from imgpca.api.holding_out import Result, Trial, run_trial
 from imgpca.api.loading import load
 from imgpca.api.sources import naming
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
 from imgpca.figures.study import check_ks
@@ -31,7 +32,7 @@ def _parse_size(text: str) -> tuple[int, int]:
     return int(match[2]), int(match[1])
 
 
-@click.command(short_help="Find the eigenimages of a collection, as in eigenfaces.")
+@click.command(cls=Command, short_help="Find the eigenimages of a collection, as in eigenfaces.")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @options.ks
 @click.option("--size", type=_parse_size, metavar="WxH", help="Resize every image to this first.")

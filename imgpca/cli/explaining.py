@@ -7,6 +7,7 @@ import click
 from imgpca.api.loading import load
 from imgpca.api.sources import naming
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.figures.lessons.animation import animation, check_suffix
@@ -14,7 +15,9 @@ from imgpca.figures.lessons.calls import explain_source, plot_bases
 from imgpca.image.intake import Intake
 
 
-@click.command(short_help="Draw the steps of an image's PCA, or a .pca file's insides.")
+@click.command(
+    cls=Command, short_help="Draw the steps of an image's PCA, or a .pca file's insides."
+)
 @click.argument("image", metavar="IMAGE_OR_PCA", type=PATH)
 @options.one_k("Rebuild from N components.  [default: 99% of the variance]", least=1)
 @options.patch
@@ -58,7 +61,7 @@ def explain(
         printer.line(f"{image} → {output}")
 
 
-@click.command(short_help="Animate an image sharpening as k grows.")
+@click.command(cls=Command, short_help="Animate an image sharpening as k grows.")
 @click.argument("image", type=PATH)
 @options.ks
 @options.patch

@@ -12,6 +12,7 @@ from imgpca.api.loading import load
 from imgpca.api.sources import find_pictures, is_pca, naming, read_pca
 from imgpca.batch.pairing import pair_files
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.decoder import decode_in_full
@@ -24,7 +25,7 @@ from imgpca.support.checks import check_number
 _LONGEST = 200
 
 
-@click.command(short_help="Measure one image against another.")
+@click.command(cls=Command, short_help="Measure one image against another.")
 @click.argument("reference", type=PATH)
 @click.argument("test", type=PATH)
 @click.option("--data-range", type=float, metavar="N", help="The peak for PSNR and SSIM.")
@@ -44,6 +45,8 @@ def compare(
     """Measure TEST against REFERENCE. Either may be a .pca file.
 
     Two folders are compared file by file, paired by their mirrored names.
+
+    This measures only the pixels. To know whether originals may be deleted, use `verify`.
 
     \b
     Examples:
@@ -76,7 +79,7 @@ def compare(
                 printer.table(f"{second} against {first}", metric_rows(metrics))
 
 
-@click.command(short_help="Describe .pca files.")
+@click.command(cls=Command, short_help="Describe .pca files.")
 @click.argument("inputs", metavar="FILE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Decode each file in full, too.")
 @options.recursive

@@ -9,6 +9,7 @@ import numpy as np
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, name_of, naming
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows
 from imgpca.codec.target import Target
@@ -58,7 +59,7 @@ class _Exercise:
         return picture
 
 
-@click.command(short_help="Rebuild an image from its first k components, and show the error.")
+@click.command(cls=Command, short_help="Rebuild an image from k components, and show the error.")
 @click.argument("image", type=PATH)
 @options.ks
 @options.variance
@@ -206,7 +207,7 @@ def _print_study(printer: Printer, study: Study, image: str, output: object) -> 
     printer.line(f"Past k = {study.last_saving_k}, the factors hold more numbers than the picture.")
 
 
-@click.command(short_help="Draw an image beside its reconstructions.")
+@click.command(cls=Command, short_help="Draw an image beside its reconstructions.")
 @click.argument("image", type=PATH)
 @options.ks
 @options.gray
@@ -256,7 +257,7 @@ def grid(
         _print_study(printer, study, image, output)
 
 
-@click.command(short_help="Make a web gallery with a live k slider.")
+@click.command(cls=Command, short_help="Make a web gallery with a live k slider.")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @options.ks
 @options.patch
@@ -280,6 +281,8 @@ def gallery(
     printer: Printer,
 ) -> None:
     """Write a static site that shows each image at every k. It opens from disk, offline.
+
+    This is for learning PCA. To look through pictures that you have compressed, use `view`.
 
     \b
     Example:

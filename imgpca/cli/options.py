@@ -143,7 +143,7 @@ def common(command: Callable[..., None]) -> Any:
 
 
 def reading(command: Callable[..., None]) -> Any:
-    """As `common`, and the options on how to read an image become an `intake`."""
+    """Add options as `common`, and the options on how to read an image become an `intake`."""
 
     @wraps(command)
     def run(*, max_pixels: int | None, gray: bool = False, **given: Any) -> None:
@@ -181,7 +181,10 @@ def check_destination(name: str, source: str, *, force: bool) -> None:
 
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path], force: bool) -> None:
-    """Before the work. The folder itself is made only once there is something to put in it."""
+    """Call this before the work.
+
+    The folder itself is made only once there is something to put in it.
+    """
     if str(folder) == PIPE:
         raise click.UsageError("the results are a folder, so they cannot go to standard output")
     for name in names if folder.exists() else ():
@@ -196,7 +199,7 @@ def deliver(name: str, data: bytes, *, force: bool) -> None:
 
 
 def figure_output(image: str, output: str | None, kind: str) -> tuple[str, str]:
-    """Where a figure goes, and its suffix."""
+    """Return where a figure goes, and its suffix."""
     from imgpca.figures.drawing import SUFFIXES
 
     output = output or (PIPE if image == PIPE else f"{Path(image).stem}-{kind}.png")

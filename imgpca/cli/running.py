@@ -18,7 +18,9 @@ from imgpca.cli.printing import Printer
 from imgpca.support.streams import Stream
 
 unsaid_warnings: dict[Path, tuple[str, ...]] = {}
-"""Of the files that are finished, and whose results wait for an earlier file's."""
+"""These are the warnings of the files that are finished, and whose results wait for an earlier
+file's.
+"""
 
 
 class Batch(NamedTuple):

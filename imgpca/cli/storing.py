@@ -10,6 +10,7 @@ from imgpca.api.restoring import FORMAT_NAMES, Restoring
 from imgpca.batch.compression import Compression
 from imgpca.batch.decompression import Decompression
 from imgpca.cli import options, running
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.excerpts import Box, Excerpt
@@ -18,7 +19,7 @@ from imgpca.codec.target import DEFAULT_EFFORT, DEFAULT_QUALITY, TARGET_KEYWORDS
 from imgpca.support import wording
 
 
-@click.command(short_help="Write .pca files at a promised quality or size.")
+@click.command(cls=Command, short_help="Write .pca files at a promised quality or size.")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @options.output("FILE_OR_FOLDER", "[default: beside each input, with .pca added]")
 @options.k
@@ -126,7 +127,7 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
     )
 
 
-@click.command(short_help="Restore .pca files as ordinary images.")
+@click.command(cls=Command, short_help="Write .pca files as ordinary images.")
 @click.argument("inputs", metavar="FILE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @options.output(
     "FILE_OR_FOLDER", "A file's suffix picks its format.  [default: PNG or TIFF, beside each input]"
@@ -135,7 +136,8 @@ def _show(printer: Printer, title: str, report: Report, *, in_full: bool) -> Non
     "--format",
     "form",
     type=click.Choice(FORMAT_NAMES),
-    help="original is the one that each file came from.",
+    metavar="NAME",
+    help=f"One of {', '.join(FORMAT_NAMES)}. The last is the one that each file came from.",
 )
 @click.option("-q", "--quality", type=float, metavar="N", help="1 to 100, for JPEG, WebP and AVIF.")
 @click.option("--region", type=options.parse_region, metavar="L,T,R,B", help="Only this box.")
@@ -164,6 +166,8 @@ def decompress(
     printer: Printer,
 ) -> None:
     """Write .pca files as PNG, or as TIFF where PNG cannot hold all that they do.
+
+    This converts pictures. To get back a whole folder that `archive` kept, use `restore`.
 
     \b
     Examples:

@@ -42,6 +42,6 @@ def send(data: bytes | str) -> None:
 
 
 def abandon_stdout() -> None:
-    """Or Python would fail again, with a traceback, as it flushes the stream at exit."""
+    """Otherwise Python would fail again, with a traceback, as it flushes the stream at exit."""
     with suppress(OSError), open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

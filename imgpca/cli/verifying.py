@@ -12,6 +12,7 @@ from imgpca.archiving.mirroring import files_under
 from imgpca.archiving.verifying import plan_checks
 from imgpca.batch.pool import FileResult
 from imgpca.cli import options, running
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
 from imgpca.image.limits import Limits
@@ -20,7 +21,7 @@ from imgpca.support import wording
 _MOST_CHANGED = 5
 
 
-@click.command(short_help="Check an archive before you delete its originals.")
+@click.command(cls=Command, short_help="Check an archive before you delete its originals.")
 @click.argument("archive", type=PATH)
 @click.option(
     "--originals", type=PATH, metavar="FOLDER_OR_FILE", help="What the archive was made from."
@@ -43,6 +44,8 @@ def verify(
     Each entry, hidden or not and at any depth, must be there as an identical copy, or as a .pca
     file that decodes and was made from it. Without --originals, each .pca file is only decoded.
     Nothing is changed.
+
+    This checks that nothing is lost. To measure how far two images differ, use `compare`.
 
     \b
     Examples:

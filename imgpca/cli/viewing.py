@@ -9,13 +9,14 @@ from pathlib import Path
 import click
 
 from imgpca.cli import options, streams
+from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, say
 from imgpca.image.limits import Limits
 from imgpca.support import wording
 
 
-@click.command(short_help="Show .pca files in a browser, or make an album to send.")
+@click.command(cls=Command, short_help="Show .pca files in a browser, or make an album to send.")
 @click.argument("inputs", metavar="[FILE_OR_FOLDER]...", type=PATH, nargs=-1)
 @options.output("FILE.html|FOLDER/", "Write one file to send, or a site to host.")
 @click.option(
@@ -49,6 +50,8 @@ def view(
     printer: Printer,
 ) -> None:
     """Open an album of .pca files and ordinary images. With none, it is a viewer to drop files on.
+
+    This shows files as they are. To see how PCA rebuilds an image at each k, use `gallery`.
 
     \b
     Examples:

@@ -3,11 +3,12 @@
 import click
 
 from imgpca.cli import options
+from imgpca.cli.help import Command
 from imgpca.cli.printing import Printer
 from imgpca.errors import OutputError
 
 
-@click.command(short_help="Compile the codec now, so that no later run waits for it.")
+@click.command(cls=Command, short_help="Compile the codec now, so that no later run waits for it.")
 @options.reporting
 def warm(printer: Printer) -> None:
     """Compile every method into numba's cache, on all cores, and print where that is.

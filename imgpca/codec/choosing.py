@@ -1,30 +1,25 @@
-"""The one place that chooses a file: whether a candidate keeps the target, and which one wins."""
+"""Judges the methods' files for one target: whether each keeps it, and which one wins."""
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from imgpca import metrics
+from imgpca.codec.candidate import Candidate
 from imgpca.codec.container.alpha import attach_alpha
 from imgpca.codec.container.envelope import Assembler
 from imgpca.codec.container.sections import Tag
-from imgpca.codec.decoder import decode_picture
 from imgpca.codec.file.framing import pack, part_of, unpack
 from imgpca.codec.file.tile_checks import with_checks
-from imgpca.codec.methods import METHODS, Method
+from imgpca.codec.methods import METHODS, Method, check_table
 from imgpca.codec.mixed.areas import has_text_and_photos
 from imgpca.codec.patterns import method as patterns
-from imgpca.codec.request import EncodeRequest, similarity
+from imgpca.codec.request import EncodeRequest
 from imgpca.codec.samples.forms import band_bounds, by_rank, requests_for
 from imgpca.codec.samples.remainder import broken_samples, remainder_sections
 from imgpca.codec.target import Promise, Target
 from imgpca.errors import TargetError
-from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
 
 _NEARLY_EXACT_BITS = 1.5  # For each sample.
@@ -32,50 +27,26 @@ _THINNEST = 8
 _FEWEST_SAMPLES = 1 << 15
 
 
-@dataclass(eq=False)
-class Candidate:
-    """A whole file. It is decoded only when a measure is asked of it, and then only once."""
-
-    original: Picture
-    method: Method
-    data: bytes
-    notes: tuple[str, ...]
-    known: NDArray[Any] | None = None
-    """Its samples, if it is exact by construction."""
-
-    @cached_property
-    def decoded(self) -> Picture:
-        return decode_picture(self.data, Limits(self.original.samples.size))
-
-    @property
-    def samples(self) -> NDArray[Any]:
-        return self.decoded.samples if self.known is None else self.known
-
-    @cached_property
-    def psnr(self) -> float:
-        wanted = self.original.samples
-        return metrics.psnr(wanted, self.samples, metrics.peak_of(wanted), self.original.valid)
-
-    @cached_property
-    def ssim(self) -> float:
-        return similarity(self.original, self.samples)
-
-
 def best_candidate(
     picture: Picture, target: Target, *, spare: int = 0, is_part: bool = False
 ) -> Candidate:
-    """Of a budget, the methods are asked to leave `spare` bytes unused."""
-    best = None
+    """Let the methods compete. Of a budget, they are asked to leave `spare` bytes unused."""
+    check_table()
+    picture = picture.read_only()  # No method may change what it is judged against.
+    best: Candidate | None = None
     smallest = math.inf
-    aim = replace(target, max_bytes=target.max_bytes - spare) if target.max_bytes else target
-    for asked in (aim, Target(max_error=0, effort=target.effort)):
-        if asked is not aim and not _may_lose_to_exact(best, target):
-            break
+
+    def take_offers(asked: Target) -> None:
+        nonlocal best, smallest
         for method, request in _trials(picture, asked, is_part):
-            if offer := _offer(picture, request, method, _ceiling(method, best, target)):
+            if offer := _offer(picture, request, method, _most_bytes_to_win(method, best, target)):
                 smallest = min(smallest, len(offer.data))
                 if _is_better(offer, best, target) and _keeps(offer, target):
                     best = offer
+
+    take_offers(replace(target, max_bytes=target.max_bytes - spare) if target.max_bytes else target)
+    if _may_lose_to_exact(best, target):
+        take_offers(Target(max_error=0, effort=target.effort))
     if best is None:  # An exact file keeps every other target.
         cause = f"{target.max_bytes} bytes is too few for this image"
         raise TargetError(f"{cause}; the smallest file is {smallest} bytes")
@@ -98,17 +69,20 @@ def _is_better(offer: Candidate, best: Candidate | None, target: Target) -> bool
     """Within a budget, the closer picture wins. Otherwise the smaller file does."""
     if best and target.max_bytes:
         return (offer.psnr, -len(offer.data)) > (best.psnr, -len(best.data))
-    return len(offer.data) <= _ceiling(offer.method, best, target)
+    return len(offer.data) <= _most_bytes_to_win(offer.method, best, target)
 
 
-def _ceiling(method: Method, best: Candidate | None, target: Target) -> float:
-    """The size past which this method's file cannot win."""
-    if best is None or (target.max_bytes and not best.method.is_exact):
+def _most_bytes_to_win(method: Method, best: Candidate | None, target: Target) -> float:
+    """This is the method's ceiling: past it, its file cannot win."""
+    if best is None:
         return target.max_bytes or math.inf
-    if target.max_bytes and not method.is_exact:
+    if target.max_bytes and not best.method.is_exact:  # Any file that fits may be closer.
+        return target.max_bytes
+    if target.max_bytes and not method.is_exact:  # Nothing is closer than an exact file.
         return 0
-    if target.promise is not Promise.QUALITY:
+    if target.promise is not Promise.QUALITY:  # Both keep the promise, so the smaller wins.
         return len(best.data) - 1
+    # At a quality, the one that keeps more of the picture exact is allowed more bytes.
     if method.allowance > best.method.allowance:
         return len(best.data) * method.allowance
     return len(best.data) / best.method.allowance - 1
@@ -144,11 +118,12 @@ def _trials(
                 yield method, by_rank(request) if method.is_exact else request
 
 
-def _is_hopeless(request: EncodeRequest, method: Method, ceiling: float) -> bool:
+def _trial_overshoots(request: EncodeRequest, method: Method, ceiling: float) -> bool:
+    """Encode a fortieth of the picture, to spare the work on a file that would be far too large."""
     size = request.picture.samples.size
     has_rival = method.least_share and ceiling < math.inf and not request.target.max_bytes
     if not (has_rival and (trial := request.sampled(max(size // 40, _FEWEST_SAMPLES)))):
-        return ceiling == 0
+        return False
     room = ceiling / method.least_share * trial.picture.samples.size / size
     coded = method.module.encode(trial, room)
     return coded is None or max(map(len, coded.sections.values())) > room
@@ -158,9 +133,9 @@ def _offer(
     picture: Picture, request: EncodeRequest, method: Method, ceiling: float
 ) -> Candidate | None:
     """Under a bound, the samples that break it are stored exactly."""
-    if _is_hopeless(request, method, ceiling) or not (
-        coded := method.module.encode(request, ceiling)
-    ):
+    if ceiling == 0 or _trial_overshoots(request, method, ceiling):
+        return None
+    if not (coded := method.module.encode(request, ceiling)):
         return None
     data = request.envelope.seal(method.number, coded)
     offer = Candidate(picture, method, data, request.notes)
@@ -197,6 +172,6 @@ PLAIN = Assembler(lambda sections: pack(with_checks(sections)))
 
 
 def is_drawing(picture: Picture) -> bool:
-    """Or a screenshot, with or without photos on it."""
+    """A screenshot counts as a drawing, with or without photos on it."""
     *_, request = requests_for(picture, Target(), PLAIN, _encode_part)
     return bool(picture.palette) or patterns.suits(request) or has_text_and_photos(picture.samples)

@@ -1,11 +1,12 @@
-"""From a picture and a target to a finished `.pca` file: the chosen one, with its preview."""
+"""Decides which targets the methods compete for, and what else the winner's file has room for."""
 
 import math
 from contextlib import suppress
 from dataclasses import replace
 
 from imgpca.codec import top_k
-from imgpca.codec.choosing import PLAIN, Candidate, best_candidate
+from imgpca.codec.candidate import Candidate
+from imgpca.codec.choosing import PLAIN, best_candidate
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.envelope import Envelope
 from imgpca.codec.container.header import read_header
@@ -46,7 +47,7 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
     if target.quality and target.max_bytes:
         chosen = _capped(picture, target, target.max_bytes, with_preview)
     else:
-        chosen = _finished(_fit_for(picture, target), target, with_preview)
+        chosen = _finished(_without_bulky_extras(picture, target), target, with_preview)
     if picture.lossy_source and target.is_default:
         budget, note = cap_at_source_size(picture.lossy_source, len(chosen.data))
         if budget:
@@ -61,17 +62,17 @@ def encode_picture(picture: Picture, target: Target, *, with_preview: bool = Tru
 
 
 def _capped(picture: Picture, target: Target, cap: int, with_preview: bool) -> Candidate:
-    """At the target's quality if that fits, and otherwise the best that does."""
+    """Encode at the target's quality if that fits, and otherwise the best that does."""
     chosen = _finished(picture, replace(target, max_bytes=None), with_preview)
     if len(chosen.data) <= cap:
         return chosen
-    if (lighter := _fit_for(picture, target)) is not picture:
+    if (lighter := _without_bulky_extras(picture, target)) is not picture:
         return _capped(lighter, target, cap, with_preview)
     return _finished(picture, replace(target, quality=None), with_preview)
 
 
-def _fit_for(picture: Picture, target: Target) -> Picture:
-    """Without a JPEG's gain map or video, if that would take much of the budget."""
+def _without_bulky_extras(picture: Picture, target: Target) -> Picture:
+    """Leave out a JPEG's gain map or video, if that would take much of the budget."""
     rest = picture.metadata.jpeg_rest
     if rest and len(rest.segments + rest.trailer) > _REST_SHARE * (target.max_bytes or math.inf):
         warn(f"not kept in so few bytes: {', '.join(rest.names)}")
@@ -121,7 +122,7 @@ def _finished(picture: Picture, target: Target, with_preview: bool) -> Candidate
 
 
 def _preview(picture: Picture, file_bytes: float) -> bytes | None:
-    """If one that is worth having fits in its share of such a file. Metadata buys it no room."""
+    """Make one only if a useful one fits in its share of such a file. Metadata buys it no room."""
     carried = sum(map(len, attach_metadata(picture.metadata).values()))
     room = int(_PREVIEW_SHARE * (file_bytes - carried)) - _FRAME
     if room < _LEAST_ROOM:
@@ -150,7 +151,7 @@ def _check_readable(data: bytes) -> None:
 
 
 def encode_top_k(picture: Picture, decomposition: Decomposition, k: int) -> bytes:
-    """For a decomposition that is already made."""
+    """Write the file for a decomposition that is already made."""
     grid, _ = fit_grid(picture.samples, None)
     sections = grid.sections() | gap_sections(picture)
     envelope = Envelope(replace(picture, palette=None), sections, PLAIN)

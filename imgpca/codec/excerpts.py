@@ -53,7 +53,7 @@ class Excerpt:
         return slice(top, bottom), slice(left, right)
 
     def of(self, picture: Picture) -> Picture:
-        """For a picture that is already decoded."""
+        """Cut it from a picture that is already decoded."""
         if self.region is not None:
             picture = cropped(picture, self.area_in(*picture.samples.shape[:2]))
         return shrunk(picture, self.size)

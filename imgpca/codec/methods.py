@@ -36,17 +36,19 @@ class MethodModule(Protocol):
 class Method(NamedTuple):
     name: str
     number: int
-    """In a file's header, so it never changes."""
+    """A file's header holds it, so it never changes, and no other method may have it."""
     module: MethodModule
     tried_for: Promise = ~Promise.TOP_K
     is_exact: bool = False
-    """It gives back the very levels that it was given, so its files need not be measured."""
+    """It gives back the very levels that it was given, so `encode` does not decode its file."""
     defines: Promise | None = None
     """No measure tells whether a file has a certain k or quality, so one method defines each."""
     allowance: float = 1
     """At a quality, it wins with up to so many times the bytes, for what it keeps exact."""
     least_share: float = 0
-    """Of the size that a sample suggests. With that, a hopeless file is never made."""
+    """Its file takes at least this share of what a trial on part of the picture suggests."""
+    is_wrapper: bool = False
+    """It only adds sections to the file of the method whose number it has, which decodes them."""
 
     @property
     def layout(self) -> Layout:
@@ -55,8 +57,14 @@ class Method(NamedTuple):
 
 METHODS = [
     Method("top-k", 0, top_k, tried_for=Promise.TOP_K, defines=Promise.TOP_K),
-    # A mixed file's header names the method of its page.
-    Method("mixed", 2, mixed, defines=Promise.QUALITY, allowance=EXACT_BACKGROUND_ALLOWANCE),
+    Method(
+        "mixed",
+        2,
+        mixed,
+        defines=Promise.QUALITY,
+        allowance=EXACT_BACKGROUND_ALLOWANCE,
+        is_wrapper=True,
+    ),
     Method("patterns", 2, patterns, is_exact=True, allowance=EXACT_DRAWING_ALLOWANCE),
     Method("prediction", 3, prediction, tried_for=Promise.BOUND, is_exact=True, least_share=0.6),
     Method("blocks", 1, blocks, defines=Promise.QUALITY, least_share=0.38),
@@ -64,9 +72,18 @@ METHODS = [
 ]
 
 
+def check_table() -> None:
+    """With a number that is used twice, one method's files would go to the other's decoder."""
+    owners: dict[int | str, Method] = {}
+    for method in METHODS:
+        for key in (method.name,) if method.is_wrapper else (method.name, method.number):
+            if (first := owners.setdefault(key, method)) is not method:
+                raise ValueError(f"the methods {first.name} and {method.name} both have {key!r}")
+
+
 def method_of(key: int | str) -> Method:
-    """By its name, or the last that has this number."""
-    for method in reversed(METHODS):
-        if key in (method.number, method.name):
+    """Find a method by its name or by its number."""
+    for method in METHODS:
+        if key == method.name or (key == method.number and not method.is_wrapper):
             return method
     raise UnsupportedFileError(f"the file needs method {key}; upgrade imgpca")

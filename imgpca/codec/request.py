@@ -18,7 +18,7 @@ from imgpca.codec.target import Target
 from imgpca.errors import TargetError, option
 from imgpca.image.arrays.gaps import avoid_nodata
 from imgpca.image.arrays.patches import sample_patches
-from imgpca.image.picture import Picture
+from imgpca.image.picture import Picture, read_only
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +27,7 @@ class EncodeRequest:
     target: Target
     grid: AnyGrid
     bounds: NDArray[np.int64]
-    """For each band: by how many levels a decoded sample may be off."""
+    """In each band, a decoded sample may be off by so many levels."""
     envelope: Envelope
     encode_part: Callable[[Picture, Target], bytes]
     """The best coding of another picture, to go inside this one's file."""
@@ -51,7 +51,8 @@ class EncodeRequest:
 
     @cached_property
     def levels(self) -> NDArray[Any]:
-        return self.grid.levels(self.picture.samples)
+        """They are read-only, since every method is given the same ones, and is judged by them."""
+        return read_only(self.grid.levels(self.picture.samples))
 
     @property
     def flat_in_gaps(self) -> NDArray[Any]:
@@ -74,14 +75,17 @@ class EncodeRequest:
         return target.tune or ("eye" if is_photo or target.grain else "psnr")
 
     def file_size(self, coded: CodedSections) -> int:
-        """Of the whole file, which is the same whatever the method's number."""
+        """It is the size of the whole file, which is the same whatever the method's number."""
         return len(self.envelope.seal(0, coded))
 
     def samples_of(self, levels: NDArray[Any]) -> NDArray[Any]:
         return avoid_nodata(self.grid.samples(levels), self.picture.nodata)
 
     def sampled(self, samples: int) -> "EncodeRequest | None":
-        """For a quick trial on about so many samples. None if the picture has not many more."""
+        """Make a request for a quick trial on about so many samples.
+
+        None if the picture has not many more.
+        """
         picture = self.picture
         if (some := sample_patches(picture.samples, samples)) is picture.samples:
             return None
@@ -102,13 +106,15 @@ def similarity(original: Picture, samples: NDArray[Any]) -> float:
 
 @dataclass
 class Damage:
-    """In a salvaged file: which streams are not whole, and what that has cost the picture."""
+    """It says which streams of a salvaged file are not whole, and what that has cost
+    the picture.
+    """
 
     cut: dict[int, set[int]] = field(default_factory=dict)
-    """For a section, the tiles whose streams end too soon. One that is lost is empty."""
+    """It gives a section the tiles whose streams end too soon. One that is lost is empty."""
     wrong: list[Area] = field(default_factory=list)
     blank: list[Area] = field(default_factory=list)
-    """Those parts of the wrong areas for which nothing could be decoded."""
+    """These are those parts of the wrong areas for which nothing could be decoded."""
 
     def tiles_in(self, tag: int) -> set[int]:
         return self.cut.get(tag, set())

@@ -45,7 +45,7 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
 
 
 def _deflated(pixels: NDArray[Any]) -> bytes:
-    """By the better of two encoders, which choose their filters differently."""
+    """Deflate by the better of two encoders, which choose their filters differently."""
     import imagecodecs
 
     pixels = np.ascontiguousarray(pixels if pixels.shape[2] > 1 else pixels[:, :, 0])

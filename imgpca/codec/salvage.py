@@ -194,7 +194,7 @@ def _enlarged(preview: Picture, header: Header, area: Area) -> Picture:
 def _filled(
     picture: Picture, blank: list[Area], area: Area, preview: Picture | None, lacks_alpha: bool
 ) -> Picture:
-    """From the preview, or else from what lies around each blank."""
+    """Fill them from the preview, or else from what lies around each blank."""
     known = np.ones(size_of(area), bool)
     for part in blank:
         known[inside(overlap(part, area), area)] = False

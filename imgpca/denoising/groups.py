@@ -64,7 +64,7 @@ def shrink(noisy: Matrix, guide: Matrix, noise: float) -> tuple[Matrix, Matrix]:
 
 
 def find_groups(guide: Matrix, side: int) -> NDArray[np.intp]:
-    """For each patch of a grid, those nearby that are most like it.
+    """For each patch of a grid, find those nearby that are most like it.
 
     A patch is named by the number of its top left pixel. The result has shape (groups, patches).
     """

@@ -23,7 +23,7 @@ _MOST_CONTRAST = 1e5
 class Recipe(NamedTuple):
     first_side: int
     passes: tuple[tuple[int, float], ...]
-    """For each pass of the second stage, the patches' side and the noise that it assumes."""
+    """Each pass of the second stage has a side for its patches, and a noise that it assumes."""
 
 
 # A patch holds all of its channels, so in colour a smaller one has as many values.

@@ -83,7 +83,7 @@ def lay_out(
         )
 
     def misfit(columns: int) -> float:
-        """From a slide's shape. Empty cells count too."""
+        """Measure how far it is from a slide's shape. Empty cells count too."""
         rows = math.ceil(len(captions) / columns)
         shape = width / (heading + rows * cell_for(columns)[2])
         return abs(math.log(shape / _SLIDE)) + 2.5 * (1 - len(captions) / (rows * columns))

@@ -18,7 +18,7 @@ from imgpca.image.pillow import saved
 class Codec:
     name: str
     settings: Sequence[float]
-    """Those that a rate-distortion curve is measured at."""
+    """A rate-distortion curve is measured at these."""
     encode: Callable[[NDArray[np.uint8], Any], bytes]
     decode: Callable[[bytes], NDArray[Any]] = field(default=restoring.decode)
     note: str = ""

@@ -45,18 +45,18 @@ class Shown:
 class Step:
     k: int
     metrics: metrics.Metrics
-    """Of the exact reconstruction."""
+    """These are the metrics of the exact reconstruction."""
     variance_kept: float
     file_bytes: int
     file_psnr: float
-    """Of what the file decodes to: its factors are quantised, so a little lower."""
+    """The file's factors are quantised, so this is a little lower than the reconstruction's."""
     shown: Shown
     error: NDArray[np.floating]
     """The root mean square over the samples behind each pixel of the preview."""
     numbers: int
 
     def figures(self) -> dict[str, Any]:
-        """By the names of their columns in `metrics.csv`."""
+        """They go by the names of their columns in `metrics.csv`."""
         file = {"bytes": self.file_bytes, "file_psnr": self.file_psnr, "numbers": self.numbers}
         return {"k": self.k, **vars(self.metrics), "variance_kept": self.variance_kept, **file}
 
@@ -96,12 +96,12 @@ class Study:
         side = self.decomposition.patch
         patches = f", in {side}×{side} patches" if side else ""
         alpha = "" if self.picture.alpha is None else " with alpha"
-        centring = "" if self.decomposition.is_centred else ", not centred"
+        centring = "" if self.decomposition._is_centred else ", not centred"
         return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}{patches}{centring}"
 
 
 def check_ks(ks: int | Iterable[int] | None, patch: int | None = None) -> list[int]:
-    """In order, and each once. None stands for the usual ones."""
+    """They are returned in order, and each once. None stands for the usual ones."""
     if ks is None:
         ks = [math.ceil(k * patch / 8) for k in _KS_OF_8_BY_8] if patch else DEFAULT_KS
     checked = sorted({check_count(k, "k", 0) for k in (ks if isinstance(ks, Iterable) else [ks])})
@@ -199,7 +199,7 @@ def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:
 
 
 def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    """By averaging, which is linear: resizing the factors gives the resized picture."""
+    """It resizes by averaging, which is linear: resizing the factors gives the resized picture."""
     if image.shape[:2] == (height, width):
         return image
     if image.ndim == 3 and (image.dtype != np.uint8 or image.shape[2] != 3):

@@ -15,7 +15,9 @@ from imgpca.image.picture import Picture
 
 
 def stretch(samples: NDArray[Any], white: int) -> NDArray[Any]:
-    """To 8 or 16 bits, so that samples whose largest value is `white` look as bright there."""
+    """Stretch them to 8 or 16 bits, so that samples whose largest value is `white` look as bright
+    there.
+    """
     dtype = np.uint8 if white < 256 else np.uint16
     table = np.rint(np.arange(white + 1) / white * np.iinfo(dtype).max).astype(dtype)
     return table[np.minimum(samples.astype(dtype, copy=False), white)]
@@ -51,7 +53,7 @@ def unpremultiply(bands: NDArray[Any], ledger: Ledger) -> NDArray[Any]:
 
 
 def to_srgb(image: Image.Image, profile: bytes, ledger: Ledger) -> NDArray[np.uint8]:
-    """From CMYK or Lab. `convert` alone would ignore a CMYK profile."""
+    """Convert from CMYK or Lab. `convert` alone would ignore a CMYK profile."""
     from PIL import ImageCms
 
     ledger.changes_samples(f"its {image.mode} colours are converted to sRGB")
@@ -86,7 +88,7 @@ def to_8_or_16_bits(picture: Picture, name: str) -> Picture:
 
 
 def to_opaque(picture: Picture, name: str) -> Picture:
-    """Also in 8 bits."""
+    """The result has 8 bits, too."""
     picture = to_8_bits(picture, name)
     if picture.alpha is None:
         return picture

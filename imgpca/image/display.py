@@ -31,7 +31,7 @@ class View:
         return profiles.in_srgb(scaled, self.profile) if self.profile else scaled
 
     def scaled(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
-        """As `show`, but still in the picture's own colour space."""
+        """It does what `show` does, but stays in the picture's own colour space."""
         chosen = samples if len(self.channels) == samples.shape[2] else samples[:, :, self.channels]
         if chosen.dtype == np.uint8 and (self.black, self.white) == (0, 255):
             return chosen

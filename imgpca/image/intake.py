@@ -51,7 +51,7 @@ class Read(NamedTuple):
 
 
 def plain_picture(pixels: NDArray[Any] | Palette, metadata: Metadata) -> Picture:
-    """For grey or RGB pixels, perhaps with alpha."""
+    """Make a picture for grey or RGB pixels, perhaps with alpha."""
     array = pixels.expand() if isinstance(pixels, Palette) else pixels
     has_alpha = array.ndim == 3 and array.shape[2] in (2, 4)
     picture = from_bands(array, metadata, has_alpha=has_alpha, fills_gaps=False)

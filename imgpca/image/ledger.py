@@ -36,11 +36,13 @@ class Ledger:
             self.skips_pictures(f"only the first of its {count} {things} is read")
 
     def take(self, start: int, end: int) -> None:
-        """As pixels, as metadata that is carried, or as what can be made again."""
+        """The bytes are taken as pixels, as metadata that is carried, or as what can be
+        made again.
+        """
         self._taken.append((start, end))
 
     def leave(self, start: int, end: int, name: str) -> None:
-        """Only to name them better: bytes that are not taken are left in any case."""
+        """This serves only to name them better: bytes that are not taken are left in any case."""
         self._named.append((start, end, name))
 
     def take_if(self, is_kept: object, start: int, end: int, name: str) -> None:

@@ -50,5 +50,8 @@ def check_top_k(height: int, width: int) -> None:
 
 
 def pca_limits(max_pixels: int | None, patch: int | None) -> Limits:
-    """For decomposing an image. Patches have few features, so top-k's own limit spares them."""
+    """These are the limits for decomposing an image.
+
+    Patches have few features, so top-k's own limit spares them.
+    """
     return Limits(max_pixels, for_top_k=not patch)

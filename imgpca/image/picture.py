@@ -18,6 +18,12 @@ from imgpca.linalg.dataframes import check_finite
 _LUMA = np.array([19595, 38470, 7471]) / 65536  # Rec. 601, with Pillow's rounding.
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 class Palette(NamedTuple):
     """The numbers that a file stored, which may mean more than their colours do."""
 
@@ -77,12 +83,24 @@ class Picture:
     nodata: Any = None
     """A value of the sample type that only a missing sample may have."""
     axes: Axes | None = None
-    """Of the array that it came from, unless those are simply rows, columns and channels."""
+    """These are the axes of the array that it came from, unless those are simply rows, columns and
+    channels.
+    """
     reserved: tuple[Any, ...] = ()
     """Other values that no valid sample may be decoded as, under a bound."""
     losses: tuple[Loss, ...] = ()
     is_measurements: bool = False
     """Whether its numbers matter, and not only how they look. `load` decides that."""
+
+    def read_only(self) -> "Picture":
+        """The same picture, through views that refuse to be written to."""
+        return replace(
+            self,
+            samples=read_only(self.samples),
+            alpha=None if self.alpha is None else read_only(self.alpha),
+            palette=self.palette and Palette(*map(read_only, self.palette)),
+            gaps=self.gaps and self.gaps._replace(labels=read_only(self.gaps.labels)),
+        )
 
     def bands(self) -> NDArray[Any]:
         """Shape (height, width, channels), with missing values in place and alpha last."""
@@ -90,7 +108,7 @@ class Picture:
         return samples if self.alpha is None else np.dstack([samples, self.alpha])
 
     def array(self) -> NDArray[Any]:
-        """As users see it: in the shape that it came in, and masked if it was."""
+        """Return it as users see it: in the shape that it came in, and masked if it was."""
 
         def shaped(bands: NDArray[Any]) -> NDArray[Any]:
             if self.axes:
@@ -108,7 +126,7 @@ class Picture:
     @cached_property
     def valid(self) -> NDArray[np.bool_] | None:
         """Which samples are not missing; None if all."""
-        return None if self.gaps is None else self.gaps.labels == 0
+        return None if self.gaps is None else read_only(self.gaps.labels == 0)
 
     @property
     def is_bands(self) -> bool:
@@ -133,7 +151,7 @@ class Picture:
         return (self.alpha[:, :, None] != 0) & (True if self.valid is None else self.valid)
 
     def pixels(self) -> NDArray[Any]:
-        """As image libraries want it: contiguous, and with no axis for a lone channel."""
+        """Return it as image libraries want it: contiguous, and with no axis for a lone channel."""
         bands = self.bands()
         return np.ascontiguousarray(bands if bands.shape[2] > 1 else bands[:, :, 0])
 
@@ -265,7 +283,9 @@ def _ends_in_alpha(bands: NDArray[Any]) -> bool:
 def from_bands(
     bands: NDArray[Any], metadata: Metadata | None = None, *, has_alpha: bool = False, **more: Any
 ) -> Picture:
-    """For shape (height, width) or (height, width, channels), where nothing is to be guessed."""
+    """It is for shape (height, width) or (height, width, channels), where nothing is to
+    be guessed.
+    """
     axis = 2 if bands.ndim == 3 else None
     return from_array(bands, metadata, has_alpha=has_alpha, channel_axis=axis, **more)
 

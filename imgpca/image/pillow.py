@@ -23,7 +23,7 @@ _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L", "I
 def open_header(
     plugin: Callable[[IO[bytes]], ImageFile.ImageFile], file: IO[bytes], intake: Intake
 ) -> ImageFile.ImageFile:
-    """Not by `Image.open`, whose limit on pixels is global and belongs to the host program."""
+    """It avoids `Image.open`, whose limit on pixels is global and belongs to the host program."""
     image = plugin(file)
     intake.limits.check(image.height, image.width, len(image.getbands()))
     return image
@@ -75,7 +75,7 @@ def read_callers_image(image: Image.Image, passed: Mapping[str, Any]) -> Read:
 
 
 def orientation_of(image: Image.Image) -> int:
-    """As the caller has left it in `getexif()`."""
+    """Read it as the caller has left it in `getexif()`."""
     if tags := metadata_of(image.info).exif:
         try:
             exif.parse(tags)

@@ -36,7 +36,9 @@ def cropped(picture: Picture, area: tuple[slice, slice]) -> Picture:
 def with_reframed_metadata(
     picture: Picture, whole: tuple[int, int], area: tuple[slice, slice]
 ) -> Picture:
-    """For a picture that shows that `area` of the `whole`, which its metadata still describes."""
+    """This is for a picture that shows that `area` of the `whole`, which its metadata still
+    describes.
+    """
     metadata, lost = reframed(picture.metadata, whole, area, picture.samples.shape[:2])
     losses = [Loss(f"not kept in a crop or at another size: {lost}")] if lost else []
     return replace(picture, metadata=metadata, losses=(*picture.losses, *losses))

@@ -13,7 +13,7 @@ def to_be_shown(picture: Picture) -> Picture:
 
 
 def without_hidden_samples(picture: Picture) -> Picture:
-    """With one value under all its clear pixels, and one under its mask. Itself if that is so."""
+    """Put one value under all its clear pixels, and one under its mask. Itself if that is so."""
     if picture.hides_colours:
         assert picture.alpha is not None
         picture = picture.with_samples(picture.samples * (picture.alpha[:, :, None] != 0))

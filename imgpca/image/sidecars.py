@@ -21,7 +21,7 @@ def has_signature_sidecar(path: Path) -> bool:
 
 
 def _is_beside(stem: str, *suffixes: str) -> bool:
-    """In any letter case. To list the folder for each image would cost more."""
+    """The name may be in any letter case. To list the folder for each image would cost more."""
     spellings = (product(*({each.lower(), each.upper()} for each in suffix)) for suffix in suffixes)
     return any(
         os.access(f"{stem}.{''.join(letters)}", os.F_OK) for each in spellings for letters in each

@@ -22,7 +22,9 @@ def upright(array: NDArray[Any], orientation: int) -> NDArray[Any]:
 
 
 def turned_upright(read: Read) -> Picture:
-    """With the reader's losses, and with metadata that no longer asks for a turn."""
+    """The picture comes with the reader's losses, and with metadata that no longer asks
+    for a turn.
+    """
     picture = replace(read.picture, losses=tuple(read.ledger.noted))
     metadata = picture.metadata
     stated = None

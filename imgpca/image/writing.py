@@ -27,7 +27,7 @@ def check_suffix(suffix: str) -> Format:
 
 
 def fitting_suffix(picture: Picture) -> str:
-    """Of the plainest format that holds all of the picture."""
+    """It is the suffix of the plainest format that holds all of the picture."""
     return suffix_for(
         picture.metadata,
         picture.axes,

@@ -84,7 +84,7 @@ class _PcaFile(ImageFile.ImageFile):
     def draft(
         self, mode: str | None, size: tuple[int, int] | None
     ) -> tuple[str, tuple[int, int, float, float]] | None:
-        """As for a JPEG, neither side goes below what is asked for."""
+        """As with a JPEG, neither side goes below what is asked for."""
         preview = self._preview_size
         if not (preview and size and self.tile and preview[0] >= size[0] and preview[1] >= size[1]):
             return None

@@ -209,7 +209,7 @@ def _fill_of(spec: ArraySpec) -> NDArray[Any]:
 
 
 def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Where an edge chunk reaches past its array. As a gap, it costs less than as samples."""
+    """Find where an edge chunk reaches past its array. As a gap, it costs less than as samples."""
     padding = np.zeros(is_fill.shape, bool)
     for axis, last in enumerate(is_fill.shape):
         slabs = np.moveaxis(is_fill, axis, 0)
@@ -220,7 +220,7 @@ def _padding(is_fill: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _decode(data: bytes, spec: ArraySpec) -> tuple[NDArray[Any], bool]:
-    """Also whether its samples can be rounded again without harm."""
+    """It also returns whether the samples can be rounded again without harm."""
     dtype = spec.dtype.to_native_dtype()
     size = math.prod(spec.shape)
     picture = decode_picture(data, Limits(size))

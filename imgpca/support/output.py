@@ -54,7 +54,10 @@ def already_exists(path: Path) -> OutputExistsError:
 
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:
-    """With its parents. `mkdir` would find those by recursion, which a deep tree exhausts."""
+    """Make it with its parents.
+
+    `mkdir` would find those by recursion, which a deep tree exhausts.
+    """
     missing = takewhile(lambda each: not os.path.isdir(each), chain([folder], folder.parents))
     try:
         for each in reversed(list(missing)):
@@ -73,7 +76,7 @@ def write_file(path: Path, data: bytes, *, like: Path | None = None, replaces: b
 
 
 def copy_file(source: Path, path: Path) -> None:
-    """To a name that is free."""
+    """Copy it to a name that is free."""
     with writing(path, source, 0o777, replaces=False) as file, source.open("rb") as original:
         shutil.copyfileobj(original, file)
 
@@ -92,7 +95,7 @@ def copy_link(source: Path, path: Path) -> None:
 def writing(
     path: Path, like: Path | None = None, mode: int = 0o666, *, replaces: bool = True
 ) -> Iterator[IO[bytes]]:
-    """As `write_file`, for what is written bit by bit."""
+    """Write as `write_file`, for what is written bit by bit."""
     final = Path(os.path.realpath(path))
     temporary = final.with_name(f".imgpca-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)
@@ -168,7 +171,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def discard_unfinished() -> None:
-    """For a process that is about to exit while other threads may be writing."""
+    """This is for a process that is about to exit while other threads may be writing."""
     for temporary in _unfinished.copy():
         _discard(temporary)
 

@@ -33,7 +33,7 @@ class SeekableReader(io.RawIOBase):
         raise NotImplementedError
 
     def _bytes_at(self, position: int, most: int) -> bytes:
-        """At least one, unless that is past the end."""
+        """Read at least one, unless that is past the end."""
         raise NotImplementedError
 
     def readinto(self, buffer: Any) -> int:

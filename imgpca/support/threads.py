@@ -139,13 +139,13 @@ single_threaded_blas = _SingleThreadedBlas()
 
 @contextmanager
 def share_of_cores(cores: int) -> Iterator[None]:
-    """For work that runs beside other work: it gets this many cores, BLAS included."""
+    """Work that runs beside other work gets this many cores, BLAS included."""
     with single_threaded_blas if cores < thread_count() else nullcontext(), limit_threads(cores):
         yield
 
 
 def side_by_side(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """As `parallel_map`, for large pieces of work that could each use every core: they share them.
+    """Map large pieces of work that could each use every core, and let them share the cores.
 
     Each runs in the caller's context, so that its warnings and its permissions are the caller's.
     """

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 class Sort(Enum):
     FILE = auto()
-    """Or a link to one, if links are followed."""
+    """A link to a file counts too, if links are followed."""
     FOLDER = auto()
     LINK = auto()
     DEVICE = auto()
-    """Or a pipe or a socket, which reading could wait on for ever."""
+    """A pipe or a socket counts too, since reading could wait on it for ever."""
 
 
 class Entry(NamedTuple):

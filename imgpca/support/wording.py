@@ -42,7 +42,7 @@ def decibels(psnr: float) -> str:
 
 
 def error(value: float) -> str:
-    """To four figures, with an exponent only if it is very small or very large."""
+    """Give it to four figures, with an exponent only if it is very small or very large."""
     return (
         f"{value:.0f}"
         if 1e3 <= value < 1e6

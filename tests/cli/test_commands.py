@@ -29,7 +29,7 @@ def test_reconstruct_saves_what_it_measures(cli, photo):
 def test_reconstruct_shows_the_k_really_used(cli, photo):
     run = cli("reconstruct", photo, "-k", 500, "--gray", "--json")
     assert (results(run)[0]["k"], results(run)[0]["psnr"]) == (95, None)
-    assert "k=95 is used" in run.stderr
+    assert "lowered to 95:" in run.stderr
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def bad_files(photo):
         ("decompress photo.png", 1, "photo.png: not a .pca file"),
         ("compare photo.png grey.png", 1, "differ in shape: (96, 128, 3) and (96, 128)"),
         ("compress photo.png -k 0", 2, "k must be at least 1, got 0"),
-        ("grid photo.png -k 5,0", 2, "at least 1, got 0"),
+        ("grid photo.png -k 5,-1", 2, "at least 0, got -1"),
         ("compress photo.png -k 5 --psnr 30", 2, "one target at a time"),
         ("compress photo.png --lossless -q 30", 2, "one target at a time"),
         ("compress photo.png --max-bytes lots", 2, "'lots' is not a size"),

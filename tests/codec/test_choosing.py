@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter
+from operator import attrgetter
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 from skimage import data
 
 import imgpca
-from imgpca.codec import choosing, methods
+from imgpca.codec import candidate, methods
 from imgpca.codec.blocks.rate_control import analysed_image
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.container.fields import Reader, numbers, stream_table
@@ -92,6 +93,40 @@ def test_alone_it_is_held_to_the_promise_and_needs_only_its_line_in_the_table(ta
         imgpca.decode(file[:-9] + bytes([file[-9] ^ 1]) + file[-8:], salvage=True)
 
 
+def careless(encode):
+    module = SimpleNamespace(**vars(POOR.module) | {"encode": encode})
+    return POOR._replace(module=module, is_exact=True)
+
+
+@pytest.mark.parametrize("image", [PHOTO, GREY * np.int16(-3), GREY / np.float32(4)])
+@pytest.mark.parametrize("part", ["levels", "picture.samples"])
+def test_a_method_cannot_change_what_it_is_judged_against(table, image, part):
+    table.insert(0, careless(lambda request, _: attrgetter(part)(request).fill(0)))
+    own = image.copy()
+    with pytest.raises(ValueError, match="read-only"):
+        imgpca.encode(own, lossless=True)
+    assert np.array_equal(own, image) and own.flags.writeable
+
+
+def test_an_exact_method_that_is_not_exact_fails_and_writes_nothing(table, cli, photo):
+    table.insert(0, careless(encode_coarsely))
+    for target in ({"lossless": True}, {"max_error": 3}, {"psnr": 50}):
+        with pytest.raises(
+            imgpca.TargetError, match="poor method made a file that does not decode"
+        ):
+            imgpca.compress(photo, "a.pca", **target)
+    Path("in").mkdir()
+    photo.rename("in/photo.png")
+    assert "as it promised" in cli("archive", "in", "-o", "out", status=1).stderr
+    assert list(Path().rglob("*.pca")) == []
+
+
+def test_a_number_that_is_taken_is_refused(table):
+    table.insert(0, POOR._replace(number=1))
+    with pytest.raises(ValueError, match="poor and blocks both have 1"):
+        imgpca.encode(PHOTO)
+
+
 @pytest.fixture
 def work(monkeypatch):
     counts = Counter()
@@ -106,7 +141,7 @@ def work(monkeypatch):
         monkeypatch.setattr(owner, name, counted)
 
     count(analysed_image, "encode", "blocks")
-    count(choosing, "decode_picture", "decodes")
+    count(candidate, "decode_picture", "decodes")
     count(methods.patterns, "encode", "patterns")
     count(methods.prediction, "encode", "prediction")
     return counts

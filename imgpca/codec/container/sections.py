@@ -63,7 +63,7 @@ class Tag(IntEnum):
 
 class Sections(dict[int, bytes]):
     version = VERSION
-    """Of the file that they came from."""
+    """This is the version of the file that they came from."""
 
     def __missing__(self, tag: int) -> bytes:
         raise damaged(f"section {chr(tag)!r} is missing")
@@ -73,11 +73,14 @@ class Layout(NamedTuple):
     """What a file needs to know of one method's sections."""
 
     versions: Mapping[int, int]
-    """For each section, the first format version that has it."""
+    """It gives each section the first format version that has it."""
     streams: Mapping[int, int] = {}
-    """Those that end in a stream for each tile, and how many numbers come before the streams."""
+    """These sections end in a stream for each tile.
+
+    Each is given with how many numbers come before.
+    """
     tile_size: Callable[[Sections], tuple[int, int]] | None = None
-    """By default, the first two of those numbers."""
+    """By default, it is the first two of those numbers."""
     holds_alpha: bool = False
     """Whether an empty alpha section means that it has coded alpha, as a last channel."""
     may_be_part: bool = True

@@ -30,7 +30,7 @@ def overlap(first: Area, second: Area) -> Area:
 
 
 def inside(area: Area, outer: Area) -> Area:
-    """Where `area` lies in an array that holds only `outer`."""
+    """Find where `area` lies in an array that holds only `outer`."""
     rows, columns = (
         slice(side.start - whole.start, side.stop - whole.start)
         for side, whole in zip(area, outer, strict=True)

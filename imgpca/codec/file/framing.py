@@ -51,7 +51,7 @@ def unpack(data: bytes) -> Sections:
 
 
 def stated_shape(head: bytes) -> tuple[int, int, int] | None:
-    """From the first bytes of a file, if it is a `.pca` file and they hold its header."""
+    """Read it from the first bytes of a file, if it is a `.pca` file and they hold its header."""
     with suppress(UnreadableFileError):
         reader = Reader(head)
         if reader.take(len(MAGIC)) == MAGIC and reader.take(2)[1] == Tag.HEADER:

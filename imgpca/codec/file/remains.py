@@ -25,7 +25,7 @@ class Remains:
     sections: Sections
     """Each is well framed. In those with streams, one that fails its check is empty."""
     cut: dict[int, set[int]] = field(default_factory=dict)
-    """For each section, the tiles whose streams are not whole."""
+    """It gives each section the tiles whose streams are not whole."""
     is_cut_short: bool = False
     has_checks: bool = False
     is_shared_sound: bool = False
@@ -52,7 +52,7 @@ def remains_of(data: bytes) -> Remains:
 
 
 def _sections_in(data: bytes) -> tuple[Sections, dict[int, int]]:
-    """And the length that each states."""
+    """Each comes with the length that it states."""
     sections = Sections()
     stated = {}
     known = first_versions()

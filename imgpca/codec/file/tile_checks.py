@@ -28,7 +28,7 @@ class Streams(NamedTuple):
 
 class Checks(NamedTuple):
     shared: int
-    """Of what all the tiles need."""
+    """It is the checksum of what all the tiles need."""
     metadata: int
     tiles: list[int]
 
@@ -81,7 +81,7 @@ def read_checks(section: bytes) -> Checks | None:
 
 
 def laid_out(sections: Mapping[int, bytes]) -> Sections:
-    """With what all tiles need before them, so that half a file is about half the picture."""
+    """Put what all tiles need before them, so that half a file is about half the picture."""
     order = [*_FIRST, None, *stream_sections(), Tag.REMAINDER, Tag.PHOTOS]
     streams = sum(len(sections.get(tag, b"")) for tag in stream_sections())
     # A large alpha would fill that half by itself.

@@ -20,10 +20,10 @@ Record: TypeAlias = Any
 """One element of a structured array: kernels get it as a single pointer, with fixed shapes."""
 
 unsigned: Any = np.uint64
-"""For an index in an inner loop: it spares numba's test for counting from the end."""
+"""Use it for an index in an inner loop: it spares numba's test for counting from the end."""
 
 wide: Any = np.int64
-"""For a narrower number that is passed on: each type of argument costs a compilation."""
+"""Use it for a narrower number that is passed on: each type of argument costs a compilation."""
 
 _CACHE_LINE = 64
 # Kernels never allocate, so numba's reference counting is off: it would cost more than the work.
@@ -53,7 +53,7 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """As `compiled`, for a function so short that calling it would be most of its cost."""
+    """Compile as `compiled`, for a function so short that calling it would be most of its cost."""
     return cast(Function, register_jitable(pipeline_class=Inlined, **_OPTIONS)(function))
 
 

@@ -105,10 +105,10 @@ def _rim(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _cell_means(mask: Mask) -> NDArray[Any]:
-    rows, columns = (side // _CELL for side in mask.shape)
-    whole = mask[: rows * _CELL, : columns * _CELL].view(np.uint8)
-    sums = whole.reshape(rows, _CELL, -1).sum(axis=1, dtype=np.uint8)
-    return sums.reshape(rows, columns, _CELL).sum(axis=2) / _CELL**2
+    from skimage.measure import block_reduce
+
+    rows, columns = (side - side % _CELL for side in mask.shape)
+    return block_reduce(mask[:rows, :columns], _CELL, np.sum) / _CELL**2
 
 
 def _merged(areas: list[Any]) -> list[Area]:

@@ -17,7 +17,7 @@ class Page(NamedTuple):
     previous: Array
     """The page before; on the first, `pixels` again."""
     outcomes: Array
-    """Of the latest pixel in each column."""
+    """These are the outcomes of the latest pixel in each column."""
     is_first: bool
     channels: int
     depth: int

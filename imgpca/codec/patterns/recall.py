@@ -47,7 +47,7 @@ _STATE = np.dtype(
 class Memory(NamedTuple):
     state: Record
     table: Array
-    """For each pattern: its check above its run, and the last two colours that followed it."""
+    """Each pattern has its check above its run, and the last two colours that followed it."""
     mixer: Mixer
 
 

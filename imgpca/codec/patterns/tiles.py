@@ -23,7 +23,7 @@ _MOST_THREADS = 3  # Each needs up to 80 MB.
 
 class _Form(NamedTuple):
     channels: int
-    """Of a page."""
+    """A page has so many."""
     depth: int
     table_bits: int
 

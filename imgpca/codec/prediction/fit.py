@@ -34,7 +34,7 @@ _SCRATCH = np.dtype(
 
 
 class Fits(NamedTuple):
-    """For each column of runs, with an empty one at both ends."""
+    """There is a fit for each column of runs, with an empty one at both ends."""
 
     moments: Array
     """Weighted sums of the products of taps, which fade from row to row."""

@@ -85,7 +85,7 @@ def foresee(model: Record) -> None:
 
 @inlined
 def _place(model: Record, part: int, level: int) -> float:
-    """Of a level's lower edge, on a part's own scale."""
+    """Find the place of a level's lower edge, on a part's own scale."""
     return float((level - 0.5 - model.means[part]) * model.sharpness[part])
 
 

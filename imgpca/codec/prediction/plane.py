@@ -31,7 +31,7 @@ class Surroundings(NamedTuple):
     samples: Array
     misses: Array
     taps: Array
-    """For each: its offset, and that of its plane."""
+    """Each has its own offset, and that of its plane."""
     height: int
     width: int
     earlier: int

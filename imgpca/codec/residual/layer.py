@@ -26,7 +26,7 @@ _PREDICTORS = np.array(
     ]
 )
 ANY = -1
-"""In place of a wanted level: whatever is cheapest."""
+"""It stands in place of a wanted level, and means whichever is cheapest."""
 
 _HISTORY = 4
 _MARGIN = 2
@@ -188,7 +188,7 @@ class Residual(NamedTuple):
 
     span: int
     bounds: Array | int
-    """For each band, or for them all."""
+    """There is one for each band, or for them all."""
     is_apart: bool = False
 
     def encode(self, tile: Array, wanted: Array) -> tuple[bytes, list[int]]:

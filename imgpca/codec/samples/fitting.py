@@ -38,7 +38,9 @@ def fit_grid(
 
 
 def fit_ranks(samples: NDArray[Any], grid: AnyGrid, bound: float) -> RankGrid | None:
-    """If the values in use lie so far apart that naming each beats `grid` within `bound`."""
+    """There is such a grid only if the values in use lie so far apart that naming each beats
+    `grid` within `bound`.
+    """
     some = samples.flat[:: samples.size // _LOOKED_AT | 1]
     values, counts = np.unique(some, return_counts=True)
     if (

@@ -83,7 +83,7 @@ def requests_for(
 
 
 def by_rank(request: EncodeRequest) -> EncodeRequest:
-    """For an exact method that stands in for a lossy one. A bound has had its ranks."""
+    """Use ranks for an exact method that stands in for a lossy one. A bound has had its ranks."""
     picture = request.picture
     if request.target.is_bounded or request.is_indexed or picture.gaps:
         return request

@@ -18,7 +18,10 @@ MOST_RANKS = 1 << 16
 
 @dataclass(frozen=True)
 class WideGrid:
-    """For integers past 16 bits. A level stands for the middle of `spacing` neighbouring values."""
+    """This grid is for integers past 16 bits.
+
+    A level stands for the middle of `spacing` neighbouring values.
+    """
 
     ends: NDArray[Any]
     """The least and the greatest sample."""
@@ -55,7 +58,9 @@ class WideGrid:
 
 @dataclass(frozen=True)
 class BandGrids:
-    """For floats whose bands have bounds of their own, perhaps in quite different units."""
+    """These grids are for floats whose bands have bounds of their own, perhaps in quite different
+    units.
+    """
 
     grids: list[Grid]
     zero = 0.0
@@ -78,7 +83,9 @@ class BandGrids:
 
 @dataclass(frozen=True)
 class RankGrid:
-    """For samples that use few of their possible values: a level is a place among those."""
+    """This grid is for samples that use few of their possible values: a level is a place among
+    those.
+    """
 
     values: NDArray[Any]
     zero = 0.0

@@ -58,7 +58,7 @@ class Components(NamedTuple):
     """Shape (channels, k, features), of three channels at most."""
     shares: Matrix
     shape: tuple[int, ...] | None
-    """Of each as a picture."""
+    """This is the shape of each as a picture."""
     names: tuple[str, ...] | None
     channels: list[str]
     feature: str = ""

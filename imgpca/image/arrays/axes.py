@@ -42,7 +42,7 @@ class Axes(NamedTuple):
 
     @property
     def letters(self) -> str:
-        """As tifffile names axes."""
+        """These are as tifffile names axes."""
         return "".join(
             "YX"[self.plane.index(n)] if n in self.plane else "Q" for n in range(len(self.shape))
         )

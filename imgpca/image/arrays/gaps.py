@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 class Gaps(NamedTuple):
     labels: NDArray[Any]
-    """For each sample: 0 if it is ordinary, or else 1 more than its place in `values`."""
+    """A sample has 0 if it is ordinary, or else 1 more than its place in `values`."""
     values: NDArray[Any]
     is_masked: bool = False
     """Whether a mask hides some of them. The first value is then one that lies under it."""
@@ -26,7 +26,7 @@ class Gaps(NamedTuple):
 
 
 def bits_of(values: NDArray[Any]) -> NDArray[Any]:
-    """As unsigned integers, in which each NaN equals itself and -0.0 is not 0.0."""
+    """View them as unsigned integers, in which each NaN equals itself and -0.0 is not 0.0."""
     return values.view(f"u{values.itemsize}")
 
 

@@ -32,7 +32,10 @@ def matrix_shape(height: int, width: int, patch: int | None) -> tuple[int, int]:
 
 
 def padded(plane: NDArray[Any], unit: int) -> NDArray[Any]:
-    """To whole squares of side `unit`, by repeating the last row and column. It may be no copy."""
+    """Pad it to whole squares of side `unit`, by repeating the last row and column.
+
+    It may be no copy.
+    """
     missing = [(0, -side % unit) for side in plane.shape]
     return np.ascontiguousarray(np.pad(plane, missing, "edge") if any(map(max, missing)) else plane)
 
@@ -50,8 +53,9 @@ def to_matrix(channel: NDArray[Any], patch: int | None) -> NDArray[Any]:
     """Patches go in reading order. The last row and column repeat to fill those at the edge."""
     if patch is None:
         return channel
-    whole = padded(channel, patch)
-    return whole.reshape(len(whole) // patch, patch, -1, patch).swapaxes(1, 2).reshape(-1, patch**2)
+    from skimage.util import view_as_blocks
+
+    return view_as_blocks(padded(channel, patch), (patch, patch)).reshape(-1, patch**2)
 
 
 def from_matrix(matrix: NDArray[Any], height: int, width: int, patch: int | None) -> NDArray[Any]:

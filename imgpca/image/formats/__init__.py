@@ -109,7 +109,7 @@ def _envi_beside(file: IO[bytes]) -> str | None:
 
 
 def _name_from_pillow(file: IO[bytes], head: bytes) -> str | None:
-    """Not by `Image.open`, which would warn of a large picture that we will not decode."""
+    """It avoids `Image.open`, which would warn of a large picture that we will not decode."""
     Image.init()
     for name, (plugin, accepts) in list(Image.OPEN.items()):
         with suppress(Exception):  # Each plugin has its own way to say "not mine".

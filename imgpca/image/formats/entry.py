@@ -12,7 +12,7 @@ from imgpca.image.picture import Picture
 class Saving(NamedTuple):
     suffix: str
     quality: float | None = None
-    """For the formats that can be lossy."""
+    """It is for the formats that can be lossy."""
     most_bytes: int | None = None
     """Without a quality, a JPEG takes the highest that fits in this."""
     expects_loss: bool = False

@@ -58,7 +58,7 @@ class Items(NamedTuple):
     """What an AVIF or HEIF file says of its pictures."""
 
     properties: list[tuple[bytes, bytes]]
-    """Of the main picture, and of its tiles."""
+    """These are the properties of the main picture, and of its tiles."""
     others: int
     """How many more stand on their own."""
     extras: list[str]

@@ -69,7 +69,7 @@ class TiffLayout:
     resolution: tuple[int, ...]
     """Empty, or x and y as numerator and denominator, then the unit."""
     channel: int | None = None
-    """As in `Axes`."""
+    """It is as in `Axes`."""
 
     @property
     def is_imagej(self) -> bool:
@@ -144,7 +144,7 @@ class Item(NamedTuple):
 
     kind: Kind
     name: str
-    """As a warning calls it."""
+    """A warning calls it this."""
     value: Hashable
     """Equal for items that mean the same, however their files laid them out."""
 
@@ -154,7 +154,10 @@ class Metadata:
     profile: bytes = b""
     """ICC."""
     exif: bytes = b""
-    """From its TIFF header on. Neither it nor XMP asks for a rotation: the samples are upright."""
+    """It runs from its TIFF header on.
+
+    Neither it nor XMP asks for a rotation: the samples are upright.
+    """
     xmp: bytes = b""
     iptc: bytes = b""
     dpi: tuple[float, float] | None = None
@@ -168,7 +171,7 @@ class Metadata:
     tiff_tags: bytes = b""
     """A TIFF without pixels: for each page, the tags that no other field holds."""
     page_order: tuple[int, ...] = ()
-    """For each page of the layout, its place in the file, where the two differ."""
+    """It gives each page of the layout its place in the file, where the two differ."""
     format: str = ""
     """The source's, where its name did not tell."""
     origin: Origin | None = None
@@ -278,7 +281,7 @@ class Metadata:
         return reader.dialect, reader.chain(MAX_BANDS)
 
     def with_nodata_tag(self, nodata: float | None) -> "Metadata":
-        """With GDAL's tag for the value that means missing set to this, or taken out."""
+        """Set GDAL's tag for the value that means missing to this, or take the tag out."""
         dialect, pages = self.page_tags()
         first = [entry for page in pages[:1] for entry in page if entry.tag != NODATA_TAG]
         if nodata is not None:
@@ -287,7 +290,7 @@ class Metadata:
         return replace(self, tiff_tags=ifd.new_file(dialect, pages) if any(pages) else b"")
 
     def stripped(self) -> "Metadata":
-        """Without all that may be personal. Colour, resolution and a stack's axes stay."""
+        """Drop all that may be personal. Colour, resolution and a stack's axes stay."""
         layout = self.tiff
         if layout and layout.has_own_description and not layout.is_imagej:
             layout = replace(layout, description=layout.bare_description)
@@ -299,7 +302,7 @@ class Metadata:
         )
 
     def for_gray(self) -> "Metadata":
-        """Without what describes the colours or the bands."""
+        """Drop what describes the colours or the bands."""
         kept = self._keeping(
             lambda tag: tag not in _TAGS_OF_EACH_SAMPLE,
             lambda name: name not in _CHUNKS_OF_EACH_SAMPLE,

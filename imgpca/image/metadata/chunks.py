@@ -33,7 +33,7 @@ class Chunk(NamedTuple):
 
     @property
     def text(self) -> bytes:
-        """Of a text chunk, unpacked. Raises `zlib.error` if it is damaged."""
+        """Unpack a text chunk's text. Raises `zlib.error` if it is damaged."""
         rest = self.body.partition(b"\0")[2]
         if self.name == b"iTXt":
             rest = rest[2:].split(b"\0", 2)[-1]

@@ -34,7 +34,7 @@ def without_pictures(metadata: Metadata) -> Metadata:
 
 
 def _blanked(data: bytes) -> bytes:
-    """Such as a maker note's preview. Zeros move no offsets."""
+    """Blank a picture that is embedded, such as a maker note's preview. Zeros move no offsets."""
     return _JPEG.sub(lambda found: bytes(len(found[0])), data)
 
 

@@ -97,7 +97,7 @@ def with_new_orientation(exif: bytes, orientation: int) -> bytes:
 
 
 def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]]) -> bytes:
-    """With the place of the main subject moved."""
+    """Move the place of the main subject."""
     try:
         dialect, tags = parse(exif)
     except ValueError:
@@ -135,7 +135,7 @@ def without_thumbnail(exif: bytes) -> bytes:
 
 
 def with_size(exif: bytes, height: int, width: int) -> bytes:
-    """For a shrink."""
+    """Restate the size after a shrink."""
     try:
         dialect, tags = parse(exif)
     except ValueError:
@@ -160,7 +160,7 @@ def with_xmp_orientation(xmp: bytes, orientation: int) -> bytes:
 
 
 def dpi_of(resolution: tuple[float, ...]) -> tuple[float, float] | None:
-    """From TIFF's five numbers: x and y as fractions, then the unit."""
+    """Work it out from TIFF's five numbers: x and y as fractions, then the unit."""
     if len(resolution) != 5 or min(resolution) <= 0 or resolution[4] not in _UNITS_IN_AN_INCH:
         return None
     x, x_over, y, y_over, unit = resolution
@@ -196,7 +196,10 @@ def resolution_entries(dialect: ifd.Dialect, resolution: tuple[int, ...]) -> lis
 
 
 def with_dpi(exif: bytes, dpi: tuple[float, float] | None) -> bytes:
-    """For formats that have no other place for it. No value moves, so a maker note still reads."""
+    """This is for formats that have no other place for it.
+
+    No value moves, so a maker note still reads.
+    """
     stated = dpi_in(exif)
     if dpi is None or (stated and np.allclose(stated, dpi, rtol=0.001)):
         return exif
@@ -218,7 +221,7 @@ def movable(directory: ifd.Directory, on_loss: Callable[[str], None]) -> list[if
 
 
 def after_moving(exif: bytes, on_loss: Callable[[str], None]) -> bytes:
-    """For EXIF that another library has laid out anew: without what that has broken."""
+    """Drop what another library has broken by laying the EXIF out anew."""
     try:
         dialect, tags = parse(exif.removeprefix(PREFIX))
     except ValueError:
@@ -233,7 +236,7 @@ def names_a_camera(exif: bytes) -> bool:
 
 
 def with_orientation_hidden(exif: bytes) -> bytes:
-    """With that tag renamed to one that means nothing, and no other byte changed."""
+    """Rename that tag to one that means nothing, and change no other byte."""
     dialect, tags = parse(exif) if exif else (ifd.Dialect(), [])
     if entry := ifd.find(tags, ORIENTATION):
         unassigned = struct.pack(dialect.order + "H", ORIENTATION + 1)

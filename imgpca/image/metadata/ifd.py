@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     tag: int
     type: int
     data: bytes
-    """In the byte order of its file."""
+    """It is in the byte order of its file."""
     children: "tuple[Entry, ...] | None" = None
     """The directory that it points to, for EXIF's own."""
     position: int = 0
@@ -149,7 +149,7 @@ class Reader:
         return entry._replace(children=tuple(self.directory(position, depth + 1)))
 
     def link_position(self, position: int) -> int:
-        """Where the directory at `position` says which is the next."""
+        """Find where the directory at `position` says which is the next."""
         count, entry, _ = self.dialect.layouts
         return position + count.size + self._count(position) * entry.size
 

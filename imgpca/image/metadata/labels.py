@@ -16,9 +16,9 @@ Facts = dict[str, str]
 
 class Labels(NamedTuple):
     names: list[str] | None = None
-    """For each band, if any has one."""
+    """There is one for each band, if any has one."""
     wavelengths: list[float] | None = None
-    """For each band, if all have one."""
+    """There is one for each band, if all have one."""
     unit: str = ""
 
     def of(self, bands: list[int]) -> "Labels":

@@ -8,7 +8,7 @@ from imgpca.image.metadata import chunks
 PREFIX = b"Photoshop 3.0\0"
 NOTES = "Photoshop's notes and settings"
 KEYWORD = b"Raw profile type 8bim"
-"""Of the PNG chunk in which those notes are carried."""
+"""This is the keyword of the PNG chunk in which those notes are carried."""
 _IPTC = 0x0404
 _THUMBNAILS = (0x0409, 0x040C)
 _PATHS = range(2000, 2998)

@@ -30,7 +30,7 @@ def _turned_box(box: list[Any], orientation: int, width: Any, height: Any) -> li
 
 
 def _changed(xmp: bytes, names: list[bytes], change: Callable[[list[Any]], list[Any]]) -> bytes:
-    """With the numbers of these properties changed. Those that are there must come first."""
+    """Change the numbers of these properties. Those that are there must come first."""
     patterns = [re.compile(rb"(%s(?:\s*=\s*[\"']|>)\s*)" % name + _NUMBER) for name in names]
     found = [match for pattern in patterns if (match := pattern.search(xmp))]
     values = change([Decimal(match[2].decode()) for match in found]) if found else []
@@ -40,7 +40,9 @@ def _changed(xmp: bytes, names: list[bytes], change: Callable[[list[Any]], list[
 
 
 def turned(metadata: Metadata, orientation: int, size: tuple[int, ...]) -> Metadata:
-    """For a picture of this height and width, once it is turned as that orientation says."""
+    """Restate it for a picture of this height and width, once it is turned as that orientation
+    says.
+    """
 
     def share(box: list[Any]) -> list[Any]:
         return _turned_box(box, orientation, 1, 1) if len(box) > 1 else box
@@ -83,7 +85,7 @@ def immovable_in(metadata: Metadata) -> str:
 
 
 def shrunk(metadata: Metadata, scale: float) -> Metadata:
-    """For a picture that is `scale` times smaller."""
+    """Restate it for a picture that is `scale` times smaller."""
 
     def smaller(values: list[Any]) -> list[Any]:
         return [type(value)(round(float(value) / scale)) for value in values]

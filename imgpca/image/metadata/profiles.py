@@ -68,6 +68,6 @@ def colour_cube(steps: int) -> NDArray[np.uint8]:
 
 
 def means_srgb(profile: bytes) -> bool:
-    """By what it does, since names mislead."""
+    """It is judged by what it does, since names mislead."""
     colours = colour_cube(6)
     return not profile or np.abs(in_srgb(colours, profile) - colours.astype(int)).max() <= 1

@@ -31,7 +31,7 @@ class _Frame(NamedTuple):
 def reframed(
     metadata: Metadata, whole: tuple[int, int], area: tuple[slice, slice], size: tuple[int, ...]
 ) -> tuple[Metadata, str]:
-    """For that `area` of an image, resized to `size`. Also the names of what is dropped.
+    """Restate it for that `area` of an image, resized to `size`. Also the names of what is dropped.
 
     Sizes are height, then width. A crop's metadata must have been through `for_showing`.
     """
@@ -106,7 +106,7 @@ def _resized_ome(text: str, size: tuple[int, ...], scale: tuple[float, float]) -
 
 
 def _moved_on_the_map(page: ifd.Directory, dialect: ifd.Dialect, frame: _Frame) -> list[ifd.Entry]:
-    """By section 2.6 of the GeoTIFF specification."""
+    """Move it by section 2.6 of the GeoTIFF specification."""
     keys = ifd.find(page, _GEO_KEYS)
     table = dialect.numbers(keys) if keys else []
     is_point = (

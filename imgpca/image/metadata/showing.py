@@ -47,7 +47,7 @@ def for_showing(metadata: Metadata) -> Metadata:
 
 
 def for_a_pil_image(metadata: Metadata) -> Metadata:
-    """Not even the date or the place, which Pillow's own `save` would not write."""
+    """It keeps not even the date or the place, which Pillow's own `save` would not write."""
     return _allowed(metadata, ())
 
 
@@ -94,7 +94,7 @@ def _exif(tags: bytes) -> bytes:
 
 
 def _description(layout: TiffLayout) -> str:
-    """Only what gives a stack its axes and its units."""
+    """Keep only what gives a stack its axes and its units."""
     if layout.is_imagej:
         lines = layout.description.splitlines()
         return "".join(f"{line}\n" for line in lines if line.partition("=")[0] in _IMAGEJ_KEYS)

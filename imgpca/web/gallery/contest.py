@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     """One file."""
 
     name: str
-    """Of its format, and for a `.pca` file of the method that it really uses."""
+    """It is the name of its format, and for a `.pca` file of the method that it really uses."""
     bytes: int
     psnr: float
     crop: Pixels

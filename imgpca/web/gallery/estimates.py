@@ -8,7 +8,7 @@ from imgpca.image.arrays.patches import to_matrix
 from imgpca.reconstruction import squared_errors
 from imgpca.support import wording
 
-_MEASURED_SAMPLES = 1 << 19
+_MEASURED_SAMPLES = 1 << 20
 _MEASURED_KS = 24
 # Below this MSE, rounding wipes out all but a few errors, and a sample of rows misses those.
 _LEAST_WHOLE_ERROR = 0.065
@@ -16,7 +16,7 @@ _FINEST_PSNR = 110
 
 
 def estimated_psnrs(study: Study) -> list[str]:
-    """In words, for k from 0 to the rank.
+    """They are in words, for k from 0 to the rank.
 
     The dropped eigenvalues give the error exactly, but for rounding, clipping and the samples that
     do not count. What those change is measured on some rows, at some ks, and interpolated.

@@ -65,7 +65,7 @@ class Outcome:
     samples: int = 1
     last_saving_k: int = 0
     peak: float | None = None
-    """That of its PSNR, unless it is 255."""
+    """Its PSNR has this peak. None stands for 255."""
     original_bytes: int = 0
     original_form: str = ""
     """Empty if those are the bytes of its file."""
@@ -120,7 +120,7 @@ def link_neighbours(site: Path, outcomes: list[Outcome]) -> None:
 
 
 def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
-    """By their paths in the gallery."""
+    """They go by their paths in the gallery."""
     made = [outcome for outcome in outcomes if not outcome.error]
     ordered = _in_order(outcomes)
     # A shared gallery should not tell where on its maker's disk the images were.

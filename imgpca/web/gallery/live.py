@@ -26,7 +26,7 @@ _LARGEST = 2**30
 _CUBE_STEPS = 52  # Every fifth level.
 
 Reduce = Callable[[NDArray[Any], int], NDArray[Any]]
-"""From whole vectors, along the rows (0) or the columns (1), to those of a view."""
+"""It goes from whole vectors, along the rows (0) or the columns (1), to those of a view."""
 
 
 class Live(NamedTuple):
@@ -98,7 +98,7 @@ def _on_patches(area: Area, patch: int) -> Area:
 
 
 def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
-    """At 1:1, in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
+    """It is at 1:1, in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
     picture = study.picture
     patch = study.decomposition.patch
     cover = cover_of(study.picture)

@@ -22,7 +22,9 @@ from imgpca.web.viewer.copies import shown_copy
 
 
 def original_of(item: Item, limits: Limits, *, keeps_metadata: bool = False) -> bytes:
-    """As an exact PNG of what imgpca reads, so that the browser cannot turn it another way."""
+    """Give it as an exact PNG of what imgpca reads, so that the browser cannot turn it
+    another way.
+    """
     assert item.original is not None
     with collect_warnings():
         picture = load(item.original, Intake(limits))

@@ -67,7 +67,7 @@ class Item(NamedTuple):
 
 
 def _size_and_date(path: Path) -> tuple[int, int]:
-    """In bytes, and in milliseconds."""
+    """They are in bytes, and in milliseconds."""
     with suppress(OSError):
         return path.stat().st_size, 1000 * int(path.stat().st_mtime)
     return 0, 0

@@ -58,7 +58,7 @@ def published(data: bytes, limits: Limits, *, keeps_metadata: bool) -> bytes:
 
 
 def _exif_of(picture: Picture, orientation: int, *, had_exif: bool) -> bytes:
-    """For pixels that are still as they were stored."""
+    """This is the EXIF for pixels that are still as they were stored."""
     tags, dpi = picture.metadata.exif, picture.metadata.dpi
     tags = exif.with_dpi(tags, dpi[::-1] if dpi and orientation > 4 else dpi) if had_exif else tags
     return tags if orientation == 1 else exif.with_new_orientation(tags, orientation)
@@ -84,7 +84,7 @@ def _pca_file(data: bytes, limits: Limits, keeps_metadata: bool) -> bytes:
 
 
 def _frames_without_hidden_colours(data: bytes, first: Picture) -> bytes:
-    """As an animated PNG, in which each frame is whole."""
+    """Write them as an animated PNG, in which each frame is whole."""
     frames, durations = [], []
     image: Any = Image.open(io.BytesIO(data))
     for frame in ImageSequence.Iterator(image):

@@ -37,8 +37,7 @@ def test_the_count_is_wherever_a_k_is(cli):
     assert [each["numbers"] for each in (one, *grid["reconstructions"])] == [560, 560, 3060]
     printed = cli("grid", "a.png", "-k", "5,30", "--force").stdout
     assert "3,060" in printed and "127%" in printed and "k = 23" in printed
-    drawn = words(imgpca.grid("a.png", ks=(5, 30)))
-    assert "560 numbers" in drawn and "3,060 numbers" in drawn
+    assert [row["numbers"] for row in imgpca.error_table("a.png", (5, 30))] == [560, 3060]
 
 
 def test_the_dct_is_scipys_in_jpegs_order():

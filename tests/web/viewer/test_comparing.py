@@ -107,7 +107,7 @@ def test_the_most_changed_come_first_after_those_that_do_not_match(page, serving
     page.click("text=swapped.png.pca")
     page.wait_for_selector("#change.fault:has-text('was made from another file')")
     page.click("#next")
-    opened(page, names[2])
+    opened(page, "trip/deep.png.pca")
 
 
 def test_originals_go_with_one_archive(cli, archive):

@@ -147,6 +147,7 @@ def test_a_search_leads_to_a_picture_among_its_neighbours(page, serving):
         page.wait_for_function("!history.state")
         if not steps:
             page.fill("#search", "")
+            page.evaluate("new Promise(requestAnimationFrame)")
         assert (page.input_value("#search"), is_in_view(page, "61.pca")) == ("", True)
 
 

@@ -86,7 +86,7 @@ def test_an_album_from_disk_keeps_the_metadata_and_names_what_it_lacks(page, fol
     assert Path(saved(page, "#file")).read_bytes() == Path("in/a.jpg").read_bytes()
     show(page, "scan.tif")
     assert saved(page, "#file") == "scan.tif.png"
-    assert "only an 8-bit copy" in page.inner_text("#saved-note")
+    assert "only a copy" in page.inner_text("#saved-note")
 
 
 @pytest.mark.parametrize("is_served", [True, False])

@@ -137,7 +137,7 @@ def _light(row: int, long: float, medium: float, short: float) -> float:
 
 @kernel
 def _to_levels(planes: Array, colour: _Colour, lights: Array, levels: Array) -> None:
-    """From (3, pixels) to pixel by pixel. Floats vectorise, and are exact below 2⁵³."""
+    """Reorder from (3, pixels) to pixel by pixel. Floats vectorise, and are exact below 2⁵³."""
     for start in range(0, planes.shape[1], _RUN):
         count = min(planes.shape[1] - start, _RUN)
         for i in range(count):
@@ -171,7 +171,7 @@ class Appearance:
     to_roots: Array
     """(3, planes): from the planes to the cube roots of the three cone responses."""
     filters: list[Array]
-    """For each plane, the taps on one side of the centre."""
+    """Each plane has the taps on one side of the centre."""
 
     def to_bytes(self) -> bytes:
         fields = [signed(int(value)) for value in (self.black, self.white, *self.to_roots.flat)]

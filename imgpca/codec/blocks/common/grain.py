@@ -20,7 +20,9 @@ SIDE = 2 * REACH + 1
 LARGEST_TAP = 1023
 STRONGEST = 7
 DEVIATION = 104.5 / 256
-"""Of the grain, in levels, at a strength of 1 and with taps whose squares add up to 1."""
+"""This is the deviation of the grain, in levels, at a strength of 1 and with taps whose squares
+add up to 1.
+"""
 STORED_TAPS = SIDE * SIDE // 2 + 1
 
 
@@ -28,7 +30,7 @@ class Grain(NamedTuple):
     taps: Array
     """The filter, row by row up to its centre. The rest is the same backward."""
     strengths: Array
-    """At each corner of each root."""
+    """There is one at each corner of each root."""
 
     def to_bytes(self) -> bytes:
         return b"".join(map(signed, self.taps.tolist())) + pack_table(self.strengths, 0, STRONGEST)

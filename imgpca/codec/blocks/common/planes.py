@@ -35,7 +35,7 @@ class Planes(NamedTuple):
         return smoothing.Source(samples, self.classes[plane], self.activity[plane], *samples.shape)
 
     def levels(self, stored: StoredBlocks, area: Area) -> Array:
-        """Before any residual: int32, shape (channels, rows, columns)."""
+        """These come before any residual: int32, shape (channels, rows, columns)."""
         smoothed = np.empty((len(self.samples), *size_of(area)), np.int32)
         corner = (area[0].start, area[1].start)
         for plane, strength in enumerate(stored.strengths.tolist()):

@@ -92,7 +92,9 @@ def steps_of(magnitude: int, state: int) -> int:
 
 @inlined
 def next_state(state: int, magnitude: int) -> int:
-    """For an even and an odd magnitude: 0 → 0, 2;  1 → 2, 0;  2 → 1, 3;  3 → 3, 1."""
+    """States follow thus, for an even and an odd magnitude: 0 → 0, 2;  1 → 2, 0;  2 → 1, 3;  3 →
+    3, 1.
+    """
     return state >> 1 | ((state ^ magnitude) & 1) << 1
 
 

@@ -28,9 +28,9 @@ class RegionSteps:
     """A root's step is the product of two parts, which vary in different ways."""
 
     trims: Array
-    """For meeting a promise exactly; `STEP` changes nothing."""
+    """These are for meeting a promise exactly; `STEP` changes nothing."""
     notches: Array
-    """For how well the picture there hides an error; 0 changes nothing."""
+    """These stand for how well the picture there hides an error; 0 changes nothing."""
 
     def within(self, area: Area) -> Array:
         roots = coarsen(area, ROOT)

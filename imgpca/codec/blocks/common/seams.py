@@ -47,7 +47,7 @@ def _mend(planes: Array, edge: int) -> None:
 
 
 def _window_sums(values: Array) -> Array:
-    """Along axis 1, by doubling. A window of samples at their limit still fits in 32 bits."""
+    """Sum along axis 1, by doubling. A window of samples at their limit still fits in 32 bits."""
     sums = values
     for length in (1, 2, 4, _REACH):
         sums = sums[:, :-length] + sums[:, length:]

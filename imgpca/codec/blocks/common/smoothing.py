@@ -71,7 +71,10 @@ _TABLES = np.dtype(
 
 @cache
 def filter_for(dictionary: Dictionary, is_later: bool) -> Record:
-    """For the first plane or a later one. Its `details` are by pairs of taps, 16 bits each."""
+    """Pick the filter for the first plane or a later one.
+
+    Its `details` are by pairs of taps, 16 bits each.
+    """
     names = ("smoothing_details", "smoothing_limits", "smoothing_gains")
     details, limits, gains = (dictionary.tables[name][int(is_later)] for name in names)
     rows = dict(zip(map(tuple, TAPS.tolist()), details, strict=True))

@@ -26,7 +26,7 @@ class StoredBlocks:
     tiling: Tiling
     mixing: Mixing
     strengths: Array
-    """Of each plane's smoothing."""
+    """Each plane's smoothing has one."""
     tiles: list[bytes]
     region_steps: RegionSteps
     bounds: Array | int = 0

@@ -20,7 +20,7 @@ class Effort(NamedTuple):
     """The first plane's smoothing, as a share of that which gives the least squared error."""
 
     def hurried(self) -> "Effort":
-        """For a first pass, whose size is all that matters."""
+        """Lower the effort for a first pass, whose size is all that matters."""
         return self._replace(ranked=2, tried=1, split_from=12, smallest_last=1.6, recounts=False)
 
 

@@ -11,7 +11,9 @@ _LEAST_SHARE = 0.02  # Of the picture: less is a highlight or a shadow, and no g
 
 
 def overshoot(levels: Array, black: int, white: int) -> Array | None:
-    """For each pixel, from -1 deep in a black ground to 1 deep in a white one; None if neither."""
+    """Give a value for each pixel, from -1 deep in a black ground to 1 deep in a white one; None
+    if neither.
+    """
     height, width = levels.shape[:2]
     found = None
     for level, sign in ((white, 1), (black, -1)):

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from imgpca.codec.blocks.common import appearance, grain
 from imgpca.codec.blocks.common.dictionary import ROOT
@@ -36,20 +35,20 @@ _USUAL_STRENGTH, _STRONGEST = 2, 3
 
 
 class Survey(NamedTuple):
-    """Of a decoded tile."""
+    """It says what a decoded tile has left of the texture."""
 
     area: Area
     energies: Array
     spectrum: Array
-    """Of its error, with every patch counted alike."""
+    """It is the spectrum of its error, with every patch counted alike."""
 
 
 class Texture(NamedTuple):
-    """Of the source."""
+    """It describes the source's fine detail."""
 
     energies: Array
     is_bare: Array
-    """For each corner: whether it is too near a flat ground, text or clear pixels to have grain."""
+    """Each corner is bare if it is too near a flat ground, text or clear pixels to have grain."""
     unit: float
     """A 255th of the picture's range, in levels of lightness."""
 
@@ -68,7 +67,9 @@ class Texture(NamedTuple):
 
 
 def texture_of(sharp: Array, soft: Array, visible: Array | None, unit: float) -> Texture:
-    """From the lightness before and after it is softened."""
+    """Measure it from the lightness before and after it is softened."""
+    from scipy import ndimage  # It is slow to import, and most files have no grain.
+
     energies = _fine_energies(soft)
     energies[energies < (_ROUNDING_DETAIL * unit) ** 2] = 0
     whole = padded(sharp, _PATCH)
@@ -83,8 +84,10 @@ def texture_of(sharp: Array, soft: Array, visible: Array | None, unit: float) ->
 
 def survey(area: Area, source: Array, decoded: Array) -> Survey:
     """Both are the lightness of that area."""
+    from skimage.util import view_as_blocks
+
     error = padded(np.subtract(source, decoded, dtype=np.float32), _PATCH)
-    patches = error.reshape(len(error) // _PATCH, _PATCH, -1, _PATCH).swapaxes(1, 2)
+    patches = view_as_blocks(error, (_PATCH, _PATCH))
     power = np.abs(np.fft.fft2(patches[::_PATCHES_APART, ::_PATCHES_APART])) ** 2
     power[:, :, 0, 0] = 0
     spectrum = (power / (power.sum(axis=(2, 3), keepdims=True) + 1)).sum(axis=(0, 1))
@@ -105,6 +108,8 @@ def _fine_energies(lightness: Array) -> Array:
 
 def _at_corners(lost: Array) -> Array:
     """The deviation that each corner lacks. Edges lose much too, but only along lines."""
+    from scipy import ndimage
+
     around = np.pad(padded(lost, 2), 1, "edge")
     four = np.sort([around[y::2, x::2] for y in (0, 1) for x in (0, 1)], axis=0)
     calmest = np.sqrt(four[:2].mean(axis=0))
@@ -113,7 +118,9 @@ def _at_corners(lost: Array) -> Array:
 
 
 def _taps(spectrum: Array, deviation: float) -> Array:
-    """For noise with that spectrum, whose fine detail has that deviation at a strength of 1."""
+    """Design a filter for noise with that spectrum, whose fine detail has that deviation at a
+    strength of 1.
+    """
     centre = np.s_[_PATCH // 2 - grain.REACH : _PATCH // 2 + grain.REACH + 1]
     taps = np.fft.fftshift(np.fft.ifft2(np.sqrt(spectrum)).real)[centre, centre]
     taps -= taps.mean()  # Slow noise would show as blotches.

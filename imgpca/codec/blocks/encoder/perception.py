@@ -29,9 +29,9 @@ class Plane(NamedTuple):
     cones: tuple[float, float, float]
     weight: float
     kept: float
-    """In each direction, how much of the finest detail softening leaves."""
+    """Softening leaves this much of the finest detail, in each direction."""
     width: float
-    """Of the softening, as a Gaussian's standard deviation in pixels."""
+    """This is the width of the softening, as a Gaussian's standard deviation in pixels."""
 
 
 _PLANES = (

@@ -86,7 +86,7 @@ class Spectrum:
         return min(max(step, self.finest_step), self.coarsest_step)
 
     def first_step(self, sample: Array, bound: float) -> float:
-        """Where to start looking for the best step under a residual layer."""
+        """This is where to start looking for the best step under a residual layer."""
         noise = float(np.sqrt(np.median(self._pca.explained_variance)))
         if self._is_colour:
             return self.usable(max(bound / 2, noise / 2, 1.0))

@@ -26,17 +26,17 @@ class AnalysedImage:
     """How many samples of the whole image each of `levels` stands for."""
     region_steps: RegionSteps | None = None
     sections: dict[int, bytes] = field(default_factory=dict)
-    """Those that turn `levels` into the picture, if they are not the picture's own."""
+    """These are those that turn `levels` into the picture, if they are not the picture's own."""
     valid: Array | None = None
     texture: Texture | None = None
-    """Only if it is to have grain."""
+    """It is measured only if it is to have grain."""
 
     @property
     def is_for_eye(self) -> bool:
         return Tag.APPEARANCE in self.sections
 
     def sampled(self, samples: int) -> "AnalysedImage":
-        """For quick trials: the least effort, on about so many samples."""
+        """Make a copy for quick trials, with the least effort and about so many samples."""
         levels = sample_patches(self.levels, samples)
         scale = self.levels.size / levels.size
         valid = None if self.valid is None else sample_patches(self.valid, samples)
@@ -80,6 +80,6 @@ class AnalysedImage:
         return add_residual(lossy, self.levels, bounds, self.valid)
 
     def whole_bytes(self, encoding: EncodingAtStep) -> float:
-        """For the whole image, which stores its basis only once."""
+        """Estimate the size for the whole image, which stores its basis only once."""
         streams = encoding.stored.tiles + (encoding.stored.residuals or [])
         return len(encoding.stored.channel_section) + self.scale * sum(map(len, streams))

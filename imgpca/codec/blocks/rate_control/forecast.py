@@ -32,7 +32,7 @@ class Forecast(NamedTuple):
     bytes: Array
     mse: Array
     scores: Array
-    """Of some blocks, shape (blocks, scores)."""
+    """These are the scores of some blocks, shape (blocks, scores)."""
 
     def dissimilarity(self, peak: float) -> Array:
         """1 less the SSIM, to about 20%: each block's error beside its own variance."""

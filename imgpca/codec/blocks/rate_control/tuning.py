@@ -33,7 +33,7 @@ _OVERSHOOT_STEPS, _LEAST_OVERSHOOT = 0.5, 1.5
 class Tuned(NamedTuple):
     image: AnalysedImage
     step: float
-    """That of the target's quality."""
+    """The target's quality sets it."""
 
 
 def plain(
@@ -47,7 +47,7 @@ def plain(
 
 
 def tuned(request: EncodeRequest, tables: EncoderTables) -> Tuned:
-    """For a target of quality or size."""
+    """Tune the image for a target of quality or size."""
     picture = request.picture
     grid = request.grid
     target = request.target

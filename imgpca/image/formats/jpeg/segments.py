@@ -57,13 +57,13 @@ def _listed(index: Segment) -> tuple[struct.Struct, range]:
 
 
 def count_views(index: Segment) -> int:
-    """Of a stereo pair or the like. The first picture counts."""
+    """Count the views of a stereo pair or the like. The first picture counts."""
     layout, places = _listed(index)
     return 1 + sum(layout.unpack_from(index.body, at)[0] >> 16 & 0xFF == _VIEW for at in places[1:])
 
 
 def moved(index: Segment, first_length: int, shift: int) -> Segment:
-    """With the first picture's length, and the later pictures so much further on."""
+    """Set the first picture's length, and put the later pictures so much further on."""
     body = bytearray(index.body)
     layout, places = _listed(index)
     for at in places:
@@ -78,5 +78,5 @@ def is_index(segment: Segment) -> bool:
 
 
 def origin_of(index: Segment) -> int:
-    """Where in the file its offsets count from."""
+    """Find where in the file its offsets count from."""
     return index.start + 4 + len(MPF)

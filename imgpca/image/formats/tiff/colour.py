@@ -50,7 +50,7 @@ def to_rgb(bands: NDArray[Any], page: Any, ledger: Ledger) -> NDArray[np.uint8]:
 
 
 def _from_ycbcr(bands: NDArray[Any], page: Any) -> NDArray[np.uint8]:
-    """By section 21 of TIFF 6.0."""
+    """Convert by section 21 of TIFF 6.0."""
     weights, ends = (
         _fractions(page.tags.get(tag), usual)
         for tag, usual in (("YCbCrCoefficients", _REC_601), ("ReferenceBlackWhite", _FULL_RANGE))

@@ -29,7 +29,10 @@ def nodata_of(page: Any, ledger: Ledger) -> float | None:
 
 
 def decode_page(page: Any, nodata: float | None) -> NDArray[Any]:
-    """In the page's own shape. What a sparse file leaves out is `nodata`, as GDAL reads it."""
+    """The result is in the page's own shape.
+
+    What a sparse file leaves out is `nodata`, as GDAL reads it.
+    """
     if page.dtype == bool:
         page.nodata = nodata == 1
     elif (value := nodata_as(nodata, page.dtype)) is not None:

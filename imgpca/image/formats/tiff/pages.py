@@ -26,11 +26,11 @@ _RAW = "camera raw files are not supported; develop it to a TIFF or PNG first"
 
 class Stack(NamedTuple):
     pages: list[Any]
-    """In the file's order."""
+    """They are in the file's order."""
     shape: tuple[int, ...]
     axes: str
     order: tuple[int, ...] = ()
-    """For each page of `shape`, its place in `pages`, where the two differ."""
+    """It gives each page of `shape` its place in `pages`, where the two differ."""
     unlisted: Any = None
     """The series, where the pages after the first follow it without tags."""
     mask: Any = None
@@ -101,7 +101,7 @@ def _area(page: Any) -> int:
 
 
 def _main_pages(tiff: tifffile.TiffFile, ledger: Ledger) -> tuple[list[Any], Any]:
-    """Also the page that masks them."""
+    """It also returns the page that masks them."""
     pages = [page.aspage() for page in tiff.pages]
     if not pages:
         raise MalformedError("it has no pages")

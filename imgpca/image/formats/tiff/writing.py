@@ -76,7 +76,7 @@ def write_tiff(picture: Picture, orientation: int) -> bytes:
 def _mask_pages(
     file: io.BytesIO, dialect: ifd.Dialect, picture: Picture, pages: NDArray[Any]
 ) -> list[list[ifd.Entry]]:
-    """As GDAL keeps a mask: in a further page, with a bit for each pixel or for each sample."""
+    """GDAL keeps a mask in a further page, with a bit for each pixel or for each sample."""
     if not (picture.gaps and picture.gaps.is_masked):
         return []
     mask = picture.gaps.mask(picture.nodata)
@@ -188,7 +188,7 @@ def _as_stored(picture: Picture, layout: TiffLayout, form: dict[int, list[float]
 
 
 def _at_source_depth(stored: _Stored, form: dict[int, list[float]]) -> _Stored:
-    """In the source's bits and sense of white, if the samples still fit them."""
+    """Store them in the source's bits and sense of white, if the samples still fit them."""
     bands, layout, full, nodata, _ = stored
     bits = int(form.get(tags.BITS, [0])[0])
     fewest = 1 if full == 8 else full // 2 + 1

@@ -43,11 +43,12 @@ async function* panelsOf({ ks, copies }, picture, rank) {
 
 /** What shows through a clear pixel. */
 function chequerboard() {
-  const canvas = element("canvas", { width: 16, height: 16 }), pen = canvas.getContext("2d");
+  const canvas = element("canvas", { width: 16, height: 16 });
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   pen.fillStyle = "#d7d7d7";
   pen.fillRect(0, 0, 8, 8);
   pen.fillRect(8, 8, 8, 8);
-  return pen.createPattern(canvas, "repeat");
+  return pen.createPattern(canvas, "repeat") ?? "white";
 }
 
 /**
@@ -55,11 +56,13 @@ function chequerboard() {
  * @param {AsyncGenerator<CanvasImageSource>} panels
  */
 async function drawGrid({ width, height, labels, boxes }, panels) {
-  const canvas = element("canvas", { width, height }), pen = canvas.getContext("2d"), places = [...boxes];
+  const canvas = element("canvas", { width, height });
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   Object.assign(pen, { fillStyle: "white", textAlign: "center", imageSmoothingQuality: "high" }).fillRect(0, 0, width, height);
   pen.fillStyle = chequerboard();
+  let count = 0;
   for await (const panel of panels) {
-    const box = places.shift() ?? [];
+    const box = boxes[count++];
     pen.fillRect(...box);
     pen.drawImage(panel, ...box);
   }

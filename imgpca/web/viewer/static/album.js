@@ -142,7 +142,8 @@ function followSearch() {
   showList();
   if (byId("search").value || !listed.includes(lastOpened)) return;
   makeTabStop(lastOpened.link);
-  lastOpened.link.scrollIntoView({ block: "center" });
+  const { link } = lastOpened;
+  requestAnimationFrame(() => link.scrollIntoView({ block: "center" })); // After the browser has scrolled to the caret.
   lastOpened = null;
 }
 

@@ -1,0 +1,63 @@
+"""A whole file that a method offers, and what it decodes to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from imgpca import metrics
+from imgpca.codec.decoder import decode_picture
+from imgpca.codec.methods import Method
+from imgpca.codec.request import similarity
+from imgpca.errors import TargetError
+from imgpca.image.arrays.gaps import bits_of
+from imgpca.image.limits import Limits
+from imgpca.image.picture import Picture
+
+
+@dataclass(eq=False)
+class Candidate:
+    """It is decoded only when a measure is asked of it, and then only once."""
+
+    original: Picture
+    method: Method
+    data: bytes
+    notes: tuple[str, ...]
+    known: NDArray[Any] | None = None
+    """The samples that it should decode to, where those are known without decoding."""
+
+    @cached_property
+    def decoded(self) -> Picture:
+        """A file that was judged by its `known` samples is held to them here. So is its alpha."""
+        decoded = decode_picture(self.data, Limits(self.original.samples.size))
+        alpha, valid = self.original.alpha, self.original.valid
+        is_kept = alpha is None or (
+            decoded.alpha is not None and _agree(alpha, decoded.alpha, None)
+        )
+        if not is_kept or (
+            self.known is not None and not _agree(self.known, decoded.samples, valid)
+        ):
+            raise TargetError(
+                f"the {self.method.name} method made a file that does not decode as it promised,"
+                " which is a fault in imgpca"
+            )
+        return decoded
+
+    @property
+    def samples(self) -> NDArray[Any]:
+        return self.decoded.samples if self.known is None else self.known
+
+    @cached_property
+    def psnr(self) -> float:
+        wanted = self.original.samples
+        return metrics.psnr(wanted, self.samples, metrics.peak_of(wanted), self.original.valid)
+
+    @cached_property
+    def ssim(self) -> float:
+        return similarity(self.original, self.samples)
+
+
+def _agree(wanted: NDArray[Any], found: NDArray[Any], valid: metrics.Valid) -> bool:
+    return not np.any(bits_of(wanted) != bits_of(found), where=True if valid is None else valid)
