@@ -53,7 +53,7 @@ def pairs_of_pixels() -> Figure:
     image = imgpca.read(IMAGES / "camera.png")
     pairs = image.reshape(-1, 2)
     fit = imgpca.fit_pca(pairs)
-    figure = Figure((10.5, 3.8), layout="constrained")
+    figure = Figure((10.5, 4.2), layout="constrained")
     cloud, *panels = figure.subplots(1, 3)
     cloud.plot(*pairs.T, ",", color="#2f7fe0")
     cloud.set(aspect=1, xlabel="Left pixel", ylabel="Right pixel", title="Each pair as a point")

@@ -174,7 +174,7 @@ def test_a_grid_shows_true_colours_and_measures_stored_ones():
     figure = imgpca.grid(encoded(stored, "PNG", icc_profile=LINEAR), ks=3)
     assert_allclose(figure.axes[0].images[0].get_array()[:, :, 0], 128, atol=1)
     psnr = imgpca.compare(stored, imgpca.decompose(stored).reconstruct(3)).psnr
-    assert f"{psnr:.2f} dB" in "".join(text.get_text() for text in figure.axes[1].texts)
+    assert f"{psnr:.2f} dB" in "".join(text.get_text() for text in figure.texts)
 
 
 def test_a_pca_file_never_gets_another_formats_name(cli, photo):

@@ -84,6 +84,7 @@ def test_single_precision_on_a_large_image_matches_double():
 
 
 @pytest.mark.parametrize("ramp", [0, 240])
+@pytest.mark.slow
 def test_many_components_of_a_large_image_match_an_svd(ramp):
     """Under a strong ramp, the later components are too faint for single precision."""
     noise = np.random.default_rng(0).normal(7, 1.5, (1500, 1500))

@@ -60,4 +60,6 @@ class Candidate:
 
 
 def _agree(wanted: NDArray[Any], found: NDArray[Any], valid: metrics.Valid) -> bool:
-    return not np.any(bits_of(wanted) != bits_of(found), where=True if valid is None else valid)
+    if wanted.dtype.kind == "f":  # Even the sign of a zero counts.
+        wanted, found = bits_of(wanted), bits_of(found)
+    return not np.any(wanted != found, where=True if valid is None else valid)

@@ -107,6 +107,7 @@ def test_each_file_is_kept_as_suits_it_and_comes_back(tree):
     assert {each.status for each in imgpca.restore_folder("out", "back")} == {"exists"}
 
 
+@pytest.mark.slow
 def test_running_it_again_brings_it_up_to_date(tree):
     archived()
     assert changed() == []
@@ -131,6 +132,7 @@ def test_running_it_again_brings_it_up_to_date(tree):
     assert not {"tail.png", "text.bmp.pca", "page.png.pca"} & set(os.listdir("out"))
 
 
+@pytest.mark.slow
 def test_the_commands(cli, tree):
     [guess] = json.loads(cli("archive", "in", "-o", "out", "--dry-run", "--json").stdout)["results"]
     assert not Path("out").exists()
@@ -148,6 +150,7 @@ def test_the_commands(cli, tree):
     assert "damaged" in cli("restore", "out", "-o", "again", status=1).stderr
 
 
+@pytest.mark.slow
 def test_verify_fails_lossy_measurements_until_they_are_archived_again(cli, tree):
     cli("compress", "in", "-r", "-o", "out", "-q", 75, status=1)
     listed = cli("verify", "out", "--originals", "in", status=1).stderr
@@ -158,6 +161,7 @@ def test_verify_fails_lossy_measurements_until_they_are_archived_again(cli, tree
     assert results["stack.tif"].report.metrics.max_error == 0
 
 
+@pytest.mark.slow
 def test_extended_attributes_are_copied_or_named(tree):
     try:
         for name in ("photo.png", "notes.txt", "deep"):
@@ -194,6 +198,7 @@ def test_of_two_runs_that_want_one_name_one_fails(photo, monkeypatch, has_hard_l
     assert Path("photo.png.pca").read_text() == "the other's"
 
 
+@pytest.mark.slow
 def test_1100_nested_folders():
     os.mkdir("in")
     deepest = Path("in", *"d" * 1100)

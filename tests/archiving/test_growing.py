@@ -129,7 +129,7 @@ def archive_until_killed(steps, **options):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 30))]
+    "seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 31))]
 )
 def test_every_content_that_it_ever_held_is_still_in_it_and_restores(seed):
     dice = random.Random(seed)

@@ -49,7 +49,7 @@ def bad_files(photo):
         ("compress photo.png -k 5 --psnr 30", 2, "one target at a time"),
         ("compress photo.png --lossless -q 30", 2, "one target at a time"),
         ("compress photo.png --max-bytes lots", 2, "'lots' is not a size"),
-        ("reconstruct photo.png", 2, "give -k or --variance"),
+        ("reconstruct photo.png -k 3 --variance 0.9", 2, "one target at a time"),
         ("decompress cut.pca -o a.xyz", 2, "cannot write .xyz"),
     ],
 )
@@ -62,6 +62,7 @@ def test_one_line_and_nothing_left_behind(cli, bad_files, command, status, words
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_stopped_batch_leaves_only_whole_files(sent, status):
     os.mkdir("in")
     Image.fromarray(ASTRONAUT).save("in/0.png")

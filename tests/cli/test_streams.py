@@ -45,6 +45,7 @@ def test_a_closed_pipe_is_no_traceback(photo, command):
     assert len(done.stderr.splitlines()) <= 1
 
 
+@pytest.mark.slow
 def test_a_lone_file_shows_its_progress_on_a_terminal():
     Image.fromarray(np.tile(PHOTO, (8, 12, 1))).save("large.png")
     shown, terminal = pty.openpty()

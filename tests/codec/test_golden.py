@@ -53,6 +53,7 @@ def test_the_files_use_every_class_of_block():
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_threads_and_blas_change_nothing(environment):
     code = """
 import json, imgpca

@@ -69,6 +69,7 @@ def test_a_wrong_configuration_is_refused_at_once():
         stored(DATA, DATA.shape, max_error=1, relative_error=0.1)
 
 
+@pytest.mark.slow
 def test_xarray_reads_it_without_importing_imgpca():
     found = stored(DATA, (5, 16, 16), max_error=[0, 1, 2, 3, 4])
     assert np.abs(found - DATA * 1.0).max(axis=(1, 2)).tolist() == [0, 1, 2, 3, 4]
@@ -90,6 +91,7 @@ def test_no_sample_drifts_from_the_fill_value_or_onto_it(dtype, nodata):
 
 @pytest.mark.parametrize("shards", [None, (5, 32, 32)])
 @pytest.mark.parametrize("data", [DATA, DATA.astype("f4") * 1.01])
+@pytest.mark.slow
 def test_writing_in_slices_keeps_the_bound(data, shards):
     stored(data * 0, (5, 16, 16), shards, max_error=8)
     array = zarr.open("a.zarr")["data"]
@@ -104,6 +106,7 @@ def test_writing_in_slices_keeps_the_bound(data, shards):
     assert array.nchunks_initialized == 0
 
 
+@pytest.mark.slow
 def test_a_child_that_is_forked_during_a_read_can_read():
     total = stored(DATA, (1, 8, 8)).sum()
     code = """

@@ -40,6 +40,7 @@ def test_a_faint_seam_becomes_a_ramp_and_a_real_edge_stays():
     assert np.abs(np.diff(real)).max() == 5000
 
 
+@pytest.mark.slow
 def test_training_is_seeded_and_makes_tables_of_the_shipped_shapes(tmp_path):
     from imgpca.codec.blocks.common.dictionary import load_dictionary
     from scripts.training.recipe import Schedule, train

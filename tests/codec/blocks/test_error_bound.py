@@ -31,6 +31,7 @@ def test_no_sample_passes_the_bound(name, bound):
     assert largest_error(imgpca.decode(imgpca.encode(image, max_error=bound)), image) <= bound
 
 
+@pytest.mark.slow
 def test_4096_bands():
     image = cube(6, 5, 4096)
     assert largest_error(imgpca.decode(imgpca.encode(image, max_error=2)), image) <= 2
@@ -70,6 +71,7 @@ def each_alone(stack, bound):
 
 
 @pytest.mark.parametrize("bound", [0, 8])
+@pytest.mark.slow
 def test_unrelated_bands_cost_no_more_than_each_alone(bound):
     photos = (CAMERA, data.brick(), data.grass(), data.gravel(), data.coins())
     stack = np.dstack([photo[:160, :160] for photo in photos])

@@ -67,6 +67,7 @@ def test_ten_dct_terms_are_nearly_ten_components():
     [PHOTO, GREY[:1, :1], np.zeros((20, 20)), GREY[:13] * np.uint16(200)],
     ids=["colour", "tiny", "flat", "deep"],
 )
+@pytest.mark.slow
 def test_any_picture_has_a_chart_of_bases(image):
     figure = imgpca.plot_bases(image)
     assert figure._repr_png_().startswith(b"\x89PNG")
