@@ -6,7 +6,7 @@ import zarr
 from numpy.testing import assert_array_equal
 from zarr.codecs import ShardingCodec
 
-from tests.samples import cube, largest_error, python
+from tests.samples import ROOT, cube, largest_error, python
 
 DATA = np.moveaxis(cube(21, 30, 5), 2, 0)
 
@@ -209,3 +209,10 @@ def test_xarrays_gaps_stay_gaps(encoding, fill):
     found = xarray.open_zarr("a.zarr", consolidated=False).heat.values
     assert_array_equal(np.isnan(found), np.isnan(data))
     assert 0.1 < np.nanmax(np.abs(found - data)) <= 0.5
+
+
+@pytest.mark.parametrize("name", ["bounded-1.1", "compressed-1.3"])
+def test_a_released_store_opens_to_the_same_values(name):
+    stores = ROOT / "tests/golden/stores"
+    found = zarr.open(stores / f"{name}.zarr", mode="r")[:]
+    np.testing.assert_array_equal(found, np.load(stores / f"{name}.npy"), strict=True)
