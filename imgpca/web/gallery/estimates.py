@@ -59,6 +59,6 @@ def _changes(study: Study, ks: list[int]) -> list[float]:
             )
             raw[place] += np.mean((rebuilt - wanted) ** 2) / len(fit.channels)
             final[place] += np.sum(
-                (picture.as_samples(rebuilt) - wanted.astype(float))[counts] ** 2
+                (picture.as_samples(rebuilt.copy()) - wanted.astype(float))[counts] ** 2
             )
     return np.divide(final / max(measured, 1), raw, out=np.ones(len(ks)), where=raw > 0).tolist()

@@ -87,7 +87,7 @@ def test_an_estimate_is_explained_and_holds_near_the_rank(page):
         canvas_at(page, k)
         sign, figure, _ = page.inner_text("#psnr").split()
         true = psnr(image, exact.reconstruct(k))
-        assert true > float(figure) - 0.5 and (sign == ">" or true < float(figure) + 0.5), k
+        assert true > float(figure) - 0.2 and (sign == ">" or true < float(figure) + 0.2), k
 
 
 def test_your_own_cut_out_gets_the_figures_of_its_page(page):
