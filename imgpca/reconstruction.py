@@ -14,6 +14,7 @@ from imgpca.metrics import peak_of
 from imgpca.pca import Matrix, fit_leading
 from imgpca.support import wording
 from imgpca.support.checks import check_count, check_number
+from imgpca.support.threads import check_stop, stop_signal
 
 # A singular value below this share of the largest is rounding, and adds nothing to the rank.
 _RANK_TOLERANCE = {np.float64: 1e-10, np.float32: 1e-5}
@@ -327,6 +328,7 @@ def decompose_for(
 
 
 def _factorise(channel: NDArray[Any], count: int, center: bool) -> Factors:
+    check_stop(stop_signal.get())  # Ctrl-C cannot reach a gallery's threads by itself.
     side = min(channel.shape)
     if channel.dtype == np.uint8 and side >= _SINGLE_PRECISION_SIDE and 3 * count <= side:
         # Twice as fast, and as good while the last eigenvalue stands clear of the rounding.

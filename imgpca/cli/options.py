@@ -186,7 +186,9 @@ def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path], for
     The folder itself is made only once there is something to put in it.
     """
     if str(folder) == PIPE:
-        raise click.UsageError("the results are a folder, so they cannot go to standard output")
+        raise click.UsageError(
+            "the results are a folder, so they cannot go to standard output; name one with -o"
+        )
     for name in names if folder.exists() else ():
         check_output(folder / name, inputs, force=force)
 

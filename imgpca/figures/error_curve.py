@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
 from imgpca.figures.colours import COLOURS
-from imgpca.figures.study import error_span
+from imgpca.figures.study import error_span, mark_labels
 from imgpca.reconstruction import Decomposition, last_saving_k, squared_errors
 
 
@@ -22,16 +22,16 @@ def draw_error_curve(
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)  # So that k = 0 has a place.
     axes.set(yscale="log", xlim=(0, right), ylim=(bottom, top))
     axes.set(xlabel="Components kept, k", ylabel="Mean squared error")
-    axes.plot(curve.clip(bottom / 2), color=COLOURS[0], label="From the dropped eigenvalues")
+    axes.plot(curve.clip(bottom), color=COLOURS[0], label="From the dropped eigenvalues")
     heights = np.clip(list(measured.values()), bottom, None)
     label = "Measured on the rebuilt picture"
     axes.plot(list(measured), heights, "o", color=COLOURS[1], clip_on=False, label=label)
-    for (k, mse), height in zip(measured.items(), heights, strict=True):
-        if len(measured) <= 8:
-            text = f"{k}" if mse >= bottom else f"{k}, nearly exact" if mse else f"{k}, exact"
-            offset = (4, 5) if mse >= bottom or not k else (-6, 5)
-            side = "left" if offset[0] > 0 else "right"
-            axes.annotate(text, (k, height), offset, textcoords="offset points", ha=side)
+    for k, text in mark_labels(measured, bottom).items():
+        is_left = k and measured[k] < bottom  # The curve falls there, just to its right.
+        place, offset = (k, max(measured[k], bottom)), (-6 if is_left else 4, 5)
+        axes.annotate(
+            text, place, offset, textcoords="offset points", ha="right" if is_left else "left"
+        )
     if (last := last_saving_k(decomposition)) < right:
         label = f"Past k = {last}, nothing is saved"
         axes.axvspan(last, right, color=COLOURS[4], alpha=0.2, linewidth=0, label=label)
@@ -40,7 +40,7 @@ def draw_error_curve(
     axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.yaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.grid(alpha=0.25)
-    axes.legend(loc="lower left", frameon=False)
+    axes.legend(loc="lower left" if decomposition.rank > 10 else "best", frameon=False)
     _add_decibels(axes, peak)
 
 

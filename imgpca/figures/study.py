@@ -1,7 +1,7 @@
 """One image rebuilt at several ks: the measurements and previews that grids and galleries show."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -25,6 +25,7 @@ DEFAULT_KS = (10, 30, 50, 100, 500)
 _KS_OF_8_BY_8 = (1, 3, 6, 10, 20)  # With so few features, the usual ks would all look perfect.
 PREVIEW_SIDE = 1024
 CROP_SIDE = 256
+_MOST_LABELLED = 8
 _CACHED_SAMPLES = 1 << 16
 
 Area: TypeAlias = tuple[slice, slice]
@@ -186,6 +187,16 @@ def error_span(curve: NDArray[np.floating], measured: Iterable[float]) -> tuple[
     """The ends of a logarithmic axis of MSE. Near the rank the error falls without end."""
     errors = [each for each in (*curve, *measured) if each] or [1]
     return max(min(errors) / 3, max(errors) / 1e7), 3 * max(errors)
+
+
+def mark_labels(measured: Mapping[int, float], bottom: float) -> dict[int, str]:
+    """Name the measured ks, unless they would crowd. Of those below the axis, only the first is."""
+    labels = {}
+    for k, mse in measured.items() if len(measured) <= _MOST_LABELLED else ():
+        labels[k] = f"{k}" if mse >= bottom else f"{k}, nearly exact" if mse else f"{k}, exact"
+        if mse < bottom:
+            break
+    return labels
 
 
 def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.figures import layout
-from imgpca.figures.study import Study, busiest_area, error_span, shrink
+from imgpca.figures.study import Study, busiest_area, error_span, mark_labels, shrink
 from imgpca.image.display import cover_of, flatten
 from imgpca.image.metadata import chunks
 from imgpca.reconstruction import matrix_rank, squared_errors
@@ -21,7 +21,6 @@ from imgpca.web.gallery.pictures import SMALL_SIDE, Save, save_layers, save_pict
 from imgpca.web.pages import templates
 
 _MARKED_SHARES = (0.9, 0.95, 0.99)
-_MOST_LABELLED = 8
 
 
 def render(template: str, **values: Any) -> str:
@@ -96,13 +95,9 @@ def _charts(study: Study) -> dict[str, Any]:
         (k, value) for k, value in enumerate(decomposition.explained_variance, 1) if value
     ]
     curve = squared_errors(decomposition)
-    is_labelled = len(study.steps) <= _MOST_LABELLED
-    measured = [
-        charts.Mark(
-            s.k, s.metrics.mse, is_labelled * (f"{s.k}" if s.metrics.mse else f"{s.k}, exact")
-        )
-        for s in study.steps
-    ]
+    measured = {step.k: step.metrics.mse for step in study.steps}
+    span = error_span(curve, measured.values())
+    labels = mark_labels(measured, span[0])
     return {
         "shares": [
             f"k = {k} for {share:.0%} (it keeps {wording.share(kept[k] / 100)})"
@@ -120,8 +115,8 @@ def _charts(study: Study) -> dict[str, Any]:
             "Components kept, k",
             "Mean squared error",
             log_y=True,
-            y_span=error_span(curve, (mark.y for mark in measured)),
-            marks=measured,
+            y_span=span,
+            marks=[charts.Mark(k, mse, labels.get(k, "")) for k, mse in measured.items()],
             shaded_from=study.last_saving_k,
             peak=study.peak,
         ),
