@@ -115,7 +115,7 @@ def _callers_level() -> int:
 
 @contextmanager
 def noting_warnings() -> Iterator[list[Note]]:
-    """Gather them as `collect_warnings`, and they are still given when the work has succeeded."""
+    """Gather them as `collect_warnings` does, and still give them once the work has succeeded."""
     with collect_warnings() as notes:
         yield notes
     for note in notes:

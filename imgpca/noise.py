@@ -105,7 +105,7 @@ def unpredicted(moments: Moments) -> Matrix:
 
 
 def unpredicted_by_the_rest(moments: Moments, chosen: NDArray[np.bool_]) -> Matrix:
-    """Work as `unpredicted`, for the `chosen` bands, none of which may help to predict another."""
+    """It is `unpredicted` for the `chosen` bands, none of which may help to predict another."""
     covariance = moments.covariance
     between = covariance[~chosen][:, chosen]
     weights = np.linalg.lstsq(covariance[~chosen][:, ~chosen], between)[0]

@@ -143,7 +143,7 @@ def common(command: Callable[..., None]) -> Any:
 
 
 def reading(command: Callable[..., None]) -> Any:
-    """Add options as `common`, and the options on how to read an image become an `intake`."""
+    """Add the `common` options, and turn those on how to read an image into an `intake`."""
 
     @wraps(command)
     def run(*, max_pixels: int | None, gray: bool = False, **given: Any) -> None:

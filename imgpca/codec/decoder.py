@@ -32,7 +32,7 @@ def decode_picture(data: bytes, limits: Limits) -> Picture:
 
 
 def decode_in_full(data: bytes, limits: Limits) -> Picture:
-    """Decode as `decode_picture`, and the preview must decode too."""
+    """Decode the picture, and check that its preview decodes too."""
     sections = unpack(data)
     picture = decode_area(sections, limits)
     if Tag.PREVIEW in sections:

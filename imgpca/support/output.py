@@ -95,7 +95,7 @@ def copy_link(source: Path, path: Path) -> None:
 def writing(
     path: Path, like: Path | None = None, mode: int = 0o666, *, replaces: bool = True
 ) -> Iterator[IO[bytes]]:
-    """Write as `write_file`, for what is written bit by bit."""
+    """It does what `write_file` does, for a file that is written bit by bit."""
     final = Path(os.path.realpath(path))
     temporary = final.with_name(f".imgpca-{os.urandom(6).hex()}.tmp")
     _unfinished.add(temporary)

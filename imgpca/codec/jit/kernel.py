@@ -53,7 +53,7 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile as `compiled`, for a function so short that calling it would be most of its cost."""
+    """It is `compiled` for a function so short that calling it would be most of its cost."""
     return cast(Function, register_jitable(pipeline_class=Inlined, **_OPTIONS)(function))
 
 

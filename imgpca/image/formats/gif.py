@@ -49,7 +49,7 @@ class _Part(NamedTuple):
     end: int
     body: bytes
     is_shown: bool
-    """Whether it is a picture, or times one."""
+    """It is shown if it is a picture, or gives a picture's timing."""
 
 
 def _parts(data: bytes) -> Iterator[_Part]:
