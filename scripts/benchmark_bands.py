@@ -197,15 +197,15 @@ def ten_times_the_bands() -> None:
         return np.random.default_rng(0).normal(clean, 4).astype(np.uint16)
 
     def cell(side: int, bound: int | None) -> str:
+        target = {"quality": 75} if bound is None else {"max_error": bound}
         works = {
-            str(bands): partial(imgpca.encode, cube(side, bands), max_error=bound)
-            for bands in (200, 2000)
+            str(bands): partial(imgpca.encode, cube(side, bands), **target) for bands in (200, 2000)
         }
         few, many = in_turns(works, rounds=2).values()
         return f"{many / few:.1f}× ({many:.1f} s)"
 
     rows = ([f"{side}×{side}", *(cell(side, b) for b in (None, 8, 0))] for side in (32, 64, 128))
-    print_table(["2,000 bands against 200", "No target", "max_error 8", "Lossless"], rows)
+    print_table(["2,000 bands against 200", "quality 75", "max_error 8", "Lossless"], rows)
 
 
 def main() -> None:
