@@ -1,11 +1,12 @@
 """Image compression by principal component analysis. Only the names in `__all__` are public."""
 
 from imgpca.api.analysis import compare, decompose, decompose_bands
-from imgpca.api.compressing import Report, compress, encode
+from imgpca.api.compressing import compress, encode
 from imgpca.api.denoising import denoise
 from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
 from imgpca.api.loading import read
+from imgpca.api.report import Report
 from imgpca.api.restoring import decode, decompress
 from imgpca.archiving.archive import archive_folder
 from imgpca.archiving.restoring import restore_folder

@@ -1,185 +1,26 @@
 """Compressing one image, in memory or as a file."""
 
-import json
-import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from imgpca.api.describe import Info, describe
+from imgpca.api.describe import describe
 from imgpca.api.destinations import Destination, Output
-from imgpca.api.loading import load, warn_of
-from imgpca.api.sources import ImageLike, is_file, naming, path_of
-from imgpca.codec.candidate import Candidate
-from imgpca.codec.container.tiling import whole_area
-from imgpca.codec.encoder import encode_picture
-from imgpca.codec.excerpts import Excerpt
+from imgpca.api.report import Report, report_on, warn_if_larger
+from imgpca.api.settings import Settings
+from imgpca.api.sources import ImageLike, is_file, path_of
 from imgpca.codec.target import DEFAULT_EFFORT, Target
-from imgpca.errors import OutputError, UnsupportedFileError, noting_warnings, option, warn
+from imgpca.errors import OutputError, noting_warnings
 from imgpca.image.formats import BY_SUFFIX
-from imgpca.image.intake import Intake
-from imgpca.image.metadata.attrs import attrs_bytes
-from imgpca.image.picture import Loss, Lost, Picture
-from imgpca.image.resizing import shrunk, with_reframed_metadata
-from imgpca.metrics import Metrics, measure
-from imgpca.support import wording
 
 SUFFIX = ".pca"
-
-
-@dataclass(frozen=True)
-class Report:
-    """A compressed file's real size, and the error of what it decodes to.
-
-    Attributes
-    ----------
-    output : Path or None
-        Where the file is. None for a file object.
-    bytes, input_bytes : int
-        The size of the file and of its input. For an image in memory, that is its raw samples.
-    ratio : float
-        `input_bytes` over `bytes`. Below 1, the file grew.
-    bits_per_pixel : float
-        The file's bits over the image's pixels.
-    method : str
-        "top-k", "blocks", "patterns", "prediction", "rows", or "mixed" for a page with photos.
-    metrics : Metrics
-        The decoded image against the input.
-    k, bands, components, variance_kept, tune, has_grain
-        As in `Info`.
-    warnings : tuple of str
-        All that was not kept.
-    """
-
-    output: Path | None
-    bytes: int
-    input_bytes: int
-    ratio: float
-    bits_per_pixel: float
-    method: str
-    metrics: Metrics
-    k: int | None
-    bands: int
-    components: int
-    variance_kept: float
-    warnings: tuple[str, ...] = ()
-    tune: str | None = None
-    has_grain: bool = False
-    _has_all_samples: bool = field(default=True, repr=False)
-
-    def __repr__(self) -> str:
-        figures = f"{self.bytes:,} bytes, {self.ratio:.1f} to 1, {closeness(self)}"
-        warned = f", {len(self.warnings)} warnings" if self.warnings else ""
-        return f"<Report of {self.output}: {self.method}, {figures}{warned}>"
-
-
-def closeness(report: Report) -> str:
-    """Its PSNR in words. A file is not exact if some samples were lost as its source was read."""
-    if report.metrics.max_error == 0 and not report._has_all_samples:
-        return "∞ for what was read"
-    return wording.decibels(report.metrics.psnr) + (" with its grain" if report.has_grain else "")
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Everything about a compression but its image and its output."""
-
-    target: Target
-    intake: Intake
-    strip: bool = False
-    size: int | None = None
-    attrs: bytes = b""
-    is_stamped: bool = False
-    """Whether the file records these settings, so that a later run can tell if it is up to date."""
-
-    @classmethod
-    def of(
-        cls,
-        target: Target,
-        *,
-        channel_axis: int | None = None,
-        nodata: float | None = None,
-        gray: bool = False,
-        size: int | None = None,
-        strip: bool = False,
-        attrs: Mapping[str, Any] | None = None,
-        max_pixels: int | None = None,
-    ) -> "Settings":
-        limits = target.limits(max_pixels)
-        intake = Intake(
-            limits, channel_axis, nodata, gray, is_stored=True, keeps_indices=target.is_bounded
-        )
-        facts = b"" if attrs is None else attrs_bytes(attrs)
-        return cls(target, intake, bool(strip), Excerpt(size=size).size, facts)
-
-    @property
-    def stamp(self) -> bytes:
-        """A short hash of all that decides the file, but for its source."""
-        reading = (self.intake.channel_axis, self.intake.nodata, bool(self.intake.gray))
-        asked = [*vars(self.target).values(), *reading, self.strip, self.size]
-        # As floats, since 75 and 75.0 ask for the same.
-        plain = [
-            each if each is None or isinstance(each, str) else np.float64(each).tolist()
-            for each in asked
-        ]
-        return zlib.crc32(json.dumps(plain).encode() + self.attrs).to_bytes(4) + b"C"
-
-    def encoded(self, source: ImageLike, passed: Mapping[str, Any] | None = None) -> Candidate:
-        with naming(source), noting_warnings():
-            picture = load(source, self.intake, with_origin=True, passed=passed)
-            target = self.target
-            if target.is_default and picture.is_measurements:
-                target = Target(max_error=0, effort=target.effort)
-            _refuse_lost_samples(picture, target)
-            return encode_picture(self._prepared(picture), target)
-
-    def _prepared(self, picture: Picture) -> Picture:
-        if self.is_stamped:
-            picture = picture.with_metadata(options=self.stamp)
-        if self.strip:
-            picture = replace(picture, metadata=picture.metadata.stripped())
-        if self.attrs:
-            picture = picture.with_metadata(attrs=self.attrs)
-        small = shrunk_for_storing(picture, self.size) if self.size else picture
-        warn_of(small.losses[len(picture.losses) :])
-        return small
-
-
-def _refuse_lost_samples(picture: Picture, target: Target) -> None:
-    for loss in picture.losses:
-        if loss.kind is Lost.PICTURES:
-            raise UnsupportedFileError(
-                f"it cannot be stored whole, because {loss.cause};"
-                " pass the one that you want, or keep the file with `archive`"
-            )
-        if loss.kind is Lost.SAMPLES and target.is_bounded:
-            raise UnsupportedFileError(
-                f"it cannot be stored losslessly or within a bound, because {loss.cause};"
-                f" {option('quality')} accepts that"
-            )
 
 
 def check_name(output: Path | None) -> None:
     """Other programs go by the suffix, and would take the file for what it is not."""
     if output and (form := BY_SUFFIX.get(output.suffix.lower())):
         raise OutputError(f"is a name for {form.name}; end it in {SUFFIX}", output)
-
-
-def shrunk_for_storing(picture: Picture, side: int) -> Picture:
-    height, width, _ = picture.samples.shape
-    if max(height, width) <= side:
-        return picture
-    if picture.palette:
-        loss = Loss("not kept at another size: its palette and indices, only their colours")
-        metadata = picture.metadata.with_nodata_tag(None)
-        picture = replace(picture, metadata=metadata, losses=(*picture.losses, loss))
-    small = with_reframed_metadata(
-        shrunk(picture, side), (height, width), whole_area(height, width)
-    )
-    return small.with_metadata(shrunk_from=(height, width))
 
 
 def encode(
@@ -411,39 +252,3 @@ def encode_and_measure(source: ImageLike, settings: Settings) -> tuple[bytes, Re
     raw_bytes = picture.samples.nbytes + (0 if picture.alpha is None else picture.alpha.nbytes)
     input_bytes = origin.size if origin else raw_bytes
     return file.data, report_on(picture, file.decoded, describe(file.data), input_bytes)
-
-
-def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int) -> Report:
-    visible = picture.visible if facts.tune == "eye" else picture.valid
-    metrics = measure(picture.samples, decoded.samples, valid=visible)
-    if metrics.max_error == 0 and visible is not picture.valid:  # All that changed is hidden.
-        metrics = measure(picture.samples, decoded.samples, valid=picture.valid)
-    return Report(
-        output=None,
-        bytes=facts.bytes,
-        input_bytes=input_bytes,
-        ratio=input_bytes / facts.bytes,
-        bits_per_pixel=facts.bits_per_pixel,
-        method=facts.method,
-        metrics=metrics,
-        k=facts.k,
-        bands=facts.bands,
-        components=facts.components,
-        variance_kept=facts.variance_kept,
-        tune=facts.tune,
-        has_grain=facts.has_grain,
-        _has_all_samples=not any(loss.kind is Lost.SAMPLES for loss in picture.losses),
-    )
-
-
-def warn_if_larger(source: ImageLike, report: Report) -> None:
-    if report.ratio < 1:
-        with naming(source):
-            warn(
-                f"the .pca file is larger than its input: {sizes_of(report)};"
-                " `archive` keeps such a file as a copy"
-            )
-
-
-def sizes_of(report: Report) -> str:
-    return f"{report.bytes:,} bytes against {report.input_bytes:,}"

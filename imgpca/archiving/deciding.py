@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.api.compressing import Report, report_on
 from imgpca.api.describe import describe
 from imgpca.api.loading import load
+from imgpca.api.report import Report, report_on
 from imgpca.api.sources import head_of, is_image, open_source
 from imgpca.archiving.trial import restoring_fault
 from imgpca.codec.choosing import is_drawing

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.api.compressing import Report, report_on, shrunk_for_storing
 from imgpca.api.describe import describe
 from imgpca.api.loading import load
+from imgpca.api.report import Report, report_on
+from imgpca.api.settings import shrunk_for_storing
 from imgpca.api.sources import head_of, origin_of, read_pca
 from imgpca.archiving.restoring import is_restored_as
 from imgpca.codec.decoder import decode_in_full

@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from imgpca.api import compressing
-from imgpca.api.compressing import SUFFIX, Settings
+from imgpca.api.compressing import SUFFIX
+from imgpca.api.report import sizes_of, warn_if_larger
+from imgpca.api.settings import Settings
 from imgpca.api.sources import (
     PathLike,
     is_image,
@@ -178,9 +180,9 @@ class Compression(Conversion):
         with collect_warnings() as messages:
             settings = replace(self.settings, is_stamped=not task.send)
             data, report = compressing.encode_and_measure(task.source, settings)
-            compressing.warn_if_larger(task.source, report)
+            warn_if_larger(task.source, report)
         if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
-            cause = f"not written, as it would be larger: {compressing.sizes_of(report)}"
+            cause = f"not written, as it would be larger: {sizes_of(report)}"
             if task.exists and self._difference(task, output):
                 remove(output)
                 cause += f"; the outdated {output} is removed"

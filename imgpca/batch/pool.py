@@ -11,7 +11,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from imgpca.api.compressing import Report
+from imgpca.api.report import Report
 from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.support import threads
 from imgpca.support.checks import check_count

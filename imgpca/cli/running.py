@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import click
 
-from imgpca.api.compressing import SUFFIX, Report
+from imgpca.api.compressing import SUFFIX
+from imgpca.api.report import Report
 from imgpca.batch.planning import Plan
 from imgpca.batch.pool import FileResult, FileWork, Observer, Step, run_in_order
 from imgpca.batch.tasks import Conversion, FileTask

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from imgpca.api.compressing import Report, Settings, closeness
+from imgpca.api.report import Report, closeness
 from imgpca.api.restoring import FORMAT_NAMES, Restoring
+from imgpca.api.settings import Settings
 from imgpca.batch.compression import Compression
 from imgpca.batch.decompression import Decompression
 from imgpca.cli import options, running

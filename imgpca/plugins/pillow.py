@@ -5,7 +5,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image, ImageFile
 
-from imgpca.api.compressing import Settings
+from imgpca.api.settings import Settings
 from imgpca.codec.container.header import Header, read_header
 from imgpca.codec.container.metadata import read_metadata
 from imgpca.codec.container.sections import MAGIC, Tag

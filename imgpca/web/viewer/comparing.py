@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from imgpca.api.compressing import closeness
 from imgpca.api.loading import load
+from imgpca.api.report import closeness
 from imgpca.api.sources import read_pca
 from imgpca.archiving.fidelity import arranged_like
 from imgpca.codec.decoder import decode_in_full
