@@ -58,7 +58,12 @@ class Metrics:
         >>> imgpca.compare(np.eye(3), np.eye(3)).to_json()
         {'mse': 0.0, 'rmse': 0.0, 'psnr': None, 'ssim': None, 'max_error': 0.0}
         """
-        return {name: None if value == math.inf else value for name, value in vars(self).items()}
+        return for_json(vars(self))
+
+
+def for_json(figures: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no infinity, so an exact picture's PSNR becomes None."""
+    return {name: None if value == math.inf else value for name, value in figures.items()}
 
 
 def peak_of(reference: NDArray[Any], valid: Valid = None) -> float:

@@ -11,7 +11,6 @@ import numpy as np
 from imgpca.api.loading import load, warn_of
 from imgpca.api.sources import ImageLike, naming
 from imgpca.codec.candidate import Candidate
-from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import Target
@@ -19,7 +18,7 @@ from imgpca.errors import UnsupportedFileError, noting_warnings, option
 from imgpca.image.intake import Intake
 from imgpca.image.metadata.attrs import attrs_bytes
 from imgpca.image.picture import Loss, Lost, Picture
-from imgpca.image.resizing import shrunk, with_reframed_metadata
+from imgpca.image.resizing import shrunk_with_metadata
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,4 @@ def shrunk_for_storing(picture: Picture, side: int) -> Picture:
         loss = Loss("not kept at another size: its palette and indices, only their colours")
         metadata = picture.metadata.with_nodata_tag(None)
         picture = replace(picture, metadata=metadata, losses=(*picture.losses, loss))
-    small = with_reframed_metadata(
-        shrunk(picture, side), (height, width), whole_area(height, width)
-    )
-    return small.with_metadata(shrunk_from=(height, width))
+    return shrunk_with_metadata(picture, side).with_metadata(shrunk_from=(height, width))

@@ -42,9 +42,9 @@ class Places(NamedTuple):
     """None if it is hidden, or if that name is another original's."""
     owns_marker: bool
     held: tuple[Path, ...]
-    """These are those of the two where something was before the run."""
+    """Something was at these of the two places before the run."""
     marked: tuple[Path, ...]
-    """These are those of them that had a marker."""
+    """These of them had a marker."""
 
     @property
     def decoded(self) -> Path | None:

@@ -24,11 +24,11 @@ from imgpca.codec.excerpts import Decoded
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.metadata.exif import ORIENTATION
 from imgpca.image.picture import Picture
 from imgpca.metrics import Metrics, psnr
 
 _JPEG_ERROR = 4  # In levels: what coding a JPEG again may add to the root mean square error.
-_ORIENTATION = 274
 _EXIF_DIRECTORIES = (34665, 34853)
 # These say only how the pixels are packed, which each writer decides for itself.
 _OF_THE_CODING = {
@@ -124,7 +124,7 @@ def _seen(file: IO[bytes], form: str) -> _Seen:
             parts.add(marker if marker == "COM" else f"{marker} {body[:4].decode('latin-1')}")
     if form == "PNG":
         parts.update(_png_parts(file, image))
-    return _Seen(image.mode, tags.get(_ORIENTATION, 1), pixels, parts)
+    return _Seen(image.mode, tags.get(ORIENTATION, 1), pixels, parts)
 
 
 def _png_parts(file: IO[bytes], image: Any) -> Iterator[str]:
@@ -150,7 +150,7 @@ def _seen_by_tifffile(file: IO[bytes]) -> _Seen:
         pages = [page.aspage() for page in tiff.pages]
         return _Seen(
             {(page.photometric, page.bitspersample, page.extrasamples) for page in pages},
-            pages[0].tags.valueof(_ORIENTATION, 1),
+            pages[0].tags.valueof(ORIENTATION, 1),
             [series.asarray(maxworkers=1) for series in tiff.series],
             {
                 f"tag {tag.code}"

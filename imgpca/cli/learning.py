@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
-import numpy as np
 
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, name_of, naming
@@ -20,7 +19,7 @@ from imgpca.figures.study import Study, check_ks
 from imgpca.image.formats import BY_SUFFIX
 from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
-from imgpca.image.resizing import shrunk, with_reframed_metadata
+from imgpca.image.resizing import shrunk_with_metadata
 from imgpca.image.showing import to_be_shown
 from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
 from imgpca.metrics import measure
@@ -46,11 +45,7 @@ class _Exercise:
     center: bool
 
     def load(self, source: ImageLike) -> Picture:
-        picture = load(source, self.intake, with_origin=True)
-        if (small := shrunk(picture, self.size)) is not picture:
-            height, width, _ = picture.samples.shape
-            small = with_reframed_metadata(small, (height, width), np.s_[0:height, 0:width])
-            picture = small.with_metadata(origin=picture.metadata.origin)
+        picture = shrunk_with_metadata(load(source, self.intake, with_origin=True), self.size)
         if picture.is_bands:  # A user of cubes expects k to count components across the bands.
             warn(
                 f"k counts components of each band's {'patches' if self.patch else 'columns'};"

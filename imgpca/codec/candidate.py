@@ -32,13 +32,8 @@ class Candidate:
     def decoded(self) -> Picture:
         """A file that was judged by its `known` samples is held to them here. So is its alpha."""
         decoded = decode_picture(self.data, Limits(self.original.samples.size))
-        alpha, valid = self.original.alpha, self.original.valid
-        is_kept = alpha is None or (
-            decoded.alpha is not None and _agree(alpha, decoded.alpha, None)
-        )
-        if not is_kept or (
-            self.known is not None and not _agree(self.known, decoded.samples, valid)
-        ):
+        has_alpha = _agree(self.original.alpha, decoded.alpha, None)
+        if not (has_alpha and _agree(self.known, decoded.samples, self.original.valid)):
             raise TargetError(
                 f"the {self.method.name} method made a file that does not decode as it promised,"
                 " which is a fault in imgpca"
@@ -59,7 +54,9 @@ class Candidate:
         return similarity(self.original, self.samples)
 
 
-def _agree(wanted: NDArray[Any], found: NDArray[Any], valid: metrics.Valid) -> bool:
+def _agree(wanted: NDArray[Any] | None, found: NDArray[Any] | None, valid: metrics.Valid) -> bool:
+    if wanted is None or found is None:
+        return wanted is None
     if wanted.dtype.kind == "f":  # Even the sign of a zero counts.
         wanted, found = bits_of(wanted), bits_of(found)
     return not np.any(wanted != found, where=True if valid is None else valid)

@@ -122,7 +122,7 @@ def error_table(
     intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     with naming(image):
         study = study_up_to(load(image, intake, with_origin=True), ks, patch, center)
-    return rows_of(name_of(image), study.steps)
+    return rows_of(name_of(image), study.figures)
 
 
 def plot_error(

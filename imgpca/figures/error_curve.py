@@ -1,7 +1,6 @@
 """Draws the error against k."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,6 +8,7 @@ from matplotlib.ticker import NullFormatter
 
 from imgpca.figures.colours import COLOURS
 from imgpca.figures.study import error_span, mark_labels
+from imgpca.metrics import psnr_of
 from imgpca.reconstruction import Decomposition, last_saving_k, squared_errors
 
 
@@ -47,11 +47,12 @@ def draw_error_curve(
 def _add_decibels(axes: Axes, peak: float) -> None:
     """PSNR is the same error on another scale."""
 
-    def psnr_of(mse: Any) -> Any:
-        return 20 * np.log10(peak) - 10 * np.log10(np.maximum(mse, 1e-300))
-
     twin = axes.twinx()
-    twin.set(ylim=psnr_of(np.array(axes.get_ylim())), ylabel="PSNR (dB)")
-    axes.callbacks.connect(
-        "ylim_changed", lambda _: twin.set_ylim(psnr_of(np.array(axes.get_ylim())))
-    )
+    twin.set_ylabel("PSNR (dB)")
+
+    def follow(_: Axes) -> None:
+        bottom, top = (psnr_of(max(mse, 1e-300), peak) for mse in axes.get_ylim())
+        twin.set_ylim(bottom, top)
+
+    follow(axes)
+    axes.callbacks.connect("ylim_changed", follow)

@@ -45,7 +45,7 @@ def write_report(
     curve, axes = panel(None, width, max(0.6 * width, 2.8))
     draw_error_curve(axes, decomposition, {s.k: s.metrics.mse for s in study.steps}, study.peak)
     contents = (
-        as_csv(rows_of(name, study.steps)),
+        as_csv(rows_of(name, study.figures)),
         as_latex(study.steps),
         figure_bytes(draw_grid(study, name, width), ".png"),
         figure_bytes(curve, ".png", DPI),

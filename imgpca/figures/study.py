@@ -62,7 +62,7 @@ class Step:
         return {"k": self.k, **vars(self.metrics), "variance_kept": self.variance_kept, **file}
 
     def to_json(self) -> dict[str, Any]:
-        return {key: None if value == math.inf else value for key, value in self.figures().items()}
+        return metrics.for_json(self.figures())
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,10 @@ class Study:
     steps: list[Step]
     counted: metrics.Valid
     """The samples that are measured."""
+
+    @property
+    def figures(self) -> list[dict[str, Any]]:
+        return [step.figures() for step in self.steps]
 
     @property
     def last_saving_k(self) -> int:

@@ -19,8 +19,8 @@ _LATEX_HEADINGS = (
 )
 
 
-def rows_of(name: str, steps: Iterable[Step]) -> list[dict[str, Any]]:
-    return [{"image": name, **step.figures()} for step in steps]
+def rows_of(name: str, figures: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{"image": name, **each} for each in figures]
 
 
 def as_csv(rows: list[dict[str, Any]]) -> bytes:

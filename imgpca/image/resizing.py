@@ -49,6 +49,14 @@ def shrunk(picture: Picture, side: int | None) -> Picture:
     return resized(picture, *fitted_size(height, width, side)) if side else picture
 
 
+def shrunk_with_metadata(picture: Picture, side: int | None) -> Picture:
+    """Its DPI, its place on a map and the like follow the pixels."""
+    if (small := shrunk(picture, side)) is picture:
+        return picture
+    height, width, _ = picture.samples.shape
+    return with_reframed_metadata(small, (height, width), np.s_[0:height, 0:width])
+
+
 def resized(picture: Picture, height: int, width: int) -> Picture:
     """Neither clear pixels nor missing samples bleed into the rest. Metadata is left as it is."""
     old_height, old_width, channels = picture.samples.shape

@@ -175,9 +175,8 @@ class ImgpcaCodec(ArrayBytesCodec, ArrayBytesCodecPartialEncodeMixin):
     ) -> bytes:
         axis = self._axis_of(chunk)
         is_exact = target.max_error == 0
-        if (is_exact or self._has_one_bound) and axes_of(chunk.shape, axis).picture_shape[
-            2
-        ] > MAX_BANDS:
+        band_count = axes_of(chunk.shape, axis).picture_shape[2]
+        if (is_exact or self._has_one_bound) and band_count > MAX_BANDS:
             chunk = chunk.reshape(len(chunk), -1)
             axis = None
         axes = axes_of(chunk.shape, axis)

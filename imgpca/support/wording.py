@@ -43,13 +43,9 @@ def decibels(psnr: float) -> str:
 
 def error(value: float) -> str:
     """Give it to four figures, with an exponent only if it is very small or very large."""
-    return (
-        f"{value:.0f}"
-        if 1e3 <= value < 1e6
-        else f"{value:.4g}"
-        if 0.1 <= value < 1e3
-        else f"{value:.3g}"
-    )
+    if 1e3 <= value < 1e6:
+        return f"{value:.0f}"
+    return f"{value:.4g}" if 0.1 <= value < 1e3 else f"{value:.3g}"
 
 
 def similarity(ssim: float | None) -> str:

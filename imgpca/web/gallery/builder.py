@@ -16,7 +16,6 @@ from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, find_pictures, name_of, naming, path_of
 from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
 from imgpca.figures.study import PREVIEW_SIDE, study_of
-from imgpca.figures.tables import rows_of
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.display import channels_shown
 from imgpca.image.picture import Picture, from_bands
@@ -125,8 +124,7 @@ def _make_page(picture: Picture, folder: Path, outcome: Outcome, options: Option
     outcome.peak = None if picture.samples.dtype == np.uint8 else study.peak
     outcome.components = decomposition.rank
     outcome.original_bytes, outcome.original_form = _original_size(picture)
-    outcome.steps = [step.to_json() for step in study.steps]
-    outcome.rows = rows_of(outcome.name, study.steps)
+    outcome.figures = study.figures
     outcome.k95 = decomposition.k_used(decomposition.k_for_variance(0.95))
     make_folder(folder)
     with no_more_open_than([outcome.source]):

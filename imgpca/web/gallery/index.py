@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from imgpca.api.sources import ImageLike
 from imgpca.errors import ImgpcaError
-from imgpca.figures.tables import as_csv
+from imgpca.figures.tables import as_csv, rows_of
 from imgpca.image.intake import Intake
+from imgpca.metrics import for_json
 from imgpca.support.output import write_file
 from imgpca.web.gallery import charts
 from imgpca.web.gallery.page import render
@@ -70,15 +71,18 @@ class Outcome:
     original_form: str = ""
     """Empty if those are the bytes of its file."""
     k95: int = 0
-    steps: list[dict[str, Any]] = field(default_factory=list)
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    """The same steps, for `metrics.csv`."""
+    figures: list[dict[str, Any]] = field(default_factory=list)
+    """There is one `Step.figures` for each k."""
     error: ImgpcaError | None = None
     warnings: list[str] = field(default_factory=list)
 
     @property
     def folder(self) -> str:
         return self.name.rpartition("/")[0]
+
+    @property
+    def steps(self) -> list[dict[str, Any]]:
+        return list(map(for_json, self.figures))
 
     def step_at(self, k: int) -> dict[str, Any]:
         """A k past the last component was lowered to it."""
@@ -143,7 +147,7 @@ def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
         ),
         "try.html": render("try.html", sample=base64.b64encode(_SAMPLE.read_bytes()).decode()),
         "metrics.json": json.dumps({"results": results}, indent=1, allow_nan=False),
-        "metrics.csv": as_csv([row for outcome in made for row in outcome.rows]).decode(),
+        "metrics.csv": as_csv([row for o in made for row in rows_of(o.name, o.figures)]).decode(),
         **{name: static_text(*sources) for name, sources in _STATIC.items()},
     }
     # A page that is opened from disk can download only what a script hands it.

@@ -265,8 +265,7 @@ def test_a_line_is_named_by_pointing_or_by_focus(page):
     names = [f"Screenshot 2024-05-17 at 10.15.3{number}.png" for number in range(9)]
     steps = [[{**STEP, "k": k, "psnr": 10 + 3 * i + k} for k in (2, 9)] for i in range(9)]
     outcomes = [
-        Outcome(name, Path(name), "p", steps=s, rows=s)
-        for name, s in zip(names, steps, strict=True)
+        Outcome(name, Path(name), "p", figures=s) for name, s in zip(names, steps, strict=True)
     ]
     os.makedirs("site/p")
     Image.fromarray(GREY).save("site/p/thumbnail.webp")

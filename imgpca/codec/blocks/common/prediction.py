@@ -92,9 +92,7 @@ def steps_of(magnitude: int, state: int) -> int:
 
 @inlined
 def next_state(state: int, magnitude: int) -> int:
-    """States follow thus, for an even and an odd magnitude: 0 → 0, 2;  1 → 2, 0;  2 → 1, 3;  3 →
-    3, 1.
-    """
+    """After an even or an odd magnitude, 0 → 0 or 2;  1 → 2 or 0;  2 → 1 or 3;  3 → 3 or 1."""
     return state >> 1 | ((state ^ magnitude) & 1) << 1
 
 
