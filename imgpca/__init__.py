@@ -2,12 +2,12 @@
 
 from imgpca.api.analysis import compare, decompose, decompose_bands
 from imgpca.api.compressing import compress, encode
+from imgpca.api.decompressing import decode, decompress
 from imgpca.api.denoising import denoise
 from imgpca.api.describe import Info, info
 from imgpca.api.eigenimages import ImageBasis, decompose_images, load_pca
 from imgpca.api.loading import read
 from imgpca.api.report import Report
-from imgpca.api.restoring import decode, decompress
 from imgpca.archiving.archive import archive_folder
 from imgpca.archiving.restoring import restore_folder
 from imgpca.archiving.verifying import verify

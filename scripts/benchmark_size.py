@@ -23,7 +23,7 @@ from imgpca.errors import collect_warnings
 from imgpca.figures import peers
 from imgpca.image.pillow import saved
 from imgpca.support.threads import limit_threads, single_threaded_blas
-from imgpca.web.gallery import contest
+from imgpca.web.gallery import codec_comparison
 
 JPEG_QUALITIES = (30, 50, 75, 90)
 # On the training photos, libaom did better when it coded the picture itself, not a denoised one.
@@ -56,7 +56,7 @@ def measure(path: Path, *, slow: bool, by_eye: bool) -> Curves:
             codecs = [codecs[0], replace(strongest, name="AVIF (speed 2, 4:4:4)")]
     else:
         codecs = [peers.blocks(), peers.JPEG, peers.WEBP, JPEG_2000, peers.AVIF, JPEG_XL]
-        codecs.append(contest.top_k_codec(pixels))
+        codecs.append(codec_comparison.top_k_codec(pixels))
     if slow and not by_eye:
         codecs += [replace(peers.blocks(e), name=f".pca, effort {e}") for e in (1, 3)]
         codecs.append(peers.avif(2, **peers.FOR_PSNR))

@@ -8,8 +8,8 @@ from imgpca.api.comparing import compare_pictures
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, naming
 from imgpca.bands import BandDecomposition, check_scaling, cube_of, fit_bands
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.metrics import Metrics
 from imgpca.reconstruction import Decomposition, decompose_picture
 from imgpca.support.checks import check_number
@@ -62,9 +62,9 @@ def decompose(
     >>> decomposition.reconstruct(22).shape
     (512, 512)
     """
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
-    decomposition = decompose_picture(load(image, intake), max_k, patch, center=center)
-    return replace(decomposition, _read=partial(load, intake=intake))
+    read_options = ReadOptions(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    decomposition = decompose_picture(load(image, read_options), max_k, patch, center=center)
+    return replace(decomposition, _read=partial(load, read_options=read_options))
 
 
 def decompose_bands(
@@ -116,7 +116,7 @@ def decompose_bands(
     """
     check_scaling(standardize, mnf)
     with naming(image):
-        picture = load(image, Intake(Limits(max_pixels), channel_axis, nodata, is_cube=True))
+        picture = load(image, ReadOptions(Limits(max_pixels), channel_axis, nodata, is_cube=True))
         return fit_bands(cube_of(picture, exclude), k, standardize, mnf)
 
 
@@ -162,5 +162,5 @@ def compare(
     """
     if data_range is not None:
         check_number(data_range, "data_range")
-    intake = Intake(Limits(max_pixels), channel_axis, nodata)
-    return compare_pictures(load(reference, intake), load(test, intake), data_range)
+    read_options = ReadOptions(Limits(max_pixels), channel_axis, nodata)
+    return compare_pictures(load(reference, read_options), load(test, read_options), data_range)

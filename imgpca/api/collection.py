@@ -22,8 +22,8 @@ from imgpca.errors import (
     option,
 )
 from imgpca.image.display import opacity
-from imgpca.image.intake import Intake
 from imgpca.image.limits import MAX_SAMPLES, Limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import resized
 from imgpca.linalg.dataframes import check_finite
 from imgpca.support.checks import check_count
@@ -54,7 +54,7 @@ class Preparation:
         shape = np.shape(image) if is_array else ()  # type: ignore[arg-type]
         axis = 2 if len(shape) == 3 else None
         with naming(image):
-            picture = load(image, Intake(Limits(self.max_pixels), axis, gray=self.gray))
+            picture = load(image, ReadOptions(Limits(self.max_pixels), axis, gray=self.gray))
             if picture.gaps:
                 raise SampleError("it has missing samples, and PCA needs every value")
         if picture.alpha is not None and picture.alpha.min() != picture.alpha.max():

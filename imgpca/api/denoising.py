@@ -15,10 +15,10 @@ from imgpca.denoising.cubes import denoise_cube
 from imgpca.denoising.pictures import denoise_picture
 from imgpca.denoising.tiles import SMALLEST_SIDE
 from imgpca.errors import SampleError, option
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.embedded import without_pictures
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 from imgpca.pca import Matrix
 from imgpca.reconstruction import check_range
 from imgpca.support.checks import check_count, check_number
@@ -71,7 +71,7 @@ def denoise(
     """
     check_denoising(sigma, effort)
     with naming(image):
-        picture = load(image, Intake(Limits(max_pixels), channel_axis, nodata))
+        picture = load(image, ReadOptions(Limits(max_pixels), channel_axis, nodata))
         return denoised(picture, sigma, effort)[0].array()
 
 

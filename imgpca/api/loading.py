@@ -28,13 +28,13 @@ from imgpca.codec.file.framing import stated_shape
 from imgpca.errors import SampleError, UnreadableFileError, warn
 from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.formats import HEAD_SIZE, format_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.measurements import are_measurements
 from imgpca.image.metadata.embedded import without_pictures
 from imgpca.image.metadata.showing import for_a_pil_image
 from imgpca.image.picture import Loss, Lost, Picture, check_array, with_missing
 from imgpca.image.pillow import orientation_of, read_callers_image
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.reading import check_stated_size, read_image_file
 from imgpca.image.sidecars import has_map_sidecar, has_signature_sidecar
 from imgpca.image.turning import turned_upright
@@ -47,30 +47,30 @@ _NO_PALETTE = "not kept: its palette and indices, only their colours"
 
 def load(
     source: ImageLike,
-    intake: Intake,
+    read_options: ReadOptions,
     *,
     with_origin: bool = False,
     excerpt: Excerpt = _WHOLE,
     passed: Mapping[str, Any] | None = None,
 ) -> Picture:
-    """It warns of each loss that matters for the `intake`, and the picture lists them too.
+    """It warns of each loss that matters for the `read_options`, and the picture lists them too.
 
     `with_origin` records a file's hash. `passed` is the metadata that was given to Pillow's `save`.
     """
     path = path_of(source)
     with naming(source):
         if isinstance(source, Image.Image):
-            picture = _read_pillow(source, intake, passed)
+            picture = _read_pillow(source, read_options, passed)
         elif is_file(source):
-            picture, excerpt = _read_source(source, intake, excerpt, with_origin)
+            picture, excerpt = _read_source(source, read_options, excerpt, with_origin)
         else:
-            picture = _read_array(source, intake)
+            picture = _read_array(source, read_options)
         is_map = picture.metadata.is_georeferenced or bool(path and has_map_sidecar(path))
-        picture = _with_true_alpha(picture, intake, is_map=is_map)
-        picture = _with_gaps(_with_mask_beside(picture, path, intake.limits), intake)
+        picture = _with_true_alpha(picture, read_options, is_map=is_map)
+        picture = _with_gaps(_with_mask_beside(picture, path, read_options.limits), read_options)
         picture = replace(picture, is_measurements=is_map or are_measurements(picture))
-        picture = excerpt.of(_in_grey(picture) if intake.gray else picture)
-        picture = _with_losses_that_matter(picture, intake, path)
+        picture = excerpt.of(_in_grey(picture) if read_options.gray else picture)
+        picture = _with_losses_that_matter(picture, read_options, path)
         warn_of(picture.losses)
     return picture
 
@@ -80,18 +80,20 @@ def warn_of(losses: Iterable[Loss]) -> None:
         warn(loss.cause)
 
 
-def _read_array(source: Any, intake: Intake) -> Picture:
+def _read_array(source: Any, read_options: ReadOptions) -> Picture:
     if isinstance(getattr(source, "dtype", None), np.dtype):  # A lazy array is checked unread.
-        intake.limits.check(*check_array(tuple(source.shape), source.dtype, intake.channel_axis))
+        read_options.limits.check(
+            *check_array(tuple(source.shape), source.dtype, read_options.channel_axis)
+        )
     array = np.asanyarray(source)
     if array.dtype.kind in "SUO" and not isinstance(source, np.ndarray):
         raise TypeError(f"an image is a file, a PIL image or an array, not {type(source).__name__}")
-    intake.limits.check(*check_array(array.shape, array.dtype, intake.channel_axis))
-    return intake.picture_of(array)
+    read_options.limits.check(*check_array(array.shape, array.dtype, read_options.channel_axis))
+    return read_options.picture_of(array)
 
 
 def _read_source(
-    source: FileLike, intake: Intake, excerpt: Excerpt, with_origin: bool
+    source: FileLike, read_options: ReadOptions, excerpt: Excerpt, with_origin: bool
 ) -> tuple[Picture, Excerpt]:
     """It also returns what is still to be cut from the picture.
 
@@ -100,18 +102,18 @@ def _read_source(
     with open_source(source) as file:
         head = peek(file, FIRST_BYTES)  # What is too large is refused before it is all in memory.
         if shape := stated_shape(head):
-            intake.limits.check(*shape)
+            read_options.limits.check(*shape)
         elif len(head) == FIRST_BYTES:
-            check_stated_size(head, intake)
+            check_stated_size(head, read_options)
         form = format_of(head[:HEAD_SIZE])
         is_named_pca = str(label_of(source)).lower().endswith(".pca")
         is_pca = starts_as_pca(file) or (excerpt.salvage and is_named_pca and form is None)
         left = _WHOLE if is_pca else excerpt
         if not with_origin:
-            return _read_file(file, intake, excerpt if is_pca else None), left
+            return _read_file(file, read_options, excerpt if is_pca else None), left
         steady = SteadyFile(file)
         with io.BufferedReader(steady) as buffered:
-            picture = _read_file(buffered, intake, excerpt if is_pca else None)
+            picture = _read_file(buffered, read_options, excerpt if is_pca else None)
             origin = steady.origin()._replace(format=form.name if form else "")
     # A file whose suffix is not its format's is restored under that same name.
     if form and (path := path_of(source)) and path.suffix.lower() not in form.suffixes:
@@ -119,16 +121,18 @@ def _read_source(
     return picture.with_metadata(origin=origin), left
 
 
-def _read_file(file: IO[bytes], intake: Intake, of_pca: Excerpt | None) -> Picture:
+def _read_file(file: IO[bytes], read_options: ReadOptions, of_pca: Excerpt | None) -> Picture:
     if of_pca is None:
-        return read_image_file(file, intake)
-    picture = decode_excerpt(file.read(), intake.limits, of_pca).picture
+        return read_image_file(file, read_options)
+    picture = decode_excerpt(file.read(), read_options.limits, of_pca).picture
     # Its pixels are no longer those of the file that it was made from.
     return picture.with_metadata(origin=None, shrunk_from=None)
 
 
-def _read_pillow(image: Image.Image, intake: Intake, passed: Mapping[str, Any] | None) -> Picture:
-    intake.limits.check(image.height, image.width, len(image.getbands()))
+def _read_pillow(
+    image: Image.Image, read_options: ReadOptions, passed: Mapping[str, Any] | None
+) -> Picture:
+    read_options.limits.check(image.height, image.width, len(image.getbands()))
     frames = getattr(image, "n_frames", 1)
     file = getattr(image, "fp", None)
     is_undecoded = file is not None and not file.closed and getattr(image, "tile", None)
@@ -136,7 +140,9 @@ def _read_pillow(image: Image.Image, intake: Intake, passed: Mapping[str, Any] |
     if passed is None and is_undecoded and is_whole_file and image.format in _DEEP_FORMATS:
         assert file is not None
         file.seek(0)  # Our own readers give it whole and at full depth.
-        picture, _ = _read_source(file.read(), replace(intake, is_stored=False), _WHOLE, False)
+        picture, _ = _read_source(
+            file.read(), replace(read_options, is_stored=False), _WHOLE, False
+        )
         if image.format == "TIFF" or picture.metadata.orientation == orientation_of(image):
             losses = tuple(each for each in picture.losses if each.kind is not Lost.METADATA)
             return replace(picture, metadata=for_a_pil_image(picture.metadata), losses=losses)
@@ -151,7 +157,7 @@ def _read_pillow(image: Image.Image, intake: Intake, passed: Mapping[str, Any] |
     return picture.with_metadata(orientation=1)
 
 
-def _with_true_alpha(picture: Picture, intake: Intake, *, is_map: bool) -> Picture:
+def _with_true_alpha(picture: Picture, read_options: ReadOptions, *, is_map: bool) -> Picture:
     """GDAL tags any fourth band of a TIFF as alpha. A real one only says where the map is."""
     alpha = picture.alpha
     if alpha is None:
@@ -159,7 +165,7 @@ def _with_true_alpha(picture: Picture, intake: Intake, *, is_map: bool) -> Pictu
     is_band = (
         is_map and picture.metadata.tiff and not np.isin(alpha, (alpha.min(), alpha.max())).all()
     )
-    if not is_band and intake.channel_axis is None:
+    if not is_band and read_options.channel_axis is None:
         return picture
     whole = picture.with_alpha_as_a_band()
     return whole.with_loss(_NO_PALETTE) if picture.palette else whole
@@ -174,10 +180,10 @@ def _with_mask_beside(picture: Picture, path: Path | None, limits: Limits) -> Pi
     ):
         return picture
     with naming(beside), open_source(beside) as file:
-        return replace(picture, mask=read_image_file(file, Intake(limits)).bands() == 0)
+        return replace(picture, mask=read_image_file(file, ReadOptions(limits)).bands() == 0)
 
 
-def _with_gaps(picture: Picture, intake: Intake) -> Picture:
+def _with_gaps(picture: Picture, read_options: ReadOptions) -> Picture:
     """What is not finite, equals a value for nodata, or is under a mask becomes a gap."""
     height, width, bands = shape = picture.samples.shape
     mask, palette, own = picture.mask, picture.palette, picture.nodata
@@ -185,12 +191,12 @@ def _with_gaps(picture: Picture, intake: Intake) -> Picture:
         picture = replace(picture, mask=(mask := mask[:, :, :bands]))
     if mask is not None and mask.shape not in ((height, width, 1), shape):
         raise SampleError("its mask has another size or number of bands")
-    if intake.nodata is not None and palette and intake.keeps_indices and mask is None:
+    if read_options.nodata is not None and palette and read_options.keeps_indices and mask is None:
         # Every index is kept exactly, so it is enough to note which means missing, as GDAL does.
-        return replace(picture, metadata=picture.metadata.with_nodata_tag(intake.nodata))
-    given = nodata_as(intake.nodata, picture.samples.dtype)
+        return replace(picture, metadata=picture.metadata.with_nodata_tag(read_options.nodata))
+    given = nodata_as(read_options.nodata, picture.samples.dtype)
     # Unless its gaps are marked, a picture has room for only one value that means missing.
-    if intake.is_cube and (given is None or own in (None, given)):
+    if read_options.is_cube and (given is None or own in (None, given)):
         return picture if given is None else replace(picture, nodata=given)
     if not picture.gaps or mask is not None:  # A `.pca` file has them already.
         masked = None if mask is None else np.broadcast_to(mask, shape)
@@ -212,12 +218,18 @@ def _in_grey(picture: Picture) -> Picture:
     return grey.with_loss(f"not kept in grey: {lost}") if lost else grey
 
 
-def _with_losses_that_matter(picture: Picture, intake: Intake, path: Path | None) -> Picture:
-    if intake.is_stored and (picture.metadata.is_signed or (path and has_signature_sidecar(path))):
+def _with_losses_that_matter(
+    picture: Picture, read_options: ReadOptions, path: Path | None
+) -> Picture:
+    if read_options.is_stored and (
+        picture.metadata.is_signed or (path and has_signature_sidecar(path))
+    ):
         picture = picture.with_loss(
             "it is signed, and the signature holds only for the file's own bytes"
         )
-    losses = (each for each in picture.losses if intake.is_stored or each.kind is not Lost.METADATA)
+    losses = (
+        each for each in picture.losses if read_options.is_stored or each.kind is not Lost.METADATA
+    )
     return replace(picture, losses=tuple(dict.fromkeys(losses)))
 
 
@@ -261,7 +273,7 @@ def read(
     >>> imgpca.read("images/astronaut.png").shape
     (512, 512, 3)
     """
-    intake = Intake(Limits(max_pixels), gray=gray)
-    array = load(source, intake, excerpt=Excerpt(region, size, salvage, grain)).array()
+    read_options = ReadOptions(Limits(max_pixels), gray=gray)
+    array = load(source, read_options, excerpt=Excerpt(region, size, salvage, grain)).array()
     # What was decoded is new already, but a caller's own array must not be handed back.
     return np.require(array, requirements=["C", "W"]) if is_file(source) else array.copy(order="C")

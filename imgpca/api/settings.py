@@ -15,9 +15,9 @@ from imgpca.codec.encoder import encode_picture
 from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import Target
 from imgpca.errors import UnsupportedFileError, noting_warnings, option
-from imgpca.image.intake import Intake
 from imgpca.image.metadata.attrs import attrs_bytes
 from imgpca.image.picture import Loss, Lost, Picture
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import shrunk_with_metadata
 
 
@@ -26,7 +26,7 @@ class Settings:
     """Everything about a compression but its image and its output."""
 
     target: Target
-    intake: Intake
+    read_options: ReadOptions
     strip: bool = False
     size: int | None = None
     attrs: bytes = b""
@@ -47,16 +47,20 @@ class Settings:
         max_pixels: int | None = None,
     ) -> "Settings":
         limits = target.limits(max_pixels)
-        intake = Intake(
+        read_options = ReadOptions(
             limits, channel_axis, nodata, gray, is_stored=True, keeps_indices=target.is_bounded
         )
         facts = b"" if attrs is None else attrs_bytes(attrs)
-        return cls(target, intake, bool(strip), Excerpt(size=size).size, facts)
+        return cls(target, read_options, bool(strip), Excerpt(size=size).size, facts)
 
     @property
     def stamp(self) -> bytes:
         """A short hash of all that decides the file, but for its source."""
-        reading = (self.intake.channel_axis, self.intake.nodata, bool(self.intake.gray))
+        reading = (
+            self.read_options.channel_axis,
+            self.read_options.nodata,
+            bool(self.read_options.gray),
+        )
         asked = [*vars(self.target).values(), *reading, self.strip, self.size]
         # As floats, since 75 and 75.0 ask for the same.
         plain = [
@@ -67,7 +71,7 @@ class Settings:
 
     def encoded(self, source: ImageLike, passed: Mapping[str, Any] | None = None) -> Candidate:
         with naming(source), noting_warnings():
-            picture = load(source, self.intake, with_origin=True, passed=passed)
+            picture = load(source, self.read_options, with_origin=True, passed=passed)
             target = self.target
             if target.is_default and picture.is_measurements:
                 target = Target(max_error=0, effort=target.effort)

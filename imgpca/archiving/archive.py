@@ -12,15 +12,15 @@ from pathlib import Path
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.sources import PathLike
 from imgpca.archiving import earlier_versions, mirroring
-from imgpca.archiving.deciding import Policy
 from imgpca.archiving.earlier_versions import EarlierVersions
-from imgpca.archiving.keeping import Keeper, Places
 from imgpca.archiving.mirroring import NO_DEVICES, Visit
+from imgpca.archiving.policy import Policy
+from imgpca.archiving.update import Keeper, Places
 from imgpca.batch import markers
 from imgpca.batch.pool import FileResult, FileWork, Step, refusal, run_in_order
 from imgpca.errors import ImgpcaError, OutputError
 from imgpca.support.output import is_temporary
-from imgpca.support.walking import Entry, Sort, sort_of
+from imgpca.support.walking import Entry, FileType, file_type_of
 
 
 def archive_folder(
@@ -95,9 +95,9 @@ def _visit(keeper: Keeper, folder: Entry) -> Visit:
     for entry, places in [(entry, mirror.places_of(entry)) for entry in entries]:
         if entry in unmarking:
             yield refusal(entry.path, "the archive needs that name for a marker; rename it")
-        elif entry.sort is Sort.FOLDER:
+        elif entry.file_type is FileType.FOLDER:
             yield from _make_way(keeper, entry, places)
-        elif entry.sort is Sort.DEVICE:
+        elif entry.file_type is FileType.DEVICE:
             yield refusal(entry.path, NO_DEVICES)
         elif entry.relative == Path(earlier_versions.FOLDER):
             yield refusal(entry.path, "an archive needs that name for a folder; rename it")
@@ -113,7 +113,7 @@ def _make_way(keeper: Keeper, folder: Entry, places: Places) -> Visit:
     try:
         if places.copy not in places.held and os.path.lexists(places.copy):
             raise ImgpcaError(f"{places.copy} is taken, by a name that differs only in case")
-        file = None if sort_of(places.copy) is Sort.FOLDER else places.copy
+        file = None if file_type_of(places.copy) is FileType.FOLDER else places.copy
         moved = keeper.clear(places, file, places.decoded)
     except ImgpcaError as error:
         yield refusal(folder.path, str(error))

@@ -11,7 +11,7 @@ from imgpca.api.compressing import SUFFIX
 from imgpca.batch import markers
 from imgpca.errors import OutputError
 from imgpca.support.output import make_folder, sync_folder, write_file
-from imgpca.support.walking import Sort, sort_of
+from imgpca.support.walking import FileType, file_type_of
 
 FOLDER = "earlier versions"
 
@@ -32,7 +32,7 @@ class EarlierVersions:
     def set_aside(self, path: Path, *, with_marker: bool = False) -> Path:
         """Returns its new place. `with_marker` is for a file that must not be decoded there."""
         top = self.archive / FOLDER
-        if sort_of(top) not in (None, Sort.FOLDER):
+        if file_type_of(top) not in (None, FileType.FOLDER):
             raise OutputError(f"is in the way, and {top} is no folder to move it into", path)
         relative = path.relative_to(self.archive)
         runs = (top / name for name in _numbered(self.name, "+"))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from numba.core import event
 
 from imgpca.api.sources import is_image
-from imgpca.archiving.deciding import Policy
 from imgpca.archiving.mirroring import files_under
+from imgpca.archiving.policy import Policy
 from imgpca.support.threads import share_of_cores
-from imgpca.support.walking import Entry, Sort
+from imgpca.support.walking import Entry, FileType
 
 _DRAWS = 24
 _CHECKING = 0.3  # The time of the final check, as a share of the work's.
@@ -36,7 +36,7 @@ def estimate(
 
     def sizes() -> Iterator[tuple[Entry, int, bool]]:
         for entry in files_under(folder):
-            is_file = entry.sort is Sort.FILE and entry.path.is_file()
+            is_file = entry.file_type is FileType.FILE and entry.path.is_file()
             size = entry.path.stat().st_size if is_file else 0
             yield entry, size, size > 0 and not entry.is_hidden and is_image(entry.path)
 

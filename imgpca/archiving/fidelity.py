@@ -19,9 +19,9 @@ from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
 from imgpca.image.formats import BY_NAME, format_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Loss, Picture, from_bands, with_missing
+from imgpca.image.read_options import ReadOptions
 
 
 class NotMadeFromError(ImgpcaError):
@@ -45,7 +45,7 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
         raise NotMadeFromError(f"{compressed} was made from another file, or before this changed")
 
     with collect_warnings():  # They are the losses.
-        picture = load(original, Intake(limits, is_stored=True))
+        picture = load(original, ReadOptions(limits, is_stored=True))
     size = original.stat().st_size
     if is_restored:  # Restoring gives these very bytes again, so nothing is lacking.
         report = report_on(arranged_like(picture, decoded), decoded, facts, size)

@@ -11,7 +11,7 @@ from imgpca.batch.pool import FileResult, Step, refusal, result_of
 from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError
 from imgpca.support.attributes import copy_attributes
 from imgpca.support.output import copy_file, copy_link, make_folder, pass_on_attributes, sync_folder
-from imgpca.support.walking import Entry, Sort, listing, sort_of, top_of, walk
+from imgpca.support.walking import Entry, FileType, file_type_of, listing, top_of, walk
 
 NO_DEVICES = "it is a pipe, a socket or a device, which an archive cannot hold"
 Visit = Iterator[Step | Entry]
@@ -47,7 +47,7 @@ def entries_in(folder: Entry) -> list[Entry]:
 
 def files_under(top: PathLike) -> Iterator[Entry]:
     found = walk([top], lambda _: True, follows_links=False)
-    return (entry for entry, _ in found if entry.sort is not Sort.FOLDER)
+    return (entry for entry, _ in found if entry.file_type is not FileType.FOLDER)
 
 
 def check_apart(folder: PathLike, output: PathLike) -> None:
@@ -60,21 +60,24 @@ def check_apart(folder: PathLike, output: PathLike) -> None:
 
 def is_same(entry: Entry, copy: Path) -> bool:
     """Whether `copy` is the same link, or a file with the same bytes."""
-    if sort_of(copy) is not entry.sort:
+    if file_type_of(copy) is not entry.file_type:
         return False
-    if entry.sort is Sort.LINK:
+    if entry.file_type is FileType.LINK:
         return copy.readlink() == entry.path.readlink()
     return is_copy(copy, entry.path)
 
 
 def leads_to(link: Entry, place: Path) -> bool:
     """Whether an original has been replaced by a link to what the archive holds of it."""
-    is_held = link.sort is Sort.LINK and sort_of(place) in (Sort.FILE, Sort.FOLDER)
+    is_held = link.file_type is FileType.LINK and file_type_of(place) in (
+        FileType.FILE,
+        FileType.FOLDER,
+    )
     return is_held and os.path.realpath(link.path) == os.path.realpath(place)
 
 
 def make_copy(entry: Entry, copy: Path) -> None:
-    if entry.sort is Sort.LINK:
+    if entry.file_type is FileType.LINK:
         return copy_link(entry.path, copy)
     copy_file(entry.path, copy)
     return pass_on_status(entry.path, copy)

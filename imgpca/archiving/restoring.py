@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from imgpca.api.restoring import ORIGINAL, Restoring
+from imgpca.api.decompressing import ORIGINAL, DecompressOptions
 from imgpca.api.sources import PathLike, is_pca, open_source, origin_of
 from imgpca.archiving import mirroring
 from imgpca.archiving.mirroring import NO_DEVICES, Visit
@@ -19,7 +19,7 @@ from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.file.framing import unpack
 from imgpca.errors import ImgpcaError, OutputError, about, collect_warnings, warn
 from imgpca.support.output import is_temporary, write_file
-from imgpca.support.walking import Entry, Sort, sort_of
+from imgpca.support.walking import Entry, FileType, file_type_of
 
 
 def restore_folder(
@@ -59,8 +59,8 @@ def plan_restoring(
     return mirroring.descend(Path(archive), _Restoration(Path(output), max_pixels).visit)
 
 
-def restoring_with(max_pixels: int | None) -> Restoring:
-    return Restoring(ORIGINAL, max_pixels=max_pixels, expects_loss=True)
+def restoring_with(max_pixels: int | None) -> DecompressOptions:
+    return DecompressOptions(ORIGINAL, max_pixels=max_pixels, expects_loss=True)
 
 
 class Source(NamedTuple):
@@ -73,7 +73,7 @@ class Source(NamedTuple):
 
 def needs_marker(entry: Entry) -> bool:
     """Whether restoring would do anything but copy it, if it had no marker."""
-    if entry.sort is not Sort.FILE:
+    if entry.file_type is not FileType.FILE:
         return False
     return _is_our_own(entry.path) or (not entry.is_hidden and is_pca(entry.path))
 
@@ -138,16 +138,16 @@ class _Restoration:
     def visit(self, folder: Entry) -> Visit:
         entries = mirroring.entries_in(folder)
         mirror = self.output / folder.relative
-        if mirror != self.output and sort_of(mirror) not in (None, Sort.FOLDER):
+        if mirror != self.output and file_type_of(mirror) not in (None, FileType.FOLDER):
             raise ImgpcaError(_in_the_way(mirror))
         # A folder that is already in use keeps its own mode.
         if not os.path.isdir(mirror) or not mirroring.entries_in(folder._replace(path=mirror)):
             mirroring.open_mirror(folder.path, mirror)
         for source in sources_among(entries):
             path = source.entry.path
-            if source.entry.sort is Sort.FOLDER:
+            if source.entry.file_type is FileType.FOLDER:
                 yield source.entry
-            elif source.entry.sort is Sort.DEVICE:
+            elif source.entry.file_type is FileType.DEVICE:
                 yield refusal(path, NO_DEVICES)
             else:
                 yield FileWork(path, partial(self._restore, source, mirror / source.name))
@@ -157,11 +157,11 @@ class _Restoration:
         path = source.entry.path
         with about(path):
             data = restoring_with(self.max_pixels).read(path) if source.is_decoded else b""
-            if found := sort_of(output):
+            if found := file_type_of(output):
                 if not source.is_decoded:
                     is_there = mirroring.is_same(source.entry, output)
                 else:
-                    is_there = found is Sort.FILE and stands_for(
+                    is_there = found is FileType.FILE and stands_for(
                         path, data, output, self.max_pixels
                     )
                 if not is_there:

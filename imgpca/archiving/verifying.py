@@ -23,7 +23,7 @@ from imgpca.image.limits import Limits
 from imgpca.image.picture import Loss
 from imgpca.support.attributes import attribute_loss, attributes_of, lacking_attributes
 from imgpca.support.output import is_temporary
-from imgpca.support.walking import Entry, Sort, is_same_file, sort_of, top_of
+from imgpca.support.walking import Entry, FileType, file_type_of, is_same_file, top_of
 
 
 def verify(
@@ -102,9 +102,9 @@ def _at_least(checks: Iterator[Step], otherwise: FileWork) -> Iterator[Step]:
 def _decode_all(limits: Limits, folder: Entry) -> Visit:
     for entry in mirroring.entries_in(folder):
         path = entry.path
-        if entry.sort is Sort.FOLDER:
+        if entry.file_type is FileType.FOLDER:
             yield entry
-        elif entry.sort is Sort.FILE and is_pca(path) and not is_temporary(path):
+        elif entry.file_type is FileType.FILE and is_pca(path) and not is_temporary(path):
             yield FileWork(path, partial(_decodes, path, limits))
 
 
@@ -157,7 +157,7 @@ class _Proof:
         is_there = is_there and not real.is_relative_to(self.originals.resolve())
         sources = _by_name(mirroring.entries_in(mirror)) if is_there else {}
         for entry in entries:
-            if entry.sort is Sort.FOLDER:
+            if entry.file_type is FileType.FOLDER:
                 yield entry
             elif is_there and mirroring.leads_to(entry, kept := mirror.path / entry.path.name):
                 yield partial(FileResult, entry.path, kept, "copied")
@@ -172,7 +172,9 @@ class _Proof:
 
     def of_one_file(self) -> FileWork:
         path = self.originals
-        original = Entry(path, Path(path.name), sort_of(path, follows_links=True) or Sort.FILE)
+        original = Entry(
+            path, Path(path.name), file_type_of(path, follows_links=True) or FileType.FILE
+        )
         source: Source | None = None
         if os.path.isdir(self.archive):
             with suppress(UnreadableFileError):
@@ -188,7 +190,7 @@ class _Proof:
     def check(self, original: Entry, source: Source | None) -> FileResult:
         path = original.path
         with naming(path):
-            if original.sort is Sort.DEVICE:
+            if original.file_type is FileType.DEVICE:
                 raise _NotProvenError(NO_DEVICES)
             if source is None:
                 raise _NotProvenError("it is not in the archive, so restoring would not give it")
@@ -201,11 +203,11 @@ class _Proof:
             return self._judged(FileResult(path, kept, "copied"))
 
     def _is_copy(self, original: Entry, kept: Entry) -> bool:
-        if original.sort is Sort.FOLDER or mirroring.leads_to(original, kept.path):
+        if original.file_type is FileType.FOLDER or mirroring.leads_to(original, kept.path):
             return True
-        if kept.sort is Sort.LINK:
+        if kept.file_type is FileType.LINK:
             return mirroring.is_same(original, kept.path)
-        if kept.sort is not Sort.FILE or not os.path.isfile(original.path):
+        if kept.file_type is not FileType.FILE or not os.path.isfile(original.path):
             return False
         is_hard_link = (
             kept.path.stat().st_nlink > 1 and kept.path.resolve() != original.path.resolve()

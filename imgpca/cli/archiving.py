@@ -9,8 +9,8 @@ from pathlib import Path
 import click
 
 from imgpca.archiving.archive import plan_archive
-from imgpca.archiving.deciding import Policy
 from imgpca.archiving.mirroring import files_under
+from imgpca.archiving.policy import Policy
 from imgpca.archiving.restoring import plan_restoring
 from imgpca.archiving.verifying import plan_checks
 from imgpca.batch import markers

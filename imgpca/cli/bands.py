@@ -17,9 +17,9 @@ from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.codec.target import Target
-from imgpca.image.intake import Intake
 from imgpca.image.limits import MAX_BANDS
 from imgpca.image.metadata.labels import Labels, labels_of
+from imgpca.image.read_options import ReadOptions
 from imgpca.pca import PCA, count_for
 from imgpca.support import wording
 from imgpca.support.output import make_folder, write_file, writing
@@ -60,7 +60,7 @@ def bands(
     exclude: list[int] | None,
     output: str | None,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Take each pixel of IMAGE as a sample, and its bands as the variables.
@@ -78,7 +78,7 @@ def bands(
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_folder(folder, _FILES, [Path(image)], force)
         with printer.stage("Fitting"):
-            cube = cube_of(load(source, replace(intake, is_cube=True)), exclude or ())
+            cube = cube_of(load(source, replace(read_options, is_cube=True)), exclude or ())
             pca = fit_bands(cube, None, standardize, mnf).pca
         if variance is not None:
             k = pca.k_for_variance(variance)

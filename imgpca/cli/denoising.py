@@ -13,8 +13,8 @@ from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.errors import warn
-from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
 from imgpca.pca import Matrix
 
@@ -43,7 +43,7 @@ def denoise(
     sigma: Sigma,
     effort: int,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Remove white noise from IMAGE, and print the level that was used.
@@ -60,7 +60,7 @@ def denoise(
     if output not in (None, PIPE):
         options.checked(check_suffix, Path(str(output)).suffix)
     with printer.attempt(image), naming(source := options.source_of(image)):
-        picture = load(source, replace(intake, is_stored=True))
+        picture = load(source, replace(read_options, is_stored=True))
         suffix = _suffix_for(picture, Path(image))
         output = output or f"{Path(image).stem}-denoised{suffix}"
         options.check_destination(output, image, force=force)

@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from imgpca.api.collection import Collection, Preparation, find_images, read_collection
-from imgpca.api.holding_out import Result, Trial, run_trial
+from imgpca.api.holdout import Result, Trial, run_trial
 from imgpca.api.loading import load
 from imgpca.api.sources import naming
 from imgpca.cli import options
@@ -17,8 +17,8 @@ from imgpca.cli.help import Command
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
 from imgpca.figures.study import check_ks
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.support import wording
 from imgpca.support.output import make_folder, no_more_open_than, write_file
 
@@ -88,7 +88,9 @@ def _read(
 ) -> Collection:
     if len(inputs) == 1 and inputs[0].lower().endswith(".npy"):
         with naming(inputs[0]):
-            array = load(inputs[0], Intake(Limits(preparation.max_pixels), channel_axis=0)).array()
+            array = load(
+                inputs[0], ReadOptions(Limits(preparation.max_pixels), channel_axis=0)
+            ).array()
         return read_collection(array, preparation)
     own = {(folder / name).resolve() for name in _IMAGE_FILES}
     found = [

@@ -12,7 +12,7 @@ from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.lessons.calls import explain_source, plot_bases
-from imgpca.image.intake import Intake
+from imgpca.image.read_options import ReadOptions
 
 
 @click.command(
@@ -33,7 +33,7 @@ def explain(
     bases: bool,
     output: str | None,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """For an image, draw each step of its PCA. For a .pca file, draw what the codec did.
@@ -53,9 +53,9 @@ def explain(
         options.check_destination(output, image, force=force)
         source = options.source_of(image)
         if bases:
-            figure = plot_bases(source, max_pixels=intake.limits.max_pixels)
+            figure = plot_bases(source, max_pixels=read_options.limits.max_pixels)
         else:
-            figure = explain_source(source, k, patch, intake)
+            figure = explain_source(source, k, patch, read_options)
         options.deliver(output, figure_bytes(figure, suffix), force=force)
         printer.record(image, output)
         printer.line(f"{image} → {output}")
@@ -75,7 +75,7 @@ def animate(
     patch: int | None,
     output: str | None,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Write IMAGE sharpening as k grows, with k and PSNR on each frame.
@@ -89,7 +89,7 @@ def animate(
     options.checked(check_suffix, suffix)
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        picture = load(source, intake)
+        picture = load(source, read_options)
         data, used = animation(picture, ks, patch, suffix)
         options.deliver(output, data, force=force)
         printer.record(image, output, ks=used)

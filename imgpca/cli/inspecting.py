@@ -17,8 +17,8 @@ from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer, metric_rows, tuned_for
 from imgpca.codec.decoder import decode_in_full
 from imgpca.codec.methods import method_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.support import wording
 from imgpca.support.checks import check_number
 
@@ -39,7 +39,7 @@ def compare(
     test: str,
     data_range: float | None,
     recursive: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Measure TEST against REFERENCE. Either may be a .pca file.
@@ -69,7 +69,7 @@ def compare(
             continue
         with printer.attempt(second):
             sources = (options.source_of(str(name)) for name in (first, second))
-            one, other = (load(source, intake) for source in sources)
+            one, other = (load(source, read_options) for source in sources)
             metrics = compare_pictures(one, other, data_range)
             printer.record(second, None, reference=str(first), **metrics.to_json())
             if are_folders:

@@ -17,8 +17,8 @@ from imgpca.figures import report
 from imgpca.figures.calls import study_up_to
 from imgpca.figures.study import Study, check_ks
 from imgpca.image.formats import BY_SUFFIX
-from imgpca.image.intake import Intake
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import shrunk_with_metadata
 from imgpca.image.showing import to_be_shown
 from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
@@ -39,13 +39,13 @@ class _Exercise:
     """The image that was named, and how to take its PCA."""
 
     image: str
-    intake: Intake
+    read_options: ReadOptions
     size: int | None
     patch: int | None
     center: bool
 
     def load(self, source: ImageLike) -> Picture:
-        picture = shrunk_with_metadata(load(source, self.intake, with_origin=True), self.size)
+        picture = shrunk_with_metadata(load(source, self.read_options, with_origin=True), self.size)
         if picture.is_bands:  # A user of cubes expects k to count components across the bands.
             warn(
                 f"k counts components of each band's {'patches' if self.patch else 'columns'};"
@@ -80,7 +80,7 @@ def reconstruct(
     output: str | None,
     width: float,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Rebuild IMAGE from its first k components, and measure the error.
@@ -97,7 +97,7 @@ def reconstruct(
     if ks and variance is not None:
         raise click.UsageError("give one target at a time, not -k and --variance")
     options.checked(Target, variance=variance)
-    exercise = _Exercise(image, intake, size, patch, not no_center)
+    exercise = _Exercise(image, read_options, size, patch, not no_center)
     if variance is not None or (ks and len(ks) == 1):
         _write_picture(exercise, ks[0] if ks else None, variance, output, force, printer)
     else:
@@ -228,7 +228,7 @@ def grid(
     errors: bool,
     crops: bool,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Draw IMAGE beside its reconstruction at each k, with quality and real file size.
@@ -245,7 +245,7 @@ def grid(
     output, suffix = options.figure_output(image, output, "grid")
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        picture = _Exercise(image, intake, size, patch, not no_center).load(source)
+        picture = _Exercise(image, read_options, size, patch, not no_center).load(source)
         study = study_up_to(picture, check_ks(ks, patch), patch, not no_center)
         figure = draw_grid(study, name_of(source), width, errors=errors, crops=crops)
         options.deliver(output, figure_bytes(figure, suffix), force=force)
@@ -272,7 +272,7 @@ def gallery(
     codecs: bool,
     recursive: bool,
     force: bool,
-    intake: Intake,
+    read_options: ReadOptions,
     printer: Printer,
 ) -> None:
     """Write a static site that shows each image at every k. It opens from disk, offline.
@@ -291,7 +291,7 @@ def gallery(
     folder = Path(output or "gallery")
     with printer.attempt(inputs[0]):
         site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
-        outcomes = site.build(Options(check_ks(ks, patch), patch, codecs, intake))
+        outcomes = site.build(Options(check_ks(ks, patch), patch, codecs, read_options))
         for outcome in printer.progress(outcomes, len(site.outcomes), "Making pages"):
             source = outcome.source if isinstance(outcome.source, Path) else PIPE
             if outcome.error:

@@ -16,8 +16,8 @@ from imgpca.cli.printing import Printer
 from imgpca.figures.layout import PAGE_WIDTH
 from imgpca.figures.study import check_ks
 from imgpca.image.arrays.patches import LARGEST_PATCH
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.support.checks import check_number, parse_number
 from imgpca.support.output import check_output, no_more_open_than, write_file
 from imgpca.support.streams import Stream
@@ -143,14 +143,14 @@ def common(command: Callable[..., None]) -> Any:
 
 
 def reading(command: Callable[..., None]) -> Any:
-    """Add the `common` options, and turn those on how to read an image into an `intake`."""
+    """Add the `common` options, and turn those on how to read an image into `read_options`."""
 
     @wraps(command)
     def run(*, max_pixels: int | None, gray: bool = False, **given: Any) -> None:
         limits = pca_limits(max_pixels, given["patch"]) if "patch" in given else Limits(max_pixels)
         axis, missing = given.pop("channel_axis", None), given.pop("nodata", None)
         with no_more_open_than([given.get("image")]):
-            command(intake=Intake(limits, axis, missing, gray), **given)
+            command(read_options=ReadOptions(limits, axis, missing, gray), **given)
 
     return common(run)
 

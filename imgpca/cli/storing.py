@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from imgpca.api.decompressing import FORMAT_NAMES, DecompressOptions
 from imgpca.api.report import Report, closeness
-from imgpca.api.restoring import FORMAT_NAMES, Restoring
 from imgpca.api.settings import Settings
 from imgpca.batch.compression import Compression
 from imgpca.batch.decompression import Decompression
@@ -177,11 +177,13 @@ def decompress(
       imgpca decompress small/ -r -o restored/ --format jpeg
     """
     excerpt = options.checked(Excerpt, region, size, salvage, not no_grain)
-    restoring = options.checked(Restoring, form, quality, strip, max_pixels, excerpt)
-    operation = Decompression(restoring, force=force)
+    decompress_options = options.checked(
+        DecompressOptions, form, quality, strip, max_pixels, excerpt
+    )
+    operation = Decompression(decompress_options, force=force)
     planned = running.plan(operation, inputs, output, recursive=recursive)
     if planned.output and planned.output != PIPE:
-        options.checked(restoring.checked_suffix, Path(planned.output))
+        options.checked(decompress_options.checked_suffix, Path(planned.output))
     for result in running.run(printer, operation, planned, jobs, "Decompressing"):
         printer.line(f"{result.input} → {result.output}")
     if not planned.is_one_file:

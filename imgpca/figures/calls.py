@@ -9,9 +9,9 @@ from imgpca.api.sources import ImageLike, name_of, naming
 from imgpca.figures.layout import PAGE_WIDTH
 from imgpca.figures.study import Study, check_ks, study_of
 from imgpca.figures.tables import rows_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 from imgpca.reconstruction import decompose_picture, rebuild_picture, warn_if_lowered
 from imgpca.support.checks import check_number
 
@@ -82,9 +82,9 @@ def grid(
 
     ks = check_ks(ks, patch)
     check_number(width, "width")
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    read_options = ReadOptions(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     with naming(image):
-        study = study_up_to(load(image, intake, with_origin=True), ks, patch, center)
+        study = study_up_to(load(image, read_options, with_origin=True), ks, patch, center)
     return draw_grid(study, name_of(image), width, errors=errors, crops=crops)
 
 
@@ -119,9 +119,9 @@ def error_table(
     [22.4, 28.7]
     """
     ks = check_ks(ks, patch)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    read_options = ReadOptions(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     with naming(image):
-        study = study_up_to(load(image, intake, with_origin=True), ks, patch, center)
+        study = study_up_to(load(image, read_options, with_origin=True), ks, patch, center)
     return rows_of(name_of(image), study.figures)
 
 
@@ -162,9 +162,9 @@ def plot_error(
     from imgpca.figures.error_curve import draw_error_curve
 
     ks = check_ks(ks, patch)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    read_options = ReadOptions(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
     with naming(image):
-        picture = load(image, intake)
+        picture = load(image, read_options)
         decomposition = decompose_picture(picture, None, patch, center=center)
         warn_if_lowered(decomposition, ks)
     measured = {

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from imgpca.api import compressing, restoring
+from imgpca.api import compressing, decompressing
 from imgpca.image.pillow import saved
 
 
@@ -20,7 +20,7 @@ class Codec:
     settings: Sequence[float]
     """A rate-distortion curve is measured at these."""
     encode: Callable[[NDArray[np.uint8], Any], bytes]
-    decode: Callable[[bytes], NDArray[Any]] = field(default=restoring.decode)
+    decode: Callable[[bytes], NDArray[Any]] = field(default=decompressing.decode)
     note: str = ""
     encode_exactly: Callable[[NDArray[np.uint8]], bytes] | None = None
     """Its lossless mode, if it has one."""

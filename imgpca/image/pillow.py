@@ -11,21 +11,21 @@ from PIL import Image, ImageFile
 
 from imgpca.errors import warn
 from imgpca.image.conversion import to_srgb
-from imgpca.image.intake import Intake, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Palette, Picture
+from imgpca.image.read_options import Read, ReadOptions, plain_picture
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L", "I;16N")
 
 
 def open_header(
-    plugin: Callable[[IO[bytes]], ImageFile.ImageFile], file: IO[bytes], intake: Intake
+    plugin: Callable[[IO[bytes]], ImageFile.ImageFile], file: IO[bytes], read_options: ReadOptions
 ) -> ImageFile.ImageFile:
     """It avoids `Image.open`, whose limit on pixels is global and belongs to the host program."""
     image = plugin(file)
-    intake.limits.check(image.height, image.width, len(image.getbands()))
+    read_options.limits.check(image.height, image.width, len(image.getbands()))
     return image
 
 

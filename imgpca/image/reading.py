@@ -17,9 +17,9 @@ from imgpca.errors import (
     collect_warnings,
 )
 from imgpca.image.formats import HEAD_SIZE, format_of, unsupported_kind, why_unsupported
-from imgpca.image.intake import Intake, MalformedError
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import MalformedError, ReadOptions
 from imgpca.image.turning import turned_upright
 from imgpca.support.streams import peek
 
@@ -46,13 +46,14 @@ class _OnlyTheSize(Limits):
             raise _WithinLimitsError
 
 
-def check_stated_size(head: bytes, intake: Intake) -> None:
+def check_stated_size(head: bytes, read_options: ReadOptions) -> None:
     """Refuse a file by its first bytes alone, if they state a size that is past the limits."""
     try:
         with collect_warnings():
             if form := format_of(head):
                 form.read(
-                    io.BytesIO(head), replace(intake, limits=_OnlyTheSize(**vars(intake.limits)))
+                    io.BytesIO(head),
+                    replace(read_options, limits=_OnlyTheSize(**vars(read_options.limits))),
                 )
     except LimitError:
         raise
@@ -60,7 +61,7 @@ def check_stated_size(head: bytes, intake: Intake) -> None:
         return
 
 
-def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
+def read_image_file(file: IO[bytes], read_options: ReadOptions) -> Picture:
     head = peek(file, HEAD_SIZE)
     form = format_of(head)
     if form is None:
@@ -68,7 +69,7 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
             raise UnsupportedFileError(why_unsupported(kind))
         raise UnreadableFileError("not an image in a known format" if head else "the file is empty")
     try:
-        read = form.read(file, intake)
+        read = form.read(file, read_options)
         picture = turned_upright(read)
     except (ImgpcaError, MemoryError, Warning):
         raise
@@ -82,5 +83,5 @@ def read_image_file(file: IO[bytes], intake: Intake) -> Picture:
         # A decoder's own words name its insides, and help nobody but a programmer.
         cause = error if isinstance(error, MalformedError) else "it is cut short or corrupt"
         raise DamagedFileError(f"damaged {form.name} file: {cause}") from error
-    left_over = read.ledger.left_over(file) if intake.is_stored else ()
+    left_over = read.ledger.left_over(file) if read_options.is_stored else ()
     return replace(picture, losses=(*picture.losses, *left_over))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca.image.intake import Read
 from imgpca.image.metadata import exif, places
 from imgpca.image.picture import Lost, Picture
+from imgpca.image.read_options import Read
 
 _UNDOING = {6: 8, 8: 6}  # Every other orientation undoes itself.
 

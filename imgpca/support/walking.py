@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 
-class Sort(Enum):
+class FileType(Enum):
     FILE = auto()
     """A link to a file counts too, if links are followed."""
     FOLDER = auto()
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
     path: Path
     relative: Path
     """Its place under an output folder."""
-    sort: Sort = Sort.FILE
+    file_type: FileType = FileType.FILE
     is_named: bool = False
     """Given by name, and not found in a folder. So is a folder that cannot be listed."""
     is_hidden: bool = False
@@ -43,17 +43,17 @@ def walk(
             yield (named := Entry(path, Path(path.name), is_named=True)), [named]
             continue
         # Beside other inputs a folder keeps its name, so that their trees stay apart.
-        top = Entry(path, Path(path.resolve().name if len(paths) > 1 else ""), Sort.FOLDER)
+        top = Entry(path, Path(path.resolve().name if len(paths) > 1 else ""), FileType.FOLDER)
         pending: list[tuple[Entry, list[Entry], bool]] = [(top, [], False)]
         while pending:
             entry, siblings, is_entered = pending.pop()
-            if entry.sort is not Sort.FOLDER or is_entered:
+            if entry.file_type is not FileType.FOLDER or is_entered:
                 yield entry, siblings
                 continue
             found = [
                 each
                 for each in _listing_or_itself(entry, follows_links)
-                if each.sort is not Sort.FOLDER or enters(each)
+                if each.file_type is not FileType.FOLDER or enters(each)
             ]
             if entry is not top and not any(each.is_named for each in found):
                 pending.append((entry, siblings, True))
@@ -64,11 +64,11 @@ def _listing_or_itself(folder: Entry, follows_links: bool) -> list[Entry]:
     try:
         return listing(folder, follows_links=follows_links)
     except OSError:  # Reading it as a file will report why.
-        return [folder._replace(sort=Sort.FILE, is_named=True)]
+        return [folder._replace(file_type=FileType.FILE, is_named=True)]
 
 
 def top_of(folder: Path) -> Entry:
-    return Entry(folder, Path(), Sort.FOLDER)
+    return Entry(folder, Path(), FileType.FOLDER)
 
 
 def listing(folder: Entry, *, follows_links: bool = False) -> list[Entry]:
@@ -76,21 +76,27 @@ def listing(folder: Entry, *, follows_links: bool = False) -> list[Entry]:
     entries = []
     for name in sorted(os.listdir(folder.path)):
         path = folder.path / name
-        sort = sort_of(path, follows_links=follows_links) or Sort.FILE
+        file_type = file_type_of(path, follows_links=follows_links) or FileType.FILE
         is_hidden = folder.is_hidden or name.startswith(".")
-        entries.append(Entry(path, folder.relative / name, sort, is_hidden=is_hidden))
+        entries.append(Entry(path, folder.relative / name, file_type, is_hidden=is_hidden))
     return entries
 
 
-def sort_of(path: Path, *, follows_links: bool = False) -> Sort | None:
+def file_type_of(path: Path, *, follows_links: bool = False) -> FileType | None:
     """None if nothing is there."""
     try:
         mode = os.lstat(path).st_mode
     except OSError:
         return None
     if stat.S_ISLNK(mode):
-        return Sort.FILE if follows_links and os.path.isfile(path) else Sort.LINK
-    return Sort.FILE if stat.S_ISREG(mode) else Sort.FOLDER if stat.S_ISDIR(mode) else Sort.DEVICE
+        return FileType.FILE if follows_links and os.path.isfile(path) else FileType.LINK
+    return (
+        FileType.FILE
+        if stat.S_ISREG(mode)
+        else FileType.FOLDER
+        if stat.S_ISDIR(mode)
+        else FileType.DEVICE
+    )
 
 
 def identity(path: Path) -> object:
@@ -111,5 +117,5 @@ def is_same_file(first: Path, second: Path | None) -> bool:
 
 def is_visible_file(entry: Entry) -> bool:
     """A broken link counts, since it may be a picture that has gone missing."""
-    is_broken = entry.sort is Sort.LINK and not os.path.exists(entry.path)
-    return (entry.sort is Sort.FILE or is_broken) and not entry.is_hidden
+    is_broken = entry.file_type is FileType.LINK and not os.path.exists(entry.path)
+    return (entry.file_type is FileType.FILE or is_broken) and not entry.is_hidden

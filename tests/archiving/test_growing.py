@@ -13,7 +13,7 @@ from PIL import Image
 
 import imgpca
 from imgpca.archiving import archive as archiving
-from imgpca.archiving.deciding import Policy
+from imgpca.archiving.policy import Policy
 from imgpca.batch import markers
 from imgpca.support import output
 from tests.samples import ASTRONAUT, InTurn, encoded

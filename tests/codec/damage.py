@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import imgpca
-from imgpca.api.restoring import natural_suffix
+from imgpca.api.decompressing import natural_suffix
 from imgpca.codec.container.fields import numbers
 from imgpca.codec.container.packing import deflate, inflate
 from imgpca.codec.container.sections import MAGIC, Tag

@@ -14,7 +14,7 @@ _CELL = 8
 _SMALLEST = 3  # In cells, each way.
 _SAMPLED_ROWS = 48
 _LEAST_FLAT_SHARE = 0.04
-_LEAST_GROUND = 0.002  # A colour that lies flat on this share of the page is a ground.
+_LEAST_BACKGROUND = 0.002  # A colour that lies flat on this share of the page is a background.
 _MOST_GROUND_IN_A_CELL = 0.15
 _LEAST_CHANGE_IN_A_CELL = 0.2
 _FARTHEST_EDGE = 2 * _CELL
@@ -62,7 +62,7 @@ def find_photos(samples: NDArray[Any]) -> list[Found]:
     colours = _colours(samples)
     flat = colours[1::2, 1:][_is_flat(colours[:-1:2], colours[1::2])]
     values, counts = np.unique(flat, return_counts=True)
-    is_ground = np.isin(colours, values[2 * counts >= max(_LEAST_GROUND * colours.size, 256)])
+    is_ground = np.isin(colours, values[2 * counts >= max(_LEAST_BACKGROUND * colours.size, 256)])
     changes = np.zeros(colours.shape, bool)
     changes[1:, 1:] = (colours[1:, 1:] != colours[:-1, 1:]) & (colours[1:, 1:] != colours[1:, :-1])
     cells = (_cell_means(is_ground) < _MOST_GROUND_IN_A_CELL) & (
@@ -78,7 +78,7 @@ def find_photos(samples: NDArray[Any]) -> list[Found]:
         tuple(slice(_CELL * side.start, _CELL * side.stop) for side in box) for box in boxes
     ]
     areas = _merged([_grown(area, colours, is_ground) for area in _merged(areas)])
-    # Deep shadow or a clipped sky is flat too, but only a cut-out's ground goes around the photo.
+    # Deep shadow or a clipped sky is flat too, but only a cut-out's background surrounds the photo.
     is_full = sum(math.prod(size_of(area)) for area in areas) > _MOST_PHOTO * colours.size
     if is_full and _rim(is_ground).mean() < _LEAST_SURROUNDED:
         return []
@@ -124,23 +124,23 @@ def _grown(area: Area, colours: NDArray[Any], is_ground: Mask) -> Area:
     """Each side moves out to the first line of one colour, if one is near the photo's end."""
     box = list(area)
     for axis in (0, 1, 0, 1):
-        lines, grounds = (
+        lines, backgrounds = (
             np.moveaxis(each, axis, 0)[:, box[1 - axis]] for each in (colours, is_ground)
         )
         start = box[axis].start - _reach(
-            lines[: box[axis].start][::-1], grounds[: box[axis].start][::-1]
+            lines[: box[axis].start][::-1], backgrounds[: box[axis].start][::-1]
         )
-        stop = box[axis].stop + _reach(lines[box[axis].stop :], grounds[box[axis].stop :])
+        stop = box[axis].stop + _reach(lines[box[axis].stop :], backgrounds[box[axis].stop :])
         box[axis] = slice(start, stop)
     return box[0], box[1]
 
 
-def _reach(lines: NDArray[Any], grounds: Mask) -> int:
+def _reach(lines: NDArray[Any], backgrounds: Mask) -> int:
     photo = 0
-    for count, (line, ground) in enumerate(zip(lines, grounds, strict=True)):
-        if np.count_nonzero(line[1:] != line[:-1]) <= len(line) // 100 and ground.any():
+    for count, (line, background) in enumerate(zip(lines, backgrounds, strict=True)):
+        if np.count_nonzero(line[1:] != line[:-1]) <= len(line) // 100 and background.any():
             return count
-        if ground.mean() < 0.5 and photo == count:
+        if background.mean() < 0.5 and photo == count:
             photo += 1
         elif count - photo > _FARTHEST_EDGE:
             return photo

@@ -11,7 +11,7 @@ from imgpca.codec.container.tiling import Area, Tiling, even_tiling, inside, ove
 from imgpca.codec.entropy import arithmetic
 from imgpca.codec.jit.kernel import Array
 from imgpca.codec.patterns import page
-from imgpca.codec.patterns.recall import code_page, new_memory
+from imgpca.codec.patterns.context_model import code_page, new_memory
 from imgpca.codec.request import Damage
 from imgpca.support.threads import limit_threads, parallel_map, thread_count
 

@@ -22,8 +22,8 @@ from imgpca.api.sources import (
 from imgpca.bands import BandDecomposition
 from imgpca.figures.lessons.animation import animation, check_suffix
 from imgpca.figures.study import check_ks
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits, pca_limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.pca import PCA
 from imgpca.reconstruction import Decomposition
 from imgpca.support.checks import check_count
@@ -181,7 +181,7 @@ def plot_bases(image: ImageLike, *, max_pixels: int | None = None) -> "Figure":
     """
     from imgpca.figures.lessons.bases import draw_bases
 
-    return draw_bases(load(image, Intake(Limits(max_pixels))), name_of(image))
+    return draw_bases(load(image, ReadOptions(Limits(max_pixels))), name_of(image))
 
 
 def explain(
@@ -216,21 +216,23 @@ def explain(
     --------
     >>> figure = imgpca.explain("images/camera.png", patch=8)
     """
-    intake = Intake(pca_limits(max_pixels, patch), gray=gray)
-    return explain_source(image_or_pca_file, k, patch, intake)
+    read_options = ReadOptions(pca_limits(max_pixels, patch), gray=gray)
+    return explain_source(image_or_pca_file, k, patch, read_options)
 
 
-def explain_source(source: ImageLike, k: int | None, patch: int | None, intake: Intake) -> "Figure":
+def explain_source(
+    source: ImageLike, k: int | None, patch: int | None, read_options: ReadOptions
+) -> "Figure":
     from imgpca.figures.lessons.anatomy import draw_anatomy
     from imgpca.figures.lessons.steps import draw_steps
 
     name = name_of(source)
     with naming(source), ExitStack() as stack:
-        if is_file(source) and k is None and not (patch or intake.gray):
+        if is_file(source) and k is None and not (patch or read_options.gray):
             source = file = stack.enter_context(open_source(source))  # A stream is read only once.
             if starts_as_pca(file):
-                return draw_anatomy(file.read(), name, Limits(intake.limits.max_pixels))
-        return draw_steps(load(source, intake), name, patch, k)
+                return draw_anatomy(file.read(), name, Limits(read_options.limits.max_pixels))
+        return draw_steps(load(source, read_options), name, patch, k)
 
 
 def animate(
@@ -274,6 +276,6 @@ def animate(
     check_suffix(path.suffix)
     check_output(path, [path_of(image)], force=True)
     with naming(image):
-        picture = load(image, Intake(pca_limits(max_pixels, patch), gray=gray))
+        picture = load(image, ReadOptions(pca_limits(max_pixels, patch), gray=gray))
         write_file(path, animation(picture, wanted, patch, path.suffix)[0], like=path_of(image))
     return path

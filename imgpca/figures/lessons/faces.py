@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from imgpca import metrics
 from imgpca.api.eigenimages import ImageBasis
-from imgpca.api.holding_out import Result, Trial
+from imgpca.api.holdout import Result, Trial
 from imgpca.figures.colours import COLOURS
 from imgpca.figures.drawing import as_text, drawable, new_figure, show, show_signed
 from imgpca.image.display import View, view_of

@@ -13,25 +13,25 @@ from imgpca.image.conversion import stretch, to_8_bits, unstretch
 from imgpca.image.formats.avif_items import rewrap
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.formats.heif import account, colour_of, items_within
-from imgpca.image.intake import Intake, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks, exif
 from imgpca.image.metadata.boxes import Items
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import metadata_of, open_header, saved, to_pillow
+from imgpca.image.read_options import Read, ReadOptions, plain_picture
 
 _DEFAULT_QUALITY = 90
 _IS_DEEP, _IS_12_BIT = 0x40, 0x20
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     from PIL.AvifImagePlugin import AvifImageFile
 
     ledger = Ledger()
     data = file.read()
-    items = items_within(data, intake)
-    image = open_header(AvifImageFile, io.BytesIO(data), intake)
+    items = items_within(data, read_options)
+    image = open_header(AvifImageFile, io.BytesIO(data), read_options)
     frames = getattr(image, "n_frames", 1)
     ledger.reads_one_of(frames)
     if items.others:
@@ -43,7 +43,7 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     flags = (items.property(b"av1C") or data.partition(b"av1C")[2])[2]
     if flags & _IS_DEEP:
         metadata = replace(metadata, white=4095 if flags & _IS_12_BIT else 1023)
-        pixels = stretch(_deep_pixels(data, image, items, intake), metadata.white)
+        pixels = stretch(_deep_pixels(data, image, items, read_options), metadata.white)
     else:
         pixels = np.asarray(image)
     if crop := items.property(b"clap"):
@@ -54,7 +54,7 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     return Read(picture, ledger, exif.orientation_in(metadata.exif) or 1)
 
 
-def _deep_pixels(data: bytes, image: Any, items: Items, intake: Intake) -> NDArray[Any]:
+def _deep_pixels(data: bytes, image: Any, items: Items, read_options: ReadOptions) -> NDArray[Any]:
     import imagecodecs
 
     frames = getattr(image, "n_frames", 1)
@@ -62,7 +62,7 @@ def _deep_pixels(data: bytes, image: Any, items: Items, intake: Intake) -> NDArr
         # `index=0` corrupts the heap. Under this brand, libavif reads the still of the first frame.
         data = data[:8] + b"avif" + data[12:]
     elif frames > 1:
-        intake.limits.check(frames * image.height, image.width, 4)
+        read_options.limits.check(frames * image.height, image.width, 4)
     deep: NDArray[Any] = imagecodecs.avif_decode(data)
     has_frames = frames > 1 and deep.shape[:3] == (frames, image.height, image.width)
     return deep[0] if has_frames else deep

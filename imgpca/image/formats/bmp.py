@@ -7,18 +7,18 @@ import numpy as np
 
 from imgpca.image.conversion import to_opaque
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, Read
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, metadata_of, open_header, saved, to_indexed, to_pillow
+from imgpca.image.read_options import Read, ReadOptions
 
 _HEADER = 14
 _LONGEST_HEADER = 124
 _BIT_FIELDS = 3
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     from PIL.BmpImagePlugin import BmpImageFile
 
     ledger = Ledger()
@@ -33,14 +33,16 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     elif space == b"LINK" or (space == bytes(4) and any(header[60:108])):
         ledger.drops("colour calibration")
     file.seek(0)
-    image = open_header(BmpImageFile, file, intake)
-    _account(file, image, header, intake, ledger)
+    image = open_header(BmpImageFile, file, read_options)
+    _account(file, image, header, read_options, ledger)
     dpi = metadata_of(image.info).dpi
     whole = dpi and (round(dpi[0], 1), round(dpi[1], 1))  # It is stored in dots a metre.
     return Read(from_pillow(image, Metadata(profile=profile, dpi=whole), ledger), ledger)
 
 
-def _account(file: IO[bytes], image: Any, header: bytes, intake: Intake, ledger: Ledger) -> None:
+def _account(
+    file: IO[bytes], image: Any, header: bytes, read_options: ReadOptions, ledger: Ledger
+) -> None:
     is_old = header[0] == 12
     bits, coding, length, colours = struct.unpack_from("<HII8xI", header.ljust(36), 14)
     if is_old:
@@ -52,7 +54,7 @@ def _account(file: IO[bytes], image: Any, header: bytes, intake: Intake, ledger:
     if coding in (0, _BIT_FIELDS):
         length = image.height * -(-image.width * bits // 32) * 4
     ledger.take(start, start + length)
-    if bits == 32 and image.mode == "RGB" and intake.is_stored:
+    if bits == 32 and image.mode == "RGB" and read_options.is_stored:
         file.seek(start)
         spare = np.frombuffer(file.read(length), np.uint8)[image.tile[0].args[0].index("X") :: 4]
         if spare.min(initial=255) < spare.max(initial=0):

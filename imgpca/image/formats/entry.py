@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import IO, NamedTuple
 
 from imgpca.errors import warn
-from imgpca.image.intake import Intake, Read
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import Read, ReadOptions
 
 
 class Saving(NamedTuple):
@@ -29,7 +29,7 @@ class Format(NamedTuple):
     signature: bytes
     """A regular expression for its first bytes."""
     suffixes: tuple[str, ...]
-    read: Callable[[IO[bytes], Intake], Read]
+    read: Callable[[IO[bytes], ReadOptions], Read]
     write: Callable[[Picture, Saving], bytes] | None = None
     holds: Kind = Kind.NOTHING
     """What `write` keeps. Anything else that a picture carries is named in a warning."""

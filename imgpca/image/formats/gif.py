@@ -9,24 +9,24 @@ import numpy as np
 from imgpca.errors import warn
 from imgpca.image.conversion import to_opaque
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, Read
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header, saved, to_indexed, to_pillow
+from imgpca.image.read_options import Read, ReadOptions
 
 _PICTURE, _EXTENSION, _END = b",", b"!", b";"
 _CONTROL, _COMMENT = 0xF9, b"!\xfe"
 _NAMES = {b"XMP DataXMP": "XMP", b"ICCRGBG1012": "ICC profile"}
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     from PIL.GifImagePlugin import GifImageFile
 
     ledger = Ledger()
     data = file.read()
-    image = open_header(GifImageFile, io.BytesIO(data), intake)
+    image = open_header(GifImageFile, io.BytesIO(data), read_options)
     ledger.reads_one_of(getattr(image, "n_frames", 1))
     comments = []
     end = _header_size(data)

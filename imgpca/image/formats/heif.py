@@ -8,10 +8,10 @@ import numpy as np
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import stretch, unpremultiply
 from imgpca.image.formats.entry import Format
-from imgpca.image.intake import Intake, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import boxes, chunks
 from imgpca.image.metadata.carried import Metadata
+from imgpca.image.read_options import Read, ReadOptions, plain_picture
 
 _HDR_TRANSFERS = (16, 18)
 _OTHER_CODINGS = {
@@ -24,12 +24,12 @@ _STRUCTURE = (b"hdlr", b"dinf", b"pitm", b"iloc", b"iinf", b"iref", b"iprp", b"i
 PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op a1lx lsel".split()
 
 
-def items_within(data: bytes, intake: Intake) -> boxes.Items:
+def items_within(data: bytes, read_options: ReadOptions) -> boxes.Items:
     """Unlike the libraries, this finds the size in a file that has not all arrived."""
     items = boxes.read_items(data)
     if extent := items.property(b"ispe"):
         width, height = struct.unpack_from(">II", extent, 4)
-        intake.limits.check(height, width, 3)
+        read_options.limits.check(height, width, 3)
     return items
 
 
@@ -83,7 +83,7 @@ def account(data: bytes, items: boxes.Items, metadata: Metadata, ledger: Ledger)
         ledger.take_if(is_kept, base + start, base + end, name)
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     ledger = Ledger()
     try:
         import pi_heif
@@ -92,12 +92,12 @@ def read(file: IO[bytes], intake: Intake) -> Read:
             "HEIC needs the optional extra imgpca[heic]; get it with: pip install pi-heif"
         ) from None
     data = file.read()
-    items = items_within(data, intake)
+    items = items_within(data, read_options)
     if others := {items.kinds.get(item, b"hvc1") for item in items.used} & _OTHER_CODINGS.keys():
         raise UnsupportedFileError(f"{_OTHER_CODINGS[min(others)]} is not supported")
     # Its own way to 16 bits is a shift, which leaves white grey.
     heif = pi_heif.open_heif(data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
-    intake.limits.check(heif.size[1], heif.size[0], 3 + heif.has_alpha)
+    read_options.limits.check(heif.size[1], heif.size[0], 3 + heif.has_alpha)
     if len(heif) > 1:
         ledger.skips_pictures(f"only the main one of its {len(heif)} images is read")
     elif b"moov" in dict(boxes.split(data)):

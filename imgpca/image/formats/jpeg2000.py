@@ -11,12 +11,12 @@ import numpy as np
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import at_source_depth, stretch, to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import boxes, chunks
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Palette, Picture
 from imgpca.image.pillow import from_pillow
+from imgpca.image.read_options import Read, ReadOptions, plain_picture
 
 _CODESTREAM = b"\xff\x4f\xff\x51"
 _BARE_SUFFIXES = (".j2k", ".j2c")
@@ -42,7 +42,7 @@ _MARKERS = {*range(0x50, 0x65), _TILE, _PIXELS, _LAST}
 _PER_METRE = 1 / 0.0254
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     import imagecodecs
 
     ledger = Ledger()
@@ -50,7 +50,7 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     top = _top_boxes(data, ledger)
     stream = data[top[b"jp2c"].inside : top[b"jp2c"].end]
     right, bottom, left, top_row, count, depth = struct.unpack_from(">8x4I16xHB", stream)
-    intake.limits.check(bottom - top_row, right - left, count)
+    read_options.limits.check(bottom - top_row, right - left, count)
     header = {}
     if outer := top.get(b"jp2h"):
         inner = boxes.firsts(boxes.located(data, outer.inside, outer.end), _HEADER, ledger.leave)

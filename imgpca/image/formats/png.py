@@ -15,13 +15,13 @@ from PIL import Image
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.conversion import to_8_or_16_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, MalformedError, Read, plain_picture
 from imgpca.image.ledger import Ledger, is_padding
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.metadata.chunks import Chunk
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, saved, to_indexed
+from imgpca.image.read_options import MalformedError, Read, ReadOptions, plain_picture
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _PIXELS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND")
@@ -40,7 +40,7 @@ _HEX_FIELDS = {b"exif": "exif", b"APP1": "exif", b"xmp": "xmp", b"iptc": "iptc",
 _INCH = 0.0254
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     import imagecodecs
 
     ledger = Ledger()
@@ -52,11 +52,11 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     if names[:1] != [b"IHDR"]:
         raise MalformedError("its header cannot be read")
     width, height, depth, kind = struct.unpack_from(">IIBB", found[0].body)
-    intake.limits.check(height, width, _CHANNELS[kind])
+    read_options.limits.check(height, width, _CHANNELS[kind])
     is_apart = b"fcTL" not in names[: names.index(b"IDAT")] if b"IDAT" in names else False
     ledger.reads_one_of(names.count(b"fcTL") + is_apart)
     pixels = imagecodecs.png_decode(data)  # Even for a palette: it checks more than Pillow does.
-    metadata = _metadata(found, np.atleast_3d(pixels).shape[2], intake, ledger)
+    metadata = _metadata(found, np.atleast_3d(pixels).shape[2], read_options, ledger)
     if kind != _INDEXED:
         metadata = replace(metadata, white=1) if depth == 1 else metadata
         return Read(plain_picture(pixels, metadata), ledger)
@@ -66,14 +66,16 @@ def read(file: IO[bytes], intake: Intake) -> Read:
     return Read(from_pillow(PngImageFile(io.BytesIO(bare)), metadata, ledger), ledger)
 
 
-def _metadata(found: list[Chunk], channels: int, intake: Intake, ledger: Ledger) -> Metadata:
+def _metadata(
+    found: list[Chunk], channels: int, read_options: ReadOptions, ledger: Ledger
+) -> Metadata:
     fields: dict[str, Any] = {}
     others: list[Chunk] = []
     firsts = dict(reversed(found))
     with suppress(KeyError):  # This outranks the older form, as text.
         fields["exif"] = firsts[b"eXIf"].removeprefix(exif.PREFIX)
     unseen = {*_PIXELS, *_OF_THE_CODING, *_OF_THE_DEPTH}
-    stream_left = _stream_length(found) if intake.is_stored else 0
+    stream_left = _stream_length(found) if read_options.is_stored else 0
     end = len(_SIGNATURE)
     ledger.take(0, end)
     for chunk in found:
@@ -243,13 +245,15 @@ def _for_a_palette(extra: list[Chunk], body: list[Chunk]) -> tuple[list[Chunk], 
     palette, *rest = body
     entries = [palette.body[at : at + 3] for at in range(0, len(palette.body), 3)]
     colours = (each[1::2] for name, each in extra if name == b"bKGD")
-    grounds = [Chunk(b"bKGD", bytes([entries.index(each)])) for each in colours if each in entries]
+    backgrounds = [
+        Chunk(b"bKGD", bytes([entries.index(each)])) for each in colours if each in entries
+    ]
     kept = [
         Chunk(name, each[:3] if name == b"sBIT" else each)
         for name, each in extra
         if name != b"bKGD"
     ]
-    return kept, [palette, *grounds, *rest]
+    return kept, [palette, *backgrounds, *rest]
 
 
 def rewrap(data: bytes, metadata: Metadata) -> bytes:

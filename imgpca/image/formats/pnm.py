@@ -10,23 +10,23 @@ import numpy as np
 
 from imgpca.image.conversion import at_source_depth, stretch, to_opaque
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import from_pillow, open_header
+from imgpca.image.read_options import Read, ReadOptions, plain_picture
 
 _SIGNATURE = rb"P[1-6f]\s+[#\d]"
 _COMMENT = re.compile(rb"#[ \t]*([^\r\n]*)")
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     from PIL.PpmImagePlugin import PpmImageFile
 
     ledger = Ledger()
     data = file.read()
-    image = open_header(PpmImageFile, io.BytesIO(data), intake)
+    image = open_header(PpmImageFile, io.BytesIO(data), read_options)
     kind = data[1:2]
     start = image.tile[0].offset
     fields = _COMMENT.sub(b"", data[:start]).split()

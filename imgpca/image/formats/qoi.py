@@ -7,25 +7,25 @@ import numpy as np
 
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, MalformedError, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import to_pillow
+from imgpca.image.read_options import MalformedError, Read, ReadOptions, plain_picture
 
 _HEADER = 14
 _END = bytes(7) + b"\1"
 _LINEAR = chunks.join([chunks.Chunk(b"gAMA", (100_000).to_bytes(4))])
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     import imagecodecs
 
     ledger = Ledger()
     data = file.read()
     width, height, channels, is_linear = struct.unpack_from(">IIBB", data, 4)
-    intake.limits.check(height, width, channels)
+    read_options.limits.check(height, width, channels)
     if (end := data.find(_END, _HEADER)) < 0:  # The decoder would repeat the last pixel.
         raise MalformedError("it is cut short")
     ledger.take(0, end + len(_END))

@@ -6,12 +6,12 @@ from typing import IO, Any
 
 from imgpca.image.conversion import to_8_bits
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, MalformedError, Read, plain_picture
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata import exif
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import saved, to_pillow
+from imgpca.image.read_options import MalformedError, Read, ReadOptions, plain_picture
 
 _FIELDS = {b"ICCP": "profile", b"EXIF": "exif", b"XMP ": "xmp"}
 _PIXELS = (b"VP8X", b"VP8 ", b"VP8L", b"ALPH", b"ANIM")
@@ -40,12 +40,12 @@ def _size(name: bytes, body: bytes) -> tuple[int, int]:
     return height & 0x3FFF, width & 0x3FFF
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     import imagecodecs
 
     ledger = Ledger()
     data = file.read()
-    intake.limits.check(*_size(data[12:16], data[20:30]), 4)
+    read_options.limits.check(*_size(data[12:16], data[20:30]), 4)
     found = list(_chunks(data))
     names = [name for name, _ in found]
     ledger.reads_one_of(names.count(b"ANMF"))

@@ -9,8 +9,8 @@ from PIL import Image
 from imgpca.api.sources import ImageLike, PathLike, is_file
 from imgpca.errors import warn
 from imgpca.figures.study import check_ks
-from imgpca.image.intake import Intake
 from imgpca.image.limits import pca_limits
+from imgpca.image.read_options import ReadOptions
 
 
 def gallery(
@@ -69,8 +69,8 @@ def gallery(
     from imgpca.web.gallery.index import Options
 
     is_one = is_file(images) or isinstance(images, np.ndarray | Image.Image)
-    intake = Intake(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
-    options = Options(check_ks(ks, patch), patch, codecs, intake)
+    read_options = ReadOptions(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
+    options = Options(check_ks(ks, patch), patch, codecs, read_options)
     site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
     for outcome in site.build(options):
         if outcome.error:

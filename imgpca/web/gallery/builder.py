@@ -90,7 +90,7 @@ class Site:
         """It reads the image, which tells how much memory the rest will take."""
         try:
             with naming(outcome.source), noting_warnings() as messages:
-                picture = load(outcome.source, options.intake, with_origin=True)
+                picture = load(outcome.source, options.read_options, with_origin=True)
         except ImgpcaError as error:
             outcome.error = error
             return Job(0, lambda: outcome)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from imgpca.api.sources import ImageLike
 from imgpca.errors import ImgpcaError
 from imgpca.figures.tables import as_csv, rows_of
-from imgpca.image.intake import Intake
+from imgpca.image.read_options import ReadOptions
 from imgpca.metrics import for_json
 from imgpca.support.output import write_file
 from imgpca.web.gallery import charts
@@ -50,7 +50,7 @@ class Options(NamedTuple):
     ks: list[int]
     patch: int | None
     codecs: bool
-    intake: Intake
+    read_options: ReadOptions
 
 
 @dataclass

@@ -14,7 +14,7 @@ from imgpca.image.display import cover_of, flatten
 from imgpca.image.metadata import chunks
 from imgpca.reconstruction import matrix_rank, squared_errors
 from imgpca.support import wording
-from imgpca.web.gallery import charts, contest
+from imgpca.web.gallery import charts, codec_comparison
 from imgpca.web.gallery.details import details_of
 from imgpca.web.gallery.live import live_of
 from imgpca.web.gallery.pictures import SMALL_SIDE, Save, save_layers, save_pictures, webp
@@ -60,7 +60,7 @@ def write_page(
         has_own_colours=not metadata.profile
         and not all(chunk.means_srgb for chunk in chunks.split(metadata.png_colour)),
         layers=save_layers(study, save),
-        contest=_save_contest(study, save) if codecs else None,
+        codec_comparison=_save_codec_comparison(study, save) if codecs else None,
         **_charts(study),
     )
     save("index.html", html.encode())
@@ -123,14 +123,14 @@ def _charts(study: Study) -> dict[str, Any]:
     }
 
 
-def _save_contest(study: Study, save: Save) -> dict[str, Any]:
+def _save_codec_comparison(study: Study, save: Save) -> dict[str, Any]:
     picture = study.picture
     alpha = cover_of(picture)
     whole = flatten(study.view.show(picture.samples), alpha, checks=False)
     whole = whole if whole.shape[2] == 3 else whole[:, :, 0]
-    pixels = np.ascontiguousarray(whole[busiest_area(whole, contest.LARGEST_SIDE)])
+    pixels = np.ascontiguousarray(whole[busiest_area(whole, codec_comparison.LARGEST_SIDE)])
     area = busiest_area(pixels)
-    held = contest.hold_contest(pixels, area)
+    held = codec_comparison.compare_codecs(pixels, area)
     entrants = held.entrants
     for number, crop in enumerate([pixels[area], *(each.at_budget.crop for each in entrants)]):
         save(f"codec{number}.webp", webp(crop))

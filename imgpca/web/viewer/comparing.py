@@ -12,10 +12,10 @@ from imgpca.api.sources import read_pca
 from imgpca.archiving.fidelity import arranged_like
 from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, collect_warnings, option
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.embedded import without_pictures
 from imgpca.image.metadata.showing import for_showing
+from imgpca.image.read_options import ReadOptions
 from imgpca.support import wording
 from imgpca.web.viewer.contents import Album, Item
 from imgpca.web.viewer.copies import shown_copy
@@ -27,7 +27,7 @@ def original_of(item: Item, limits: Limits, *, keeps_metadata: bool = False) -> 
     """
     assert item.original is not None
     with collect_warnings():
-        picture = load(item.original, Intake(limits))
+        picture = load(item.original, ReadOptions(limits))
         if not picture.is_plain:  # It may have been compressed with other axes, or with gaps.
             with suppress(ImgpcaError):
                 picture = arranged_like(picture, decode_in_full(read_pca(item.path), limits))

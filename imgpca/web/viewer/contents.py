@@ -13,8 +13,8 @@ from imgpca.archiving.verifying import Check, plan_checks
 from imgpca.batch.pool import FileResult, FileWork
 from imgpca.errors import UnreadableFileError, collect_warnings, option
 from imgpca.image.formats import format_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
+from imgpca.image.read_options import ReadOptions
 from imgpca.support import wording
 from imgpca.web.staging import is_site
 from imgpca.web.viewer.copies import IN_BROWSERS, shown_copy
@@ -44,7 +44,7 @@ class Item(NamedTuple):
     def content(self, limits: Limits) -> bytes:
         if self.is_converted and self.path != self.original:
             with collect_warnings():  # The copy is only to look at.
-                picture = load(self.path, Intake(limits))
+                picture = load(self.path, ReadOptions(limits))
                 return shown_copy(picture, may_be_lossy=bool(picture.lossy_source))
         return self.file()
 

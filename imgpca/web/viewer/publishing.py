@@ -18,13 +18,13 @@ from imgpca.codec.file.framing import pack, unpack
 from imgpca.codec.file.tile_checks import with_checks
 from imgpca.codec.target import Target
 from imgpca.image.formats import HEAD_SIZE, format_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif
 from imgpca.image.metadata.embedded import without_pictures
 from imgpca.image.metadata.showing import for_showing
 from imgpca.image.picture import Lost, Picture
 from imgpca.image.pillow import saved
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.showing import without_hidden_samples
 from imgpca.image.writing import encode_image
 from imgpca.web.viewer.copies import IN_BROWSERS, shown_copy
@@ -36,7 +36,7 @@ _TURNED_BY_BROWSERS = ("JPEG", "AVIF")
 def published(data: bytes, limits: Limits, *, keeps_metadata: bool) -> bytes:
     if data.startswith(MAGIC):
         return _pca_file(data, limits, keeps_metadata)
-    picture = load(data, Intake(limits))
+    picture = load(data, ReadOptions(limits))
     form = format_of(data[:HEAD_SIZE])
     assert form is not None
     own = picture.metadata

@@ -13,7 +13,7 @@ from pathlib import Path
 from socketserver import ThreadingTCPServer
 from typing import Any, NamedTuple
 
-from imgpca.api.restoring import ORIGINAL, Restoring
+from imgpca.api.decompressing import ORIGINAL, DecompressOptions
 from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.image.limits import Limits
 from imgpca.support.threads import free_core
@@ -36,11 +36,11 @@ class Answer(NamedTuple):
 
 def _saved(form: str, item: Item, limits: Limits) -> Answer:
     """What `decompress` writes, with its name and its warnings."""
-    restoring = Restoring(form, max_pixels=limits.max_pixels, expects_loss=True)
+    decompress_options = DecompressOptions(form, max_pixels=limits.max_pixels, expects_loss=True)
     with collect_warnings() as notes:
-        data = restoring.read(item.path)
-        path, suffix = restoring.path_and_suffix(Path(item.name), data)
-        content, _ = restoring.image_bytes(data, suffix)
+        data = decompress_options.read(item.path)
+        path, suffix = decompress_options.path_and_suffix(Path(item.name), data)
+        content, _ = decompress_options.image_bytes(data, suffix)
     return Answer(content, facts={"name": path.as_posix(), "notes": [n.cause for n in notes]})
 
 

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import imgpca
-from imgpca.web.gallery.contest import _first_to_reach
+from imgpca.web.gallery.codec_comparison import _first_to_reach
 from tests.samples import GREY, PHOTO, TEXT, cube, psnr, with_alpha
 
 

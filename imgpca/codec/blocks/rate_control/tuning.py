@@ -7,8 +7,8 @@ import numpy as np
 
 from imgpca.codec.blocks.common import appearance
 from imgpca.codec.blocks.encoder import perception
+from imgpca.codec.blocks.encoder.backgrounds import overshoot
 from imgpca.codec.blocks.encoder.effort import EFFORTS
-from imgpca.codec.blocks.encoder.grounds import overshoot
 from imgpca.codec.blocks.encoder.rates import EncoderTables
 from imgpca.codec.blocks.encoder.spectrum import Spectrum
 from imgpca.codec.blocks.encoder.vividness import vivid_edge_share

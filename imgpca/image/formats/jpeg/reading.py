@@ -20,20 +20,20 @@ from imgpca.image.formats.jpeg.segments import (
     XMP,
     Segment,
 )
-from imgpca.image.intake import Intake, Read
 from imgpca.image.ledger import Ledger, is_padding
 from imgpca.image.limits import METADATA_LIMIT
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import JpegRest, Metadata
 from imgpca.image.picture import Lost
 from imgpca.image.pillow import from_pillow, open_header
+from imgpca.image.read_options import Read, ReadOptions
 
 _PREFIXES = (exif.PREFIX, XMP, PROFILE, photoshop.PREFIX, JFIF, ADOBE)
 _UNREADABLE = dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF), "hierarchical JPEG")
 _UNREADABLE[0xF7] = "JPEG-LS"
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     from PIL.JpegImagePlugin import JpegImageFile
 
     ledger = Ledger()
@@ -64,16 +64,16 @@ def read(file: IO[bytes], intake: Intake) -> Read:
             continue
         ledger.take(segment.start, segment.end)
     bare = b"".join(coded)
-    image = open_header(JpegImageFile, io.BytesIO(bare), intake)
+    image = open_header(JpegImageFile, io.BytesIO(bare), read_options)
     metadata = _metadata(found, comments, ledger)
-    if intake.is_stored:
+    if read_options.is_stored:
         metadata = replace(metadata, jpeg_rest=_rest(others, data[end:], end, ledger))
     else:
         ledger.reads_one_of(
             max(map(segments.count_views, filter(segments.is_index, others)), default=1), "views"
         )
     picture = from_pillow(image, metadata, ledger)
-    if intake.is_stored and has_strict_decoder() and (fault := _strict_fault(bare)):
+    if read_options.is_stored and has_strict_decoder() and (fault := _strict_fault(bare)):
         ledger.loses(f"a strict decoder faults it ({fault})", Lost.TO_DAMAGE)
     return Read(picture.from_lossy("JPEG", len(data), len(bare)), ledger)
 

@@ -3,15 +3,15 @@
 from typing import IO
 
 from imgpca.image.formats.entry import Format, Saving
-from imgpca.image.intake import Intake, Read
 from imgpca.image.metadata.carried import Kind
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import Read, ReadOptions
 
 
-def read(file: IO[bytes], intake: Intake) -> Read:
+def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     from imgpca.image.formats.tiff.reading import read_tiff
 
-    return read_tiff(file, intake)
+    return read_tiff(file, read_options)
 
 
 def write(picture: Picture, saving: Saving) -> bytes:

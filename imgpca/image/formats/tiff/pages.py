@@ -14,9 +14,9 @@ from tifffile import PHOTOMETRIC
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.tiff.decoding import decode_page, orientation_of
-from imgpca.image.intake import MalformedError
 from imgpca.image.ledger import Ledger
 from imgpca.image.limits import MAX_BANDS, Limits
+from imgpca.image.read_options import MalformedError
 
 _DNG_VERSION = 50706
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)

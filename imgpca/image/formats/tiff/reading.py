@@ -15,19 +15,19 @@ from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.accounting import account
 from imgpca.image.formats.tiff.decoding import decode_page, nodata_of, orientation_of
 from imgpca.image.formats.tiff.pages import Stack, find_stack
-from imgpca.image.intake import Intake, Read
 from imgpca.image.ledger import Ledger
 from imgpca.image.metadata.carried import TiffLayout, is_resolution
 from imgpca.image.picture import Palette, from_bands
+from imgpca.image.read_options import Read, ReadOptions
 
 
-def read_tiff(file: IO[bytes], intake: Intake) -> Read:
+def read_tiff(file: IO[bytes], read_options: ReadOptions) -> Read:
     ledger = Ledger()
     with tifffile.TiffFile(file, name="image.tif", _multifile=False) as tiff:
-        stack = find_stack(tiff, intake.limits, ledger)
+        stack = find_stack(tiff, read_options.limits, ledger)
         page = stack.pages[0]
-        layout = _with_channel_axis(_layout_of(stack), intake.channel_axis)
-        intake.limits.check(*layout.as_axes.picture_shape)
+        layout = _with_channel_axis(_layout_of(stack), read_options.channel_axis)
+        read_options.limits.check(*layout.as_axes.picture_shape)
         nodata = nodata_of(page, ledger)
         if page.bitspersample == 24 and page.dtype.kind != "f":
             ledger.changes_samples(
@@ -41,7 +41,7 @@ def read_tiff(file: IO[bytes], intake: Intake) -> Read:
         bands = layout.as_axes.to_bands(stack.samples(nodata))
         bands, layout, palette = _as_seen(bands, layout, stack, ledger)
         mask = None if stack.mask is None else _mask_in(stack.mask)
-        if intake.is_stored:
+        if read_options.is_stored:
             account(file, tiff, stack.unlisted, ledger)
 
     has_alpha = is_single and any(kind in colour.ALPHAS for kind in layout.extra_samples[-1:])

@@ -18,11 +18,11 @@ from imgpca.image.conversion import at_source_depth, unstretch
 from imgpca.image.formats.tiff import colour, tags
 from imgpca.image.formats.tiff.reading import read_tiff
 from imgpca.image.formats.tiff.strips import write_page
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif, ifd
 from imgpca.image.metadata.carried import NODATA_TAG, Metadata, TiffLayout
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 
 _LARGEST_PLAIN = 2**32 - 2**27  # Past this, with room for tags, a file may need to be a BigTIFF.
 _SUBFILE_TYPE, _EXTRA_SAMPLES = 254, 338
@@ -94,7 +94,7 @@ def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) ->
     file.seek(0)
     try:
         with collect_warnings():
-            found = read_tiff(file, Intake(Limits(4 * picture.samples.size))).picture
+            found = read_tiff(file, ReadOptions(Limits(4 * picture.samples.size))).picture
     except Exception as error:  # tifffile has no exception of its own for tags that it rejects.
         raise ValueError(f"it would not read back: {error}") from error
     assert found.metadata.tiff is not None

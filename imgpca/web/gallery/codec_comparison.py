@@ -47,7 +47,7 @@ class Entrant(NamedTuple):
     """Its smallest file that reaches the common PSNR."""
 
 
-class Contest(NamedTuple):
+class CodecComparison(NamedTuple):
     entrants: list[Entrant]
     psnr: float
     """The common quality."""
@@ -91,7 +91,7 @@ def _thinned(codec: peers.Codec) -> peers.Codec:
     return replace(codec, settings=(*codec.settings[:-1:3], codec.settings[-1]))
 
 
-def hold_contest(pixels: Pixels, area: Area) -> Contest:
+def compare_codecs(pixels: Pixels, area: Area) -> CodecComparison:
     """`pixels` is 8-bit grey, shape (height, width), or RGB. Each file's crop is of that `area`."""
     judge = _Judge(pixels, area)
     budget = len(peers.JPEG.encode(pixels, _JPEG_QUALITY))
@@ -143,7 +143,7 @@ def hold_contest(pixels: Pixels, area: Area) -> Contest:
         lambda: by_searching(peers.JPEG),
     ]
     blocks, avif, webp, top_k, jpeg = side_by_side(operator.call, entries)
-    return Contest([blocks, top_k, jpeg, webp, avif], quality)
+    return CodecComparison([blocks, top_k, jpeg, webp, avif], quality)
 
 
 def _first_to_reach(

@@ -22,10 +22,10 @@ from imgpca.codec.candidate import Candidate
 from imgpca.codec.container.tiling import whole_area
 from imgpca.codec.excerpts import Decoded
 from imgpca.image.arrays.gaps import bits_of
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.exif import ORIENTATION
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 from imgpca.metrics import Metrics, psnr
 
 _JPEG_ERROR = 4  # In levels: what coding a JPEG again may add to the root mean square error.
@@ -58,7 +58,7 @@ def restoring_fault(
         return "its name"
     size = file.decoded.samples.shape[:2]
     restored = restoring.saved(Decoded(file.decoded, whole_area(*size), size, False), suffix)
-    back = load(restored, Intake(Limits(max_pixels), is_stored=True))
+    back = load(restored, ReadOptions(Limits(max_pixels), is_stored=True))
     if fault := _own_fault(picture, back, is_exact=not metrics.max_error):
         return fault
     assert picture.metadata.origin is not None

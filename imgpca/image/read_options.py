@@ -17,7 +17,7 @@ class MalformedError(ValueError):
 
 
 @dataclass(frozen=True)
-class Intake:
+class ReadOptions:
     """How an image is to be read, and what for."""
 
     limits: Limits

@@ -35,7 +35,7 @@ _JPEG_GROWTH = 1.2  # A restored JPEG takes at most so many times the bytes of i
 
 
 @dataclass(frozen=True)
-class Restoring:
+class DecompressOptions:
     """Everything about a decompression but its file and its output."""
 
     format: str | None = None
@@ -182,8 +182,10 @@ def decode(
     """
     if path_of(data) or not (isinstance(data, bytearray | memoryview) or is_file(data)):
         raise TypeError(f"decode takes bytes, not {type(data).__name__}; read() takes a path")
-    restoring = Restoring(max_pixels=max_pixels, excerpt=Excerpt(region, size, salvage, grain))
-    array = restoring.decoded(restoring.read(data)).picture.array()
+    decompress_options = DecompressOptions(
+        max_pixels=max_pixels, excerpt=Excerpt(region, size, salvage, grain)
+    )
+    array = decompress_options.decoded(decompress_options.read(data)).picture.array()
     return array if array.flags.c_contiguous else array.copy(order="C")
 
 
@@ -237,7 +239,9 @@ def decompress(
     top-20.png
     """
     form = format and format.lower().removeprefix(".")
-    restoring = Restoring(form, quality, strip, max_pixels, Excerpt(region, size, salvage, grain))
+    decompress_options = DecompressOptions(
+        form, quality, strip, max_pixels, Excerpt(region, size, salvage, grain)
+    )
     replaces = output is not None if force is None else force
     source, named = path_of(file), path_of(output)
     if output is None and source is None:
@@ -245,16 +249,17 @@ def decompress(
     if output is not None and named is None and not form:
         raise ValueError('a file object has no suffix, so give a format, such as format="png"')
     with naming(file):
-        data = restoring.read(file)
+        data = decompress_options.read(file)
         if named:
-            suffix = restoring.checked_suffix(named)
+            suffix = decompress_options.checked_suffix(named)
             if not force:
                 _refuse_its_own_source(data, named)
         else:
-            default, suffix = restoring.path_and_suffix(source or Path("image"), data)
+            default, suffix = decompress_options.path_and_suffix(source or Path("image"), data)
         destination = Destination(default if output is None else output, file, replaces)
         destination.write(
-            restoring.image_bytes(data, suffix)[0], strips=restoring.strips_attributes
+            decompress_options.image_bytes(data, suffix)[0],
+            strips=decompress_options.strips_attributes,
         )
     return destination.path
 

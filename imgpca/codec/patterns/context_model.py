@@ -8,8 +8,8 @@ from imgpca.codec.entropy.arithmetic import PROBABILITY_BITS, Coder, code_bit, h
 from imgpca.codec.entropy.mixing import Mixer, code_mixed, hashed, new_mixer, top_bits
 from imgpca.codec.jit.kernel import Array, Record, compiled, inlined, kernel, new_record, unsigned
 from imgpca.codec.jit.lanes import bit_length
+from imgpca.codec.patterns.literals import spell
 from imgpca.codec.patterns.page import FORESEEN, MARGIN, RECALLED, SPELT, Page
-from imgpca.codec.patterns.spelling import spell
 
 # Earlier pixels as (rows down, columns right), nearest first. A pattern is the first so many.
 _NEIGHBOURS = np.array(

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from imgpca.api.loading import load
 from imgpca.api.sources import is_image, origin_of, read_pca
 from imgpca.archiving import mirroring
-from imgpca.archiving.deciding import BY_THESE_RULES, Kept, Policy
 from imgpca.archiving.earlier_versions import EarlierVersions
 from imgpca.archiving.fidelity import examine
+from imgpca.archiving.policy import BY_THESE_RULES, Kept, Policy
 from imgpca.archiving.restoring import is_restored_as, needs_marker
 from imgpca.batch import markers
 from imgpca.batch.pool import FileResult
@@ -26,12 +26,12 @@ from imgpca.errors import (
     about,
     collect_warnings,
 )
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Lost
+from imgpca.image.read_options import ReadOptions
 from imgpca.image.sidecars import has_map_sidecar, has_signature_sidecar
 from imgpca.support.output import remove, write_file
-from imgpca.support.walking import Entry, Sort, sort_of
+from imgpca.support.walking import Entry, FileType, file_type_of
 
 
 class Places(NamedTuple):
@@ -51,7 +51,7 @@ class Places(NamedTuple):
         """The file that restoring would decode for this name, if there is one."""
         path = self.compressed
         is_decoded = path in self.held and path not in self.marked
-        return path if path and is_decoded and sort_of(path) is Sort.FILE else None
+        return path if path and is_decoded and file_type_of(path) is FileType.FILE else None
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Keeper:
         with about(original.path):
             result = self._kept(original, places)
             assert result.output is not None
-            if original.sort is Sort.FILE:
+            if original.file_type is FileType.FILE:
                 mirroring.pass_on_status(original.path, result.output)
         return result
 
@@ -114,7 +114,7 @@ class Keeper:
 
     def _is_up_to_date(self, entry: Path, original: Entry) -> bool:
         path, limit = original.path, self.policy.max_pixels
-        if original.sort is not Sort.FILE or (sections := _sections_of(entry)) is None:
+        if original.file_type is not FileType.FILE or (sections := _sections_of(entry)) is None:
             return False
         stamp = sections.get(Tag.OPTIONS)
         with suppress(ImgpcaError), collect_warnings():
@@ -130,7 +130,7 @@ class Keeper:
         return False
 
     def _decide(self, original: Entry, places: Places) -> Kept:
-        if original.sort is not Sort.FILE:
+        if original.file_type is not FileType.FILE:
             return Kept()
         if places.compressed:
             return self.policy.decide(original.path)
@@ -140,9 +140,9 @@ class Keeper:
     def _refuse_new_damage(self, original: Entry, places: Places) -> None:
         """The sound version stays where `restore` gives it, so that every later run fails too."""
         limits = Limits(self.policy.max_pixels)
-        if original.sort is not Sort.FILE:
+        if original.file_type is not FileType.FILE:
             return
-        if places.copy in places.held and sort_of(earlier := places.copy) is Sort.FILE:
+        if places.copy in places.held and file_type_of(earlier := places.copy) is FileType.FILE:
             was_sound = is_image(earlier) and not _damage_in(earlier, limits)
         elif places.decoded and (sections := _sections_of(earlier := places.decoded)):
             origin = read_origin(sections)  # If that is this very file, it never was sound.
@@ -166,7 +166,7 @@ class Keeper:
                     f"it needs the marker {marker.name}, which is another file's name"
                 )
             return
-        if sort_of(marker):
+        if file_type_of(marker):
             self.earlier.set_aside(marker, with_marker=markers.is_marked(marker))
         write_file(marker, markers.text_for(original.path), replaces=False)
 
@@ -195,7 +195,7 @@ def _sections_of(path: Path) -> Sections | None:
 def _damage_in(path: Path, limits: Limits) -> str | None:
     try:
         with collect_warnings():
-            picture = load(path, Intake(limits, is_stored=True))
+            picture = load(path, ReadOptions(limits, is_stored=True))
     except ImgpcaError as error:
         is_damaged = isinstance(error, UnreadableFileError)
         is_damaged &= not isinstance(error, UnsupportedFileError)

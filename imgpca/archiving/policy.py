@@ -11,17 +11,17 @@ from imgpca.api.describe import describe
 from imgpca.api.loading import load
 from imgpca.api.report import Report, report_on
 from imgpca.api.sources import head_of, is_image, open_source
-from imgpca.archiving.trial import restoring_fault
+from imgpca.archiving.round_trip import restoring_fault
 from imgpca.codec.choosing import is_drawing
 from imgpca.codec.encoder import encode_picture
 from imgpca.codec.target import DEFAULT_QUALITY, Target
 from imgpca.errors import ImgpcaError, TargetError, collect_warnings
 from imgpca.image.formats import format_of, unsupported_kind
 from imgpca.image.formats.jpeg.reading import has_strict_decoder
-from imgpca.image.intake import Intake
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif
 from imgpca.image.picture import Picture
+from imgpca.image.read_options import ReadOptions
 
 _RECODED = ("JPEG", "PNG", "TIFF", "BMP", "PNM")
 _MOST_OF_A_PHOTO = 2 / 3  # A smaller gain is not worth a second round of lossy coding.
@@ -84,8 +84,8 @@ class Policy:
             return Kept(reason=f"it cannot be compressed: {error.cause}")
 
     def _compressed(self, path: Path) -> Kept:
-        intake = Intake(Limits(self.max_pixels), is_stored=True)
-        picture = load(path, intake, with_origin=True)
+        read_options = ReadOptions(Limits(self.max_pixels), is_stored=True)
+        picture = load(path, read_options, with_origin=True)
         if picture.losses:
             causes = "; ".join(loss.cause for loss in picture.losses)
             return Kept(reason=f"it would lose something: {causes}")
