@@ -16,12 +16,14 @@ import rasterio
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
+from rasterio.enums import ColorInterp
 
 import imgpca
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import unpack
-from imgpca.image.metadata import chunks, photoshop
+from imgpca.image.metadata import chunks, photoshop, profiles
 from imgpca.image.metadata.boxes import box
+from imgpca.web.staging import SiteFolder
 from tests.samples import GREY, PHOTO, PROFILE, encoded
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
@@ -38,6 +40,7 @@ def camera_exif(orientation=1):
     tags.get_ifd(34665).update(
         {36867: TAKEN, 42033: "PRIVATE-SERIAL", 37500: b"Nikon\0\2" + THUMBNAIL}
     )
+    tags.get_ifd(34665).update({40961: "PRIVATE-RIDER", 36881: "PRIVATE-ZONE"})
     tags.get_ifd(34853).update({1: "N", 2: (1.0, 2.0, 3.0), 18: "PRIVATE-PLACE"})
     block = bytearray(tags.tobytes()[6:])
     block += bytes(len(block) % 2)
@@ -172,6 +175,9 @@ def test_crops_shrinks_and_reconstructions_hold_only_the_picture(cli, folder):
             imgpca.decompress(file, f"out/{path.name}.crop.{suffix}", region=(0, 0, 50, 40))
             imgpca.decompress(file, f"out/{path.name}.small.{suffix}", size=500)
         cli("reconstruct", path, "-k", 3, "-o", f"out/{path.name}.tif")
+        imgpca.compress(path, f"out/{path.name}.pca", k=3, strip=True)
+        imgpca.decompress(file, f"out/{path.name}.bare.tif", strip=True)
+    cli("reconstruct", "in/a.png", "-k", "2,3", "-o", "out/report/")
     imgpca.gallery("in/a.jpeg", "out/gallery", ks=2)
     assert markers_in("out") == set()
     with Image.open("out/a.jpeg.crop.jpg") as crop:
@@ -223,7 +229,8 @@ def test_measurements_keep_their_place_axes_units_and_nodata():
     tifffile.imwrite("ome.tif", stack, ome=True, metadata=facts)
     for name in ("map", "fiji", "ome"):
         imgpca.decompress(imgpca.encode(f"{name}.tif", k=2), f"{name}-small.tif", size=64)
-        assert markers_in(f"{name}.tif") and not markers_in(f"{name}-small.tif")
+        imgpca.compress(f"{name}.tif", "bare.pca", k=2, strip=True)
+        assert markers_in(f"{name}.tif") and not markers_in(f"{name}-small.tif", "bare.pca")
     with rasterio.open("map-small.tif") as small:
         assert (small.crs, small.res, small.nodata) == (place["crs"], (20, 20), 9)
         assert (small.units, small.scales) == (("m",), (0.5,))
@@ -255,3 +262,136 @@ def test_no_output_gets_a_permission_that_its_source_lacks(cli, photo, command):
     written = [each for each in Path("out").rglob("[!.]*") if each.is_file()]
     own = [each for each in written if each.stem not in ("imgpca", "dictionary1")]
     assert {stat.S_IMODE(each.stat().st_mode) for each in own} == {0o600}
+
+
+@pytest.mark.parametrize("form", ["JPEG", "PNG", "WEBP", "AVIF"])
+def test_a_screens_profile_keeps_its_colours_and_loses_its_serial_number(cli, form):
+    colours = profiles.tags_of(PROFILE)
+    notes = {b"mmod": b"mmod" + bytes(12) + b"PRIVATE-SERIAL", b"meta": b"dictPRIVATE-META"}
+    Path("a").write_bytes(
+        encoded(PHOTO, form, icc_profile=profiles.with_tags(PROFILE, colours | notes))
+    )
+    imgpca.album("a", "site")
+    imgpca.compress("a", "bare.pca", k=2, strip=True)
+    assert markers_in("site", "bare.pca") == set()
+    with Image.open("site/pictures/a") as image:
+        assert profiles.tags_of(image.info["icc_profile"]) == colours
+    assert imgpca.info(imgpca.encode("a", k=2)).personal == ("a screen's serial number",)
+
+
+def dated(**tags):
+    found = Image.Exif()
+    found.get_ifd(34665).update({getattr(Image.ExifTags.Base, k): v for k, v in tags.items()})
+    return encoded(PHOTO, "JPEG", exif=found)
+
+
+def with_iptc(records):
+    data = encoded(PHOTO, "JPEG")
+    return data[:2] + segment(0xED, photoshop.PREFIX + photoshop.from_iptc(records)) + data[2:]
+
+
+def with_png_text(text):
+    data = encoded(PHOTO, "PNG")
+    return data[:33] + chunks.join([(b"tEXt", b"Creation Time\0" + text)]) + data[33:]
+
+
+@pytest.mark.parametrize(
+    ("make", "zone"),
+    [
+        (lambda: dated(DateTimeOriginal=TAKEN, OffsetTimeOriginal="+02:00"), "+02:00"),
+        (lambda: dated(DateTimeOriginal="0000:00:00 00:00:00", DateTimeDigitized=TAKEN), None),
+        (lambda: encoded(PHOTO, "JPEG", xmp=b'<r xmp:CreateDate="2021-07-04T10:00:00"/>'), None),
+        (
+            lambda: encoded(PHOTO, "WEBP", xmp=b"<photoshop:DateCreated>2021-07-04T10:00Z</p>"),
+            "+00:00",
+        ),
+        (lambda: with_iptc(b"\x1c\2\x37\0\x0820210704\x1c\2\x3c\0\x0b100000-0500"), "-05:00"),
+        (lambda: with_png_text(b"Sun, 04 Jul 2021 10:00:00 +0900"), "+09:00"),
+    ],
+)
+def test_an_album_keeps_the_date_wherever_it_is_stated_and_strip_does_not(make, zone):
+    Path("a").write_bytes(make())
+    imgpca.album("a", "site")
+    with Image.open("site/pictures/a") as image:
+        details = image.getexif().get_ifd(34665)
+    assert (details[36867], details.get(36881)) == (TAKEN, zone)
+    assert imgpca.info(imgpca.encode("a", k=2, strip=True)).metadata == ()
+
+
+@pytest.mark.parametrize("part", [{"region": (0, 0, 50, 40)}, {"size": 64}])
+def test_a_part_keeps_its_bands_names_colours_and_display_ranges(part):
+    bands = np.moveaxis(PHOTO, 2, 0)
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
+    order = (ColorInterp.blue, ColorInterp.green, ColorInterp.red)
+    with rasterio.open("map.tif", "w", "GTiff", 128, 96, 3, dtype="uint16", **place) as file:
+        file.write(bands)
+        file.descriptions, file.colorinterp = ("B2", "B3", "B4"), order
+    table = np.outer([0, 1, 1], np.arange(256)).astype("u1")
+    shown = {"Labels": ["DAPI", "GFP", "RFP"], "Ranges": (0.0, 9.0) * 3, "LUTs": [table] * 3}
+    facts = {"axes": "CYX", "mode": "composite", "Info": "PRIVATE-INFO"}
+    tifffile.imwrite("fiji.tif", bands, imagej=True, metadata=facts | shown)
+    channels = {"Name": shown["Labels"], "Color": [65535, 16711935, -16776961]}
+    tifffile.imwrite("ome.tif", bands, ome=True, metadata={"axes": "CYX", "Channel": channels})
+    for name in ("map", "fiji", "ome"):
+        imgpca.decompress(imgpca.encode(f"{name}.tif", k=2), f"{name}-part.tif", **part)
+    with rasterio.open("map-part.tif") as file:
+        assert (file.descriptions, file.colorinterp) == (("B2", "B3", "B4"), order)
+    with tifffile.TiffFile("fiji-part.tif") as fiji, tifffile.TiffFile("ome-part.tif") as ome:
+        for key, value in shown.items():
+            assert_array_equal(fiji.imagej_metadata[key], value)
+        assert "Info" not in fiji.imagej_metadata
+        assert 'Name="GFP"' in ome.ome_metadata and 'Color="16711935"' in ome.ome_metadata
+
+
+def test_info_says_what_a_file_tells_of_its_owner(cli):
+    imgpca.compress(marked("JPEG"), "a.pca", k=2)
+    said = cli("info", "a.pca").stdout
+    assert all(words in said for words in ("position where", "serial number", "thumbnail"))
+    imgpca.compress(marked("JPEG"), "a.pca", k=2, strip=True)
+    assert "Personal" not in cli("info", "a.pca").stdout
+
+
+@pytest.fixture
+def redacted(cli):
+    """An archive, after one photo was blacked out and another was deleted."""
+    os.makedirs("in/trip")
+    for name in ("face.png", "deleted.png", "trip/kept.png"):
+        Image.fromarray(PHOTO).save(f"in/{name}")
+    cli("archive", "in", "-o", "small")
+    Image.fromarray(PHOTO * 0).save("in/face.png")
+    os.remove("in/deleted.png")
+
+
+def published_by(cli, *arguments):
+    said = cli("view", *arguments, "-o", "site/", "-f").stdout
+    return said, sorted(each.name for each in Path("site").rglob("*.pca"))
+
+
+def test_an_album_holds_no_earlier_versions_and_nothing_whose_original_is_gone(cli, redacted):
+    said, names = published_by(cli, "small", "--originals", "in")
+    assert names == ["kept.png.pca"] and "with 1 picture" in said
+    cli("archive", "in", "-o", "small")
+    said, names = published_by(cli, "small", "--originals", "in")
+    assert names == ["face.png.pca", "kept.png.pca"]
+    assert not imgpca.read("site/pictures/face.png.pca").any()
+    assert "1 picture in `earlier versions`" in said and "1 picture with no original" in said
+    assert published_by(cli, "small", "-r")[1] == ["deleted.png.pca", *names]
+    assert "2 pictures in subfolders" in published_by(cli, "small")[0]
+    assert published_by(cli, "small/earlier versions", "-r")[1] == ["face.png.pca"]
+    imgpca.gallery("small", "gallery", ks=1, recursive=True)
+    assert len(os.listdir("gallery/pages")) == 3
+
+
+@pytest.mark.parametrize("command", ["view -o out/", "view -o out/a.html", "gallery -k 1 -o out"])
+def test_what_a_killed_run_left_is_cleared_by_the_next(cli, photo, command):
+    def die(*_, **__):
+        raise SystemExit(9)
+
+    os.mkdir("out")
+    with pytest.MonkeyPatch.context() as patch:
+        for module, name in ((os, "unlink"), (os, "rmdir"), (os, "link"), (SiteFolder, "_publish")):
+            patch.setattr(module, name, die)
+        cli(*command.split(), photo, status=9)
+    assert list(Path("out").glob(".imgpca-*[0-9]*"))
+    cli(*command.split(), photo)
+    assert [each for each in Path("out").rglob(".imgpca-*") if each.suffix != ".json"] == []

@@ -24,8 +24,8 @@ from imgpca.image.formats import BY_NAME, BY_SUFFIX, HEAD_SIZE, format_of
 from imgpca.image.formats.entry import Format
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.carried import NO_METADATA
+from imgpca.image.privacy import stripped, to_be_shown
 from imgpca.image.resizing import with_reframed_metadata
-from imgpca.image.showing import to_be_shown
 from imgpca.image.writing import check_suffix, encode_image, suffix_for
 from imgpca.support.checks import check_number
 
@@ -78,7 +78,7 @@ class DecompressOptions:
     def saved(self, decoded: Decoded, suffix: str) -> bytes:
         picture = decoded.picture
         if self.strip:
-            picture = replace(picture, metadata=picture.metadata.stripped())
+            picture = replace(picture, metadata=stripped(picture.metadata))
         if self.is_for_showing:
             picture = to_be_shown(picture)
         picture = with_reframed_metadata(picture, decoded.whole, decoded.area)

@@ -1,6 +1,6 @@
 """What a `.pca` file says of itself, without decoding it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from imgpca.api.sources import FileLike, naming, read_pca
@@ -8,11 +8,12 @@ from imgpca.codec import top_k
 from imgpca.codec.container.axes import read_axes
 from imgpca.codec.container.fields import Reader
 from imgpca.codec.container.header import read_header
-from imgpca.codec.container.metadata import read_attrs, read_origin
+from imgpca.codec.container.metadata import read_attrs, read_metadata, read_origin
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import has_grain, unpack
 from imgpca.codec.methods import method_of
 from imgpca.codec.target import Promise
+from imgpca.image.metadata.personal import personal_details
 
 _CARRIED = {
     Tag.GAPS: "missing or outlying samples",
@@ -75,6 +76,8 @@ class Info:
         What `encode` was given as `attrs`.
     has_grain : bool
         Whether decoding adds noise in place of texture that was lost.
+    personal : tuple of str
+        In plain words, each position, serial number or thumbnail that its metadata holds.
     """
 
     version: int
@@ -101,6 +104,7 @@ class Info:
     has_preview: bool = False
     attrs: dict[str, Any] | None = field(default=None, hash=False)
     has_grain: bool = False
+    personal: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         image = f"{'×'.join(map(str, self.shape))} {self.dtype}"
@@ -125,10 +129,13 @@ def info(file: FileLike) -> Info:
     ('top-k', 10, (512, 512))
     """
     with naming(file):
-        return describe(read_pca(file))
+        sections = unpack(data := read_pca(file))
+        metadata = read_metadata(sections, read_header(sections[Tag.HEADER]))
+        return replace(describe(data), personal=personal_details(metadata))
 
 
 def describe(data: bytes) -> Info:
+    """Return all of `info` but `personal`, for which the metadata would have to be unpacked."""
     sections = unpack(data)
     header = read_header(sections[Tag.HEADER])
     height, width, bands = header.shape

@@ -31,9 +31,9 @@ from imgpca.image.formats import HEAD_SIZE, format_of
 from imgpca.image.limits import Limits
 from imgpca.image.measurements import are_measurements
 from imgpca.image.metadata.embedded import without_pictures
-from imgpca.image.metadata.showing import for_a_pil_image
 from imgpca.image.picture import Loss, Lost, Picture, check_array, with_missing
 from imgpca.image.pillow import orientation_of, read_callers_image
+from imgpca.image.privacy import stripped
 from imgpca.image.read_options import ReadOptions
 from imgpca.image.reading import check_stated_size, read_image_file
 from imgpca.image.sidecars import has_map_sidecar, has_signature_sidecar
@@ -145,7 +145,7 @@ def _read_pillow(
         )
         if image.format == "TIFF" or picture.metadata.orientation == orientation_of(image):
             losses = tuple(each for each in picture.losses if each.kind is not Lost.METADATA)
-            return replace(picture, metadata=for_a_pil_image(picture.metadata), losses=losses)
+            return replace(picture, metadata=stripped(picture.metadata), losses=losses)
     try:
         picture = turned_upright(read_callers_image(image, passed or {}))
     except OSError as error:

@@ -17,6 +17,7 @@ from imgpca.codec.target import Target
 from imgpca.errors import UnsupportedFileError, noting_warnings, option
 from imgpca.image.metadata.attrs import attrs_bytes
 from imgpca.image.picture import Loss, Lost, Picture
+from imgpca.image.privacy import stripped
 from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import shrunk_with_metadata
 
@@ -82,7 +83,7 @@ class Settings:
         if self.is_stamped:
             picture = picture.with_metadata(options=self.stamp)
         if self.strip:
-            picture = replace(picture, metadata=picture.metadata.stripped())
+            picture = replace(picture, metadata=stripped(picture.metadata))
         if self.attrs:
             picture = picture.with_metadata(attrs=self.attrs)
         small = shrunk_for_storing(picture, self.size) if self.size else picture

@@ -1,7 +1,6 @@
 """Archives a folder: gives each original its places in the archive, a folder at a time."""
 
 import os
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -17,10 +16,10 @@ from imgpca.archiving.mirroring import NO_DEVICES, Visit
 from imgpca.archiving.policy import Policy
 from imgpca.archiving.update import Keeper, Places
 from imgpca.batch import markers
-from imgpca.batch.pool import FileResult, FileWork, Step, refusal, run_in_order
+from imgpca.batch.pool import FileResult, FileWork, Step, refusal
 from imgpca.errors import ImgpcaError, OutputError
-from imgpca.support.output import is_temporary
-from imgpca.support.walking import Entry, FileType, file_type_of
+from imgpca.support.output import LOCK, is_temporary
+from imgpca.support.walking import Entry, FileType, file_type_of, folded
 
 
 def archive_folder(
@@ -29,17 +28,19 @@ def archive_folder(
     *,
     quality: float | None = None,
     lossless: bool = False,
+    all_photos: bool = False,
     grain: bool = True,
     executor: Executor | None = None,
 ) -> Iterator[FileResult]:
     """Mirror a folder, at any depth, in fewer bytes. The work happens as you iterate.
 
-    A JPEG or a camera's file becomes a lossy `.pca` file, if that saves a third. Any other PNG,
-    TIFF, BMP or PNM becomes an exact one, if that is smaller. All else is copied, and so is any
-    file that would lose something. So `verify` passes the result.
+    A JPEG becomes a lossy `.pca` file, if that saves a third. A PNG, TIFF, BMP or PNM becomes an
+    exact one, if that is smaller. All else is copied, and so is any file that would lose
+    something. So `verify` passes the result.
 
     Running it again brings the archive up to date. Nothing in an archive is ever overwritten or
-    removed: whatever is in the way is moved into its folder `earlier versions`.
+    removed: whatever is in the way is moved into its folder `earlier versions`. While one run
+    writes to an archive, another raises `OutputError`.
 
     Parameters
     ----------
@@ -48,10 +49,11 @@ def archive_folder(
     output : path
         The archive. Neither folder may lie in the other.
     quality : float, optional
-        For photos, from 1 to 100. With it, any 8-bit file that looks like a photo is made lossy.
-        By default only JPEGs and cameras' files are, at 75.
+        Of the files that become lossy, from 1 to 100. The default is 75.
     lossless : bool
-        Keep photos exactly too.
+        Keep JPEGs exactly too.
+    all_photos : bool
+        Make lossy any 8-bit PNG, TIFF, BMP or PNM that looks like a photo, scans included.
     grain : bool
         Whether lossy photos get grain, as in `encode`.
     executor : concurrent.futures.Executor, optional
@@ -72,8 +74,8 @@ def archive_folder(
     ok camera.png.pca
     ok hubble.png.pca
     """
-    plan = plan_archive(folder, output, Policy(quality, lossless, grain))
-    return run_in_order(plan, executor=executor)
+    plan = plan_archive(folder, output, Policy(quality, lossless, all_photos, grain))
+    return mirroring.run_alone(plan, Path(folder), Path(output), executor)
 
 
 def plan_archive(folder: PathLike, output: PathLike, policy: Policy) -> Iterator[Step]:
@@ -95,12 +97,14 @@ def _visit(keeper: Keeper, folder: Entry) -> Visit:
     for entry, places in [(entry, mirror.places_of(entry)) for entry in entries]:
         if entry in unmarking:
             yield refusal(entry.path, "the archive needs that name for a marker; rename it")
+        elif earlier_versions.is_users_own(entry):
+            yield refusal(entry.path, earlier_versions.IS_RESERVED)
+        elif entry.relative == Path(LOCK):
+            yield refusal(entry.path, "an archive needs that name for its lock; rename it")
         elif entry.file_type is FileType.FOLDER:
             yield from _make_way(keeper, entry, places)
         elif entry.file_type is FileType.DEVICE:
             yield refusal(entry.path, NO_DEVICES)
-        elif entry.relative == Path(earlier_versions.FOLDER):
-            yield refusal(entry.path, "an archive needs that name for a folder; rename it")
         else:
             yield FileWork(entry.path, partial(keeper.keep, entry, places))
     yield partial(mirroring.close_mirror, folder.path, path)
@@ -114,12 +118,12 @@ def _make_way(keeper: Keeper, folder: Entry, places: Places) -> Visit:
         if places.copy not in places.held and os.path.lexists(places.copy):
             raise ImgpcaError(f"{places.copy} is taken, by a name that differs only in case")
         file = None if file_type_of(places.copy) is FileType.FOLDER else places.copy
-        moved = keeper.clear(places, file, places.decoded)
+        moved = [keeper.set_aside(places, each) for each in places.among(file, places.decoded)]
     except ImgpcaError as error:
         yield refusal(folder.path, str(error))
         return
     if moved:
-        yield partial(FileResult, folder.path, places.copy, "copied", set_aside=moved)
+        yield partial(FileResult, folder.path, places.copy, "copied", set_aside=moved[0])
     yield folder
 
 
@@ -140,8 +144,8 @@ class _Mirror:
         except OSError as error:
             raise OutputError(f"cannot be read: {error.strerror}", path) from error
         names = {entry.path.name for entry in entries}
-        counts = Counter(map(_folded, names))
-        return cls(path, present, names, {name for name in names if counts[_folded(name)] > 1})
+        counts = Counter(map(folded, names))
+        return cls(path, present, names, {name for name in names if counts[folded(name)] > 1})
 
     def places_of(self, entry: Entry) -> Places:
         name = entry.path.name
@@ -169,9 +173,7 @@ class _Mirror:
 
     def left_unfinished(self) -> Iterator[Path]:
         """The temporary files of a run that was killed."""
-        paths = (self.path / name for name in self.present - self.originals if name[0] == ".")
+        paths = (
+            self.path / name for name in self.present - self.originals - {LOCK} if name[0] == "."
+        )
         return (path for path in paths if is_temporary(path) and not markers.is_marked(path))
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

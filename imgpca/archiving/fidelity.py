@@ -13,8 +13,10 @@ from imgpca.api.report import Report, report_on
 from imgpca.api.settings import shrunk_for_storing
 from imgpca.api.sources import head_of, origin_of, read_pca
 from imgpca.archiving.restoring import is_restored_as
+from imgpca.archiving.stamps import Stamp
 from imgpca.codec.decoder import decode_in_full
 from imgpca.codec.encoder import erased_colours
+from imgpca.codec.file.framing import unpack
 from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.image.arrays.axes import Axes
 from imgpca.image.arrays.gaps import bits_of
@@ -22,6 +24,8 @@ from imgpca.image.formats import BY_NAME, format_of
 from imgpca.image.limits import Limits
 from imgpca.image.picture import Loss, Picture, from_bands, with_missing
 from imgpca.image.read_options import ReadOptions
+
+_MADE_LOSSY = "not kept: its exact pixels, which an earlier `archive` made lossy; archive it again"
 
 
 class NotMadeFromError(ImgpcaError):
@@ -55,6 +59,9 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
     losses = picture.losses
     if not recorded:
         losses += (Loss("it records no hash of its source, so it may be of another picture"),)
+    stamp = Stamp.of(unpack(data))
+    if stamp and facts.max_error != 0 and stamp.is_lossy_unasked(original):
+        losses += (Loss(_MADE_LOSSY),)
     lacking = []
     if shrunk_from := decoded.metadata.shrunk_from:
         height, width, _ = decoded.samples.shape
@@ -66,6 +73,7 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
         picture = shrunk_for_storing(replace(picture, losses=losses), max(height, width))
         losses = picture.losses
     lacking.append(picture.metadata.names_without(decoded.metadata))
+    in_colour = picture
     if picture.samples.shape[2] > decoded.samples.shape[2] == 1:
         lacking.append("its colours or bands, since it was made grey")
         picture = picture.to_gray()
@@ -90,6 +98,9 @@ def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, t
             f"{compressed} promises an error of at most {facts.max_error:g},"
             f" but differs from it by {error:g}"
         )
+    if picture is not in_colour:  # The lost colours are part of how far it is from its original.
+        grey = np.broadcast_to(decoded.samples, in_colour.samples.shape)
+        report = report_on(in_colour, decoded.with_samples(grey), facts, size)
     return replace(report, output=compressed), losses
 
 

@@ -3,15 +3,17 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from imgpca.api.sources import PathLike, is_copy
-from imgpca.batch.pool import FileResult, Step, refusal, result_of
+from imgpca.api.sources import PathLike, is_copy, naming, open_source
+from imgpca.batch.pool import FileResult, Step, refusal, result_of, run_in_order
 from imgpca.errors import ImgpcaError, OutputError, UnreadableFileError
 from imgpca.support.attributes import copy_attributes
-from imgpca.support.output import copy_file, copy_link, make_folder, pass_on_attributes, sync_folder
-from imgpca.support.walking import Entry, FileType, file_type_of, listing, top_of, walk
+from imgpca.support.output import Draft, make_folder, only_run_in, pass_on_attributes, sync_folder
+from imgpca.support.walking import Entry, FileType, file_type_of, lies_in, listing, top_of, walk
 
 NO_DEVICES = "it is a pipe, a socket or a device, which an archive cannot hold"
 Visit = Iterator[Step | Entry]
@@ -53,8 +55,7 @@ def files_under(top: PathLike) -> Iterator[Entry]:
 def check_apart(folder: PathLike, output: PathLike) -> None:
     if not os.path.isdir(folder):
         raise UnreadableFileError("it is not a folder", folder)
-    first, second = Path(folder).resolve(), Path(output).resolve()
-    if first.is_relative_to(second) or second.is_relative_to(first):
+    if lies_in(Path(folder), Path(output)) or lies_in(Path(output), Path(folder)):
         raise OutputError(f"must lie apart from {folder}, so that neither holds the other", output)
 
 
@@ -76,11 +77,17 @@ def leads_to(link: Entry, place: Path) -> bool:
     return is_held and os.path.realpath(link.path) == os.path.realpath(place)
 
 
-def make_copy(entry: Entry, copy: Path) -> None:
+def copy_into(draft: Draft, entry: Entry) -> None:
     if entry.file_type is FileType.LINK:
-        return copy_link(entry.path, copy)
-    copy_file(entry.path, copy)
-    return pass_on_status(entry.path, copy)
+        return draft.copy_link(entry.path)
+    with draft.open(entry.path, 0o777) as file:
+        return file.writelines(_blocks_of(entry.path))
+
+
+def _blocks_of(path: Path) -> Iterator[bytes]:
+    """Read a file in pieces. As a generator, it keeps its errors apart from the writer's."""
+    with naming(path), open_source(path) as file:
+        yield from iter(partial(file.read, 1 << 20), b"")
 
 
 def pass_on_status(source: Path, kept: Path) -> None:
@@ -92,6 +99,25 @@ def pass_on_status(source: Path, kept: Path) -> None:
             os.utime(kept, ns=(wanted.st_atime_ns, wanted.st_mtime_ns))
         if (wanted.st_mode ^ found.st_mode) & 0o777:
             kept.chmod(wanted.st_mode & 0o777)
+
+
+@contextmanager
+def alone_in(mirror: Path, source: Path) -> Iterator[None]:
+    """Make the folder that mirrors `source` if it is new, and keep other runs out of it."""
+    if not os.path.isdir(mirror):
+        open_mirror(source, mirror)
+    with only_run_in(mirror):
+        yield
+        status = mirror.stat()
+    with suppress(OSError):  # Removing the lock has changed its date.
+        os.utime(mirror, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def run_alone(
+    plan: Iterator[Step], source: Path, mirror: Path, executor: Executor | None
+) -> Iterator[FileResult]:
+    with alone_in(mirror, source):
+        yield from run_in_order(plan, executor=executor)
 
 
 def open_mirror(source: Path, mirror: Path) -> None:

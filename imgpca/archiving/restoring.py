@@ -14,11 +14,11 @@ from imgpca.api.sources import PathLike, is_pca, open_source, origin_of
 from imgpca.archiving import mirroring
 from imgpca.archiving.mirroring import NO_DEVICES, Visit
 from imgpca.batch import markers
-from imgpca.batch.pool import FileResult, FileWork, Step, refusal, run_in_order
+from imgpca.batch.pool import FileResult, FileWork, Step, refusal
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.file.framing import unpack
 from imgpca.errors import ImgpcaError, OutputError, about, collect_warnings, warn
-from imgpca.support.output import is_temporary, write_file
+from imgpca.support.output import LOCK, Draft, is_temporary, remove
 from imgpca.support.walking import Entry, FileType, file_type_of
 
 
@@ -49,7 +49,8 @@ def restore_folder(
     >>> [result.output.name for result in imgpca.restore_folder("kept", "back")]
     ['README.md', 'astronaut.png', 'camera.png', 'hubble.png']
     """
-    return run_in_order(plan_restoring(archive, output), executor=executor)
+    plan = plan_restoring(archive, output)
+    return mirroring.run_alone(plan, Path(archive), Path(output), executor)
 
 
 def plan_restoring(
@@ -140,10 +141,17 @@ class _Restoration:
         mirror = self.output / folder.relative
         if mirror != self.output and file_type_of(mirror) not in (None, FileType.FOLDER):
             raise ImgpcaError(_in_the_way(mirror))
+        sources = sources_among(entries)
+        found = mirroring.entries_in(folder._replace(path=mirror)) if os.path.isdir(mirror) else []
+        taken = {LOCK, *(source.name for source in sources)}
+        for each in found:
+            if is_temporary(each.path) and each.path.name not in taken:  # A killed run's.
+                with suppress(OSError):
+                    remove(each.path)
         # A folder that is already in use keeps its own mode.
-        if not os.path.isdir(mirror) or not mirroring.entries_in(folder._replace(path=mirror)):
+        if all(is_temporary(each.path) for each in found):
             mirroring.open_mirror(folder.path, mirror)
-        for source in sources_among(entries):
+        for source in sources:
             path = source.entry.path
             if source.entry.file_type is FileType.FOLDER:
                 yield source.entry
@@ -167,15 +175,19 @@ class _Restoration:
                 if not is_there:
                     raise ImgpcaError(_in_the_way(output))
                 return FileResult(path, output, "exists")
-            if not source.is_decoded:
-                mirroring.make_copy(source.entry, output)
-                return FileResult(path, output, "copied")
-            if output.stem == path.name:
+            if output.stem == path.name and source.is_decoded:
                 warn(f"its name is another file's, so it is restored as {output.name}")
-            image = restored_bytes(path, data, self.max_pixels)
-            write_file(output, image, like=path, replaces=False)
-            mirroring.pass_on_status(path, output)
-        return FileResult(path, output, "ok")
+            with Draft(output) as draft:
+                if source.is_decoded:
+                    image = restored_bytes(path, data, self.max_pixels)
+                    with draft.open(like=path) as file:
+                        file.write(image)
+                else:
+                    mirroring.copy_into(draft, source.entry)
+                draft.publish()
+            if source.entry.file_type is FileType.FILE:
+                mirroring.pass_on_status(path, output)
+        return FileResult(path, output, "ok" if source.is_decoded else "copied")
 
 
 def _in_the_way(path: Path) -> str:

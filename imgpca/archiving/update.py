@@ -1,7 +1,6 @@
 """Brings one original's entry in an archive up to date."""
 
-import errno
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,12 +10,13 @@ from imgpca.api.sources import is_image, origin_of, read_pca
 from imgpca.archiving import mirroring
 from imgpca.archiving.earlier_versions import EarlierVersions
 from imgpca.archiving.fidelity import examine
-from imgpca.archiving.policy import BY_THESE_RULES, Kept, Policy
+from imgpca.archiving.policy import Kept, Policy
 from imgpca.archiving.restoring import is_restored_as, needs_marker
+from imgpca.archiving.stamps import Stamp
 from imgpca.batch import markers
 from imgpca.batch.pool import FileResult
 from imgpca.codec.container.metadata import read_origin
-from imgpca.codec.container.sections import Sections, Tag
+from imgpca.codec.container.sections import Sections
 from imgpca.codec.file.framing import unpack
 from imgpca.errors import (
     ImgpcaError,
@@ -30,7 +30,7 @@ from imgpca.image.limits import Limits
 from imgpca.image.picture import Lost
 from imgpca.image.read_options import ReadOptions
 from imgpca.image.sidecars import has_map_sidecar, has_signature_sidecar
-from imgpca.support.output import remove, write_file
+from imgpca.support.output import Draft, is_name_too_long, remove
 from imgpca.support.walking import Entry, FileType, file_type_of
 
 
@@ -53,6 +53,20 @@ class Places(NamedTuple):
         is_decoded = path in self.held and path not in self.marked
         return path if path and is_decoded and file_type_of(path) is FileType.FILE else None
 
+    def among(self, *paths: Path | None) -> list[Path]:
+        """Return those of the paths at which something was held."""
+        return [path for path in paths if path and path in self.held]
+
+
+class Update(NamedTuple):
+    """What is to become of one entry. Deciding it changes nothing on the disk."""
+
+    result: FileResult
+    outdated: list[Path]
+    """What is set aside, once the new entry is whole on the disk."""
+    data: bytes | None = None
+    """A new `.pca` file."""
+
 
 @dataclass(frozen=True)
 class Keeper:
@@ -60,48 +74,60 @@ class Keeper:
     earlier: EarlierVersions
 
     def keep(self, original: Entry, places: Places) -> FileResult:
-        with about(original.path):
-            result = self._kept(original, places)
-            assert result.output is not None
-            if original.file_type is FileType.FILE:
+        """Decide, write, swap. The archive does not change until the last step."""
+        with about(original.path), ExitStack() as unpublished:
+            update = self._decide(original, places)
+            drafts = _write(update, original, places, unpublished)
+            result = self._swap(update, drafts, places)
+            if result.output and original.file_type is FileType.FILE:
                 mirroring.pass_on_status(original.path, result.output)
         return result
 
-    def _kept(self, original: Entry, places: Places) -> FileResult:
-        path = original.path
+    def _decide(self, original: Entry, places: Places) -> Update:
+        path, copy, entry = original.path, places.copy, places.decoded
         is_copied = self._is_copied(original, places)
-        entry = places.decoded
         if not is_copied and entry and self._is_up_to_date(entry, original):
-            moved = self.clear(places, places.copy)
-            return FileResult(path, entry, "exists", set_aside=moved)
-        kept = self._decide(original, places) if self.policy.has_target or not is_copied else Kept()
+            return Update(FileResult(path, entry, "exists"), places.among(copy))
+        may_change = self.policy.has_target or not is_copied
+        kept = self._compressed(original, places) if may_change else Kept()
         if kept.data and kept.report:
-            moved = self.clear(places, places.compressed)
-            if _has_written(kept.data, places.compressed, path):
-                moved = self.clear(places, places.copy) or moved
-                report = replace(kept.report, output=places.compressed)
-                return FileResult(path, places.compressed, "ok", report=report, set_aside=moved)
-            kept = Kept(reason="its name is too long to take another suffix")
+            report = replace(kept.report, output=places.compressed)
+            result = FileResult(path, places.compressed, "ok", report=report)
+            return Update(result, places.among(places.compressed, copy), kept.data)
         if is_copied:
-            moved = self.clear(places, entry)
-            return FileResult(path, places.copy, "exists", reason=kept.reason, set_aside=moved)
+            return Update(FileResult(path, copy, "exists", reason=kept.reason), places.among(entry))
         self._refuse_new_damage(original, places)
-        moved = self.clear(places, places.copy, entry)
-        self._mark_if_needed(original, places)
-        mirroring.make_copy(original, places.copy)
-        return FileResult(path, places.copy, "copied", reason=kept.reason, set_aside=moved)
+        result = FileResult(path, copy, "copied", reason=kept.reason)
+        return Update(result, places.among(copy, entry))
 
-    def clear(self, places: Places, *paths: Path | None) -> Path | None:
-        """Set aside what was at these places. Returns where the first went."""
-        moved = []
-        for path in (each for each in paths if each and each in places.held):
-            is_marked = path in places.marked
-            # Restoring would only fail on a damaged file, so it gives that back as it is.
-            is_damaged = path == places.decoded and _sections_of(path) is None
-            moved.append(self.earlier.set_aside(path, with_marker=is_marked or is_damaged))
-            if is_marked and places.owns_marker and not markers.is_marked(markers.marker_of(path)):
+    def _swap(self, update: Update, drafts: list[Draft], places: Places) -> FileResult:
+        """Set the old entry aside, and give the drafts their names."""
+        result, moved = update.result, []
+        try:
+            # Only what has the very name must go first, so a failure here leaves the least gap.
+            if result.output in update.outdated:
+                moved.append(self.set_aside(places, result.output))
+            for draft in drafts:
+                if draft.path != result.output and file_type_of(draft.path):  # A stale marker.
+                    self.earlier.set_aside(draft.path, with_marker=markers.is_marked(draft.path))
+                draft.publish()
+            for path in update.outdated:
+                if path != result.output:
+                    moved.append(self.set_aside(places, path))
+        except OutputError as error:
+            result = FileResult(result.input, None, "failed", str(error))
+        return replace(result, set_aside=next(iter(moved), None))
+
+    def set_aside(self, places: Places, path: Path) -> Path:
+        """Move what is at one of the places, with its marker, and return where it went."""
+        is_marked = path in places.marked
+        # Restoring would only fail on a damaged file, so it gives that back as it is.
+        is_damaged = path == places.decoded and _sections_of(path) is None
+        place = self.earlier.set_aside(path, with_marker=is_marked or is_damaged)
+        if is_marked and places.owns_marker and not markers.is_marked(markers.marker_of(path)):
+            with suppress(FileNotFoundError):
                 remove(markers.marker_of(path))  # The same marker is at the file's new place.
-        return next(iter(moved), None)
+        return place
 
     def _is_copied(self, original: Entry, places: Places) -> bool:
         if places.copy not in places.held:
@@ -116,7 +142,7 @@ class Keeper:
         path, limit = original.path, self.policy.max_pixels
         if original.file_type is not FileType.FILE or (sections := _sections_of(entry)) is None:
             return False
-        stamp = sections.get(Tag.OPTIONS)
+        stamp = Stamp.of(sections)
         with suppress(ImgpcaError), collect_warnings():
             origin = read_origin(sections)
             if not self.policy.accepts(stamp):
@@ -125,16 +151,21 @@ class Keeper:
                 return is_restored_as(entry, read_pca(entry), path, limit)
             # What other rules made, or what has got a sidecar since, stays only if it verifies.
             has_sidecar = has_map_sidecar(path) or has_signature_sidecar(path)
-            is_proven = stamp and stamp.endswith(BY_THESE_RULES) and not has_sidecar
-            return is_proven or not examine(path, entry, Limits(limit))[1]
+            is_proven = stamp and stamp.is_checked and not stamp.is_lossy_unasked(path)
+            return (is_proven and not has_sidecar) or not examine(path, entry, Limits(limit))[1]
         return False
 
-    def _decide(self, original: Entry, places: Places) -> Kept:
+    def _compressed(self, original: Entry, places: Places) -> Kept:
         if original.file_type is not FileType.FILE:
             return Kept()
-        if places.compressed:
+        if original.is_hidden:
+            cause = "it is hidden"
+        elif not places.compressed:
+            cause = "its name with .pca is another file's"
+        elif is_name_too_long(places.compressed):
+            cause = "its name is too long to take another suffix"
+        else:
             return self.policy.decide(original.path)
-        cause = "it is hidden" if original.is_hidden else "its name with .pca is another file's"
         return Kept(reason=cause if is_image(original.path) else None)
 
     def _refuse_new_damage(self, original: Entry, places: Places) -> None:
@@ -155,33 +186,28 @@ class Keeper:
                 " put the original right, or rename it"
             )
 
-    def _mark_if_needed(self, original: Entry, places: Places) -> None:
-        """Call this before the copy is made, so that an interruption leaves no copy without it."""
-        if not needs_marker(original):
-            return
-        marker = markers.marker_of(places.copy)
-        if not places.owns_marker:  # The original's own marker is then copied.
-            if not markers.is_marked(original.path):
-                raise ImgpcaError(
-                    f"it needs the marker {marker.name}, which is another file's name"
-                )
-            return
-        if file_type_of(marker):
-            self.earlier.set_aside(marker, with_marker=markers.is_marked(marker))
-        write_file(marker, markers.text_for(original.path), replaces=False)
 
-
-def _has_written(data: bytes, path: Path | None, like: Path) -> bool:
-    """False if the disk finds the name too long."""
-    assert path is not None
-    try:
-        write_file(path, data, like=like, replaces=False)
-    except OutputError as error:
-        # Windows calls such a name invalid.
-        if getattr(error.__cause__, "errno", None) not in (errno.ENAMETOOLONG, errno.EINVAL):
-            raise
-        return False
-    return True
+def _write(update: Update, original: Entry, places: Places, cleanup: ExitStack) -> list[Draft]:
+    """Write the new entry under temporary names, in the order in which it is to be published."""
+    output = update.result.output
+    if output is None or update.result.status == "exists":
+        return []
+    entry = cleanup.enter_context(Draft(output))
+    if update.data:
+        with entry.open(like=original.path) as file:
+            file.write(update.data)
+        return [entry]
+    mirroring.copy_into(entry, original)
+    if not needs_marker(original):
+        return [entry]
+    marker = cleanup.enter_context(Draft(markers.marker_of(output)))
+    if places.owns_marker:
+        with marker.open() as file:
+            file.write(markers.text_for(original.path))
+        return [marker, entry]  # So that an interruption leaves no copy without it.
+    if markers.is_marked(original.path):  # The original's own marker is copied in its turn.
+        return [entry]
+    raise ImgpcaError(f"it needs the marker {marker.path.name}, which is another file's name")
 
 
 def _sections_of(path: Path) -> Sections | None:

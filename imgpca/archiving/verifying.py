@@ -11,7 +11,7 @@ from pathlib import Path
 from imgpca.api.compressing import SUFFIX
 from imgpca.api.loading import warn_of
 from imgpca.api.sources import PathLike, is_copy, is_pca, naming, read_pca
-from imgpca.archiving import mirroring
+from imgpca.archiving import earlier_versions, mirroring
 from imgpca.archiving.fidelity import examine
 from imgpca.archiving.mirroring import NO_DEVICES, Visit
 from imgpca.archiving.restoring import Source, sources_among
@@ -23,7 +23,7 @@ from imgpca.image.limits import Limits
 from imgpca.image.picture import Loss
 from imgpca.support.attributes import attribute_loss, attributes_of, lacking_attributes
 from imgpca.support.output import is_temporary
-from imgpca.support.walking import Entry, FileType, file_type_of, is_same_file, top_of
+from imgpca.support.walking import Entry, FileType, file_type_of, is_same_file, lies_in, top_of
 
 
 def verify(
@@ -89,7 +89,7 @@ def plan_checks(
         return [proof.of_one_file()]
     if not os.path.isdir(archive):
         return [refusal(archive, f"one file cannot be the archive of the folder {originals}")]
-    if archive.resolve().is_relative_to(originals.resolve()):
+    if lies_in(archive, originals):
         return [refusal(archive, f"it lies in {originals}, and would be deleted with it")]
     return mirroring.descend(originals, proof.visit)
 
@@ -154,10 +154,12 @@ class _Proof:
         real = Path(os.path.realpath(mirror.path))
         # Restoring follows no link, and what lies among the originals would be deleted with them.
         is_there = real == self.archive.resolve() / folder.relative and os.path.isdir(real)
-        is_there = is_there and not real.is_relative_to(self.originals.resolve())
+        is_there = is_there and not lies_in(real, self.originals)
         sources = _by_name(mirroring.entries_in(mirror)) if is_there else {}
         for entry in entries:
-            if entry.file_type is FileType.FOLDER:
+            if earlier_versions.is_users_own(entry):
+                yield refusal(entry.path, earlier_versions.IS_RESERVED)
+            elif entry.file_type is FileType.FOLDER:
                 yield entry
             elif is_there and mirroring.leads_to(entry, kept := mirror.path / entry.path.name):
                 yield partial(FileResult, entry.path, kept, "copied")

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
@@ -115,12 +115,21 @@ def run_in_order(
         for step in chain(first, steps):
             future = None
             if isinstance(step, FileWork):
-                future = executor.submit(_attempt, step, share, observer.finished)
+                future = _submit(executor, step, share, observer.finished)
             pending.append((step, future))
             if len(pending) >= _AHEAD:
                 yield from _collect(*pending.popleft())
         while pending:
             yield from _collect(*pending.popleft())
+
+
+def _submit(executor: Executor, *arguments: Any) -> Future[FileResult]:
+    try:
+        return executor.submit(_attempt, *arguments)
+    except BrokenExecutor as error:  # It lost a worker, and takes no more work.
+        failed = Future[FileResult]()
+        failed.set_exception(error)
+        return failed
 
 
 def _start_worker(stop: threading.Event, watcher: threads.Watcher | None) -> None:

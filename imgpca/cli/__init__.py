@@ -41,9 +41,11 @@ class _Commands(click.Group):
         streams.accept_any_text()
         try:
             return super().main(*arguments, **keywords)
-        except OSError as error:  # From printing the help or the version.
-            streams.abandon_stdout()
-            say("error", f"standard output: cannot be written: {error.strerror}")
+        except OSError as error:
+            if error.filename is None:  # From printing the help or the version.
+                streams.abandon_stdout()
+            subject = error.filename or "standard output: cannot be written"
+            say("error", f"{subject}: {error.strerror}")
             sys.exit(1)
 
     def invoke(self, ctx: click.Context) -> Any:

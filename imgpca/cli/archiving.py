@@ -4,17 +4,19 @@ import os
 import shlex
 import subprocess
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
 from imgpca.archiving.archive import plan_archive
-from imgpca.archiving.mirroring import files_under
+from imgpca.archiving.mirroring import alone_in, files_under
 from imgpca.archiving.policy import Policy
 from imgpca.archiving.restoring import plan_restoring
 from imgpca.archiving.verifying import plan_checks
 from imgpca.batch import markers
-from imgpca.batch.pool import run_in_order
+from imgpca.batch.pool import Step, run_in_order
 from imgpca.cli import options, running
 from imgpca.cli.help import Command
 from imgpca.cli.options import PATH
@@ -23,6 +25,7 @@ from imgpca.codec.target import DEFAULT_QUALITY
 from imgpca.image.limits import Limits
 from imgpca.support import wording
 from imgpca.support.threads import thread_count
+from imgpca.support.walking import FileType, file_type_of
 
 
 @click.command(cls=Command, short_help="Keep a whole folder in fewer bytes, and check the result.")
@@ -33,9 +36,10 @@ from imgpca.support.threads import thread_count
     "--quality",
     type=float,
     metavar="N",
-    help=f"Make all photos lossy, 1 to 100.  [default: cameras' only, at {DEFAULT_QUALITY}]",
+    help=f"Of the files that become lossy, 1 to 100.  [default: {DEFAULT_QUALITY}]",
 )
-@click.option("--lossless", is_flag=True, help="Keep photos exactly too.")
+@click.option("--lossless", is_flag=True, help="Keep JPEGs exactly too.")
+@click.option("--all-photos", is_flag=True, help="Make PNG and TIFF photos lossy too, even scans.")
 @click.option("--no-grain", is_flag=True, help="Draw no grain in place of lost texture.")
 @click.option("--dry-run", is_flag=True, help="Estimate the saving and the time; write nothing.")
 @options.jobs
@@ -45,6 +49,7 @@ def archive(
     output: str,
     quality: float | None,
     lossless: bool,
+    all_photos: bool,
     no_grain: bool,
     dry_run: bool,
     jobs: int | None,
@@ -53,8 +58,8 @@ def archive(
 ) -> None:
     """Mirror FOLDER, at any depth, so that its originals may be deleted.
 
-    JPEGs and cameras' files become lossy .pca files. Other PNG, TIFF, BMP and PNM files become
-    exact ones. All else is copied, and so is any file that would lose something or gain little.
+    JPEGs become lossy .pca files. PNG, TIFF, BMP and PNM files become exact ones. All else is
+    copied, and so is any file that would lose something or gain little.
 
     Run it again to bring the archive up to date. Whatever is then in the way is moved into the
     archive's folder "earlier versions".
@@ -64,16 +69,29 @@ def archive(
       imgpca archive photos/ -o small/ --dry-run
       imgpca archive photos/ -o small/
     """
-    if lossless and quality is not None:
-        raise click.UsageError("give one target at a time, not --quality and --lossless")
-    policy = options.checked(Policy, quality, lossless, not no_grain, max_pixels)
-    plan = None
-    with printer.attempt(folder):
-        plan = plan_archive(folder, output, policy)
-    if plan is None or printer.has_failed:
-        return
-    if dry_run:
-        return _foretell(printer, policy, folder, jobs)
+    policy = options.checked(Policy, quality, lossless, all_photos, not no_grain, max_pixels)
+    with ExitStack() as lock:
+        with printer.attempt(folder):
+            plan = plan_archive(folder, output, policy)
+            if not dry_run:
+                lock.enter_context(alone_in(Path(output), Path(folder)))
+        if printer.has_failed:
+            return
+        if dry_run:
+            _foretell(printer, policy, folder, jobs)
+        else:
+            _archive(printer, plan, folder, output, Limits(max_pixels), jobs)
+
+
+def _archive(
+    printer: Printer,
+    plan: Iterator[Step],
+    folder: str,
+    output: str,
+    limits: Limits,
+    jobs: int | None,
+) -> None:
+    """Run the plan, check the result, and say what became of the files."""
     total = sum(1 for _ in files_under(folder))
     reasons = Counter[str]()
     examples = {}
@@ -88,7 +106,7 @@ def archive(
         if result.set_aside:
             runs.add(Path(output, *result.set_aside.relative_to(output).parts[:2]))
     counts = printer.counts.copy()
-    before, after = _check(printer, folder, output, Limits(max_pixels), total, jobs, failed)
+    before, after = _check(printer, folder, output, limits, total, jobs, failed)
     printer.line(
         f"{counts['ok']:,} compressed, {counts['copied']:,} copied,"
         f" {counts['exists']:,} up to date, {printer.counts['failed']:,} failed."
@@ -109,7 +127,6 @@ def archive(
         )
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
         printer.line(f"  {join(['imgpca', 'view', output, '--originals', folder])}")
-    return None
 
 
 def _check(
@@ -128,9 +145,12 @@ def _check(
         if result.status == "failed" and result.input not in failed:
             figures = running.archiving_figures(result)
             printer.record(result.input, result.output, "failed", result.error, **figures)
-        elif result.output and result.output.is_file() and not result.output.is_symlink():
-            before += os.path.getsize(result.input)
-            after += os.path.getsize(result.output)
+        elif result.report:
+            before += result.report.input_bytes
+            after += result.report.bytes
+        elif result.output and file_type_of(result.output) is FileType.FILE:
+            before += (size := os.path.getsize(result.output))
+            after += size
     return before, after
 
 
@@ -173,16 +193,17 @@ def restore(
     Example:
       imgpca restore small/ -o photos-again/
     """
-    plan = None
-    with printer.attempt(archive):
-        plan = plan_restoring(archive, output, max_pixels)
-    if plan is not None and not printer.has_failed:
-        for _ in running.recorded(
-            printer, plan, sum(1 for _ in files_under(archive)), jobs, "Restoring"
-        ):
+    with ExitStack() as lock:
+        with printer.attempt(archive):
+            plan = plan_restoring(archive, output, max_pixels)
+            lock.enter_context(alone_in(Path(output), Path(archive)))
+        if printer.has_failed:
+            return
+        total = sum(1 for _ in files_under(archive))
+        for _ in running.recorded(printer, plan, total, jobs, "Restoring"):
             pass
-        counts = printer.counts
-        printer.line(
-            f"{counts['ok']:,} restored, {counts['copied']:,} copied,"
-            f" {counts['exists']:,} already there, {counts['failed']:,} failed."
-        )
+    counts = printer.counts
+    printer.line(
+        f"{counts['ok']:,} restored, {counts['copied']:,} copied,"
+        f" {counts['exists']:,} already there, {counts['failed']:,} failed."
+    )

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
+from imgpca.api import describe
 from imgpca.api.comparing import compare_pictures
-from imgpca.api.describe import Info, describe
+from imgpca.api.describe import Info
 from imgpca.api.loading import load
 from imgpca.api.sources import find_pictures, is_pca, naming, read_pca
 from imgpca.batch.pairing import pair_files
@@ -101,7 +102,7 @@ def info(
     for name in names:
         with printer.attempt(name), naming(source := options.source_of(name)):
             data = read_pca(source)
-            facts = describe(data)
+            facts = describe.info(data)
             if check:
                 decode_in_full(data, Limits(max_pixels))
             printer.record(name, None, **vars(facts))
@@ -137,6 +138,8 @@ def _rows(facts: Info) -> list[tuple[str, str]]:
         ),
         ("Carries", ", ".join([*extras, *facts.metadata]) or "nothing else"),
     ]
+    if facts.personal:
+        rows.append(("Personal", f"{'; '.join(facts.personal)}. --strip leaves that out"))
     if facts.attrs is not None:
         text = json.dumps(facts.attrs, ensure_ascii=False)
         rows.append(

@@ -18,9 +18,9 @@ from imgpca.figures.calls import study_up_to
 from imgpca.figures.study import Study, check_ks
 from imgpca.image.formats import BY_SUFFIX
 from imgpca.image.picture import Picture
+from imgpca.image.privacy import to_be_shown
 from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import shrunk_with_metadata
-from imgpca.image.showing import to_be_shown
 from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
 from imgpca.metrics import measure
 from imgpca.reconstruction import (

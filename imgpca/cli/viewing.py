@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from imgpca.archiving import earlier_versions
 from imgpca.cli import options, streams
 from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
@@ -59,7 +60,7 @@ def view(
       imgpca view archive/ --originals photos/
       imgpca view small/ -r -o album.html --title Summer
     """
-    from imgpca.web.viewer.contents import find_album
+    from imgpca.web.viewer.contents import count_left_out, find_album
     from imgpca.web.viewer.server import AlbumServer
     from imgpca.web.viewer.writing import write_album
 
@@ -85,18 +86,21 @@ def view(
         if output:
             album = find()
             count = len(album.items)
-            page = write_album(
+            page, published = write_album(
                 album,
                 Path(output),
                 force=force,
                 keeps_metadata=keep_metadata,
                 progress=lambda items: printer.progress(items, count, "Reading pictures"),
             )
-            printer.record(source, page, pictures=sum(item.is_picture for item in album.items))
+            left_out = count_left_out(album, inputs)
+            printer.record(source, page, pictures=published, left_out=sum(left_out))
+            made = f"Made {page}, with {wording.counted(published, 'picture')}"
             if page == Path(output):
-                printer.line(f"Made {page}, {wording.size(page.stat().st_size)}")
+                printer.line(f"{made}, {wording.size(page.stat().st_size)}")
             else:
-                printer.line(f"Made {page}. Put its folder on a web server.")
+                printer.line(f"{made}. Put its folder on a web server.")
+            _say_left_out(printer, *left_out, recursive or bool(originals))
         else:
             server = AlbumServer(find, port)
             printer.record(
@@ -113,3 +117,11 @@ def view(
             if not no_open:  # A browser in the terminal would not return.
                 threading.Thread(target=webbrowser.open, args=[server.address], daemon=True).start()
             server.serve_forever()
+
+
+def _say_left_out(printer: Printer, in_subfolders: int, unpaired: int, is_recursive: bool) -> None:
+    if in_subfolders:
+        where = f"`{earlier_versions.FOLDER}`" if is_recursive else "subfolders; -r takes them in"
+        printer.line(f"Left out: {wording.counted(in_subfolders, 'picture')} in {where}.")
+    if unpaired:
+        printer.line(f"Left out: {wording.counted(unpaired, 'picture')} with no original.")

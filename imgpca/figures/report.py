@@ -6,7 +6,7 @@ from imgpca.figures.layout import DPI
 from imgpca.figures.study import Study, study_of
 from imgpca.figures.tables import as_csv, as_latex, rows_of
 from imgpca.image.picture import Picture
-from imgpca.image.showing import to_be_shown
+from imgpca.image.privacy import to_be_shown
 from imgpca.image.writing import encode_image, fitting_suffix
 from imgpca.reconstruction import Decomposition
 from imgpca.support.output import make_folder, write_file

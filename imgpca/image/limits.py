@@ -18,8 +18,7 @@ class Limits:
     for_top_k: bool = False
 
     def __post_init__(self) -> None:
-        if self.max_pixels is not None:
-            check_count(self.max_pixels, "max_pixels")
+        check_max_pixels(self.max_pixels)
 
     def check(self, height: int, width: int, channels: int) -> None:
         pixels = self.max_pixels or MAX_PIXELS
@@ -39,6 +38,11 @@ class Limits:
             )
         if self.for_top_k:
             check_top_k(height, width)
+
+
+def check_max_pixels(max_pixels: int | None) -> None:
+    if max_pixels is not None:
+        check_count(max_pixels, "max_pixels")
 
 
 def check_top_k(height: int, width: int) -> None:

@@ -5,8 +5,9 @@ import os
 import re
 import shutil
 import stat
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from itertools import chain, takewhile
@@ -17,7 +18,8 @@ from imgpca.errors import OutputError, OutputExistsError, option, warn
 from imgpca.support.attributes import attribute_loss, copy_attributes
 from imgpca.support.walking import is_same_file
 
-_TEMPORARY = re.compile(r"\.imgpca-[0-9a-f]+\.tmp")
+LOCK = ".imgpca-lock.tmp"
+_TEMPORARY = re.compile(r"\.imgpca-(lock|[0-9a-f]+)\.tmp")
 _unfinished: set[Path] = set()
 _permissions: ContextVar[int] = ContextVar("permissions", default=0o777)
 
@@ -75,48 +77,102 @@ def write_file(path: Path, data: bytes, *, like: Path | None = None, replaces: b
         file.write(data)
 
 
-def copy_file(source: Path, path: Path) -> None:
-    """Copy it to a name that is free."""
-    with writing(path, source, 0o777, replaces=False) as file, source.open("rb") as original:
-        shutil.copyfileobj(original, file)
+@contextmanager
+def writing(path: Path, like: Path | None = None, *, replaces: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file that is written bit by bit, and is otherwise as `write_file` makes it."""
+    with Draft(path, follows_links=True) as draft:
+        with draft.open(like) as file:
+            yield file
+        draft.publish(replaces=replaces)
 
 
-def copy_link(source: Path, path: Path) -> None:
-    try:
-        path.symlink_to(source.readlink(), target_is_directory=source.is_dir())
-    except OSError as error:
-        raise OutputError(f"cannot be made a link: {error.strerror}", path) from error
-    with suppress(OSError, NotImplementedError):
-        status = source.lstat()
-        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
+class Draft:
+    """A file under a temporary name, beside its `path`. It is removed unless it is published."""
+
+    def __init__(self, path: Path, *, follows_links: bool = False) -> None:
+        self.path = path
+        self._final = Path(os.path.realpath(path)) if follows_links else path
+        self._temporary = self._final.with_name(temporary_name(self._final.name))
+
+    def __enter__(self) -> "Draft":
+        _unfinished.add(self._temporary)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _discard(self._temporary)
+
+    @contextmanager
+    def open(self, like: Path | None = None, mode: int = 0o666) -> Iterator[IO[bytes]]:
+        """Open it for writing. Once the block ends, it is whole on the disk."""
+        with self._reporting():
+            model = like.stat() if like and os.path.isfile(like) else None
+            mode &= _permissions.get() & (model.st_mode if model else mode)
+            with open(self._temporary, "xb", opener=partial(os.open, mode=mode)) as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+        if model:
+            with suppress(OSError):  # Some network shares let nobody set a time.
+                os.utime(self._temporary, ns=(model.st_atime_ns, model.st_mtime_ns))
+
+    def copy_link(self, source: Path) -> None:
+        try:
+            self._temporary.symlink_to(source.readlink(), target_is_directory=source.is_dir())
+        except OSError as error:
+            raise OutputError(f"cannot be made a link: {error.strerror}", self.path) from error
+        with suppress(OSError, NotImplementedError):
+            status = source.lstat()
+            times = (status.st_atime_ns, status.st_mtime_ns)
+            os.utime(self._temporary, ns=times, follow_symlinks=False)
+
+    def publish(self, *, replaces: bool = False) -> None:
+        """Give it its own name."""
+        with self._reporting():
+            (replace_file if replaces else _name_anew)(self._temporary, self._final)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except FileExistsError as error:
+            cause = "was taken meanwhile, by another run or by a name that differs only in case"
+            raise OutputExistsError(cause, self.path) from error
+        except OSError as error:
+            raise OutputError(f"cannot be written: {error.strerror}", self.path) from error
+
+
+def temporary_name(name: str) -> str:
+    """Make a new name for unfinished work. It begins the same for every try at one output."""
+    return f"{_temporary_prefix(name)}{os.urandom(4).hex()}.tmp"
+
+
+def _temporary_prefix(name: str) -> str:
+    return f".imgpca-{zlib.crc32(os.fsencode(name)):08x}"
+
+
+def discard_earlier_tries(path: Path) -> None:
+    """Remove what killed runs had written of this output."""
+    final = Path(os.path.realpath(path))
+    for each in final.parent.glob(f"{_temporary_prefix(final.name)}????????.tmp"):
+        _discard(each)
 
 
 @contextmanager
-def writing(
-    path: Path, like: Path | None = None, mode: int = 0o666, *, replaces: bool = True
-) -> Iterator[IO[bytes]]:
-    """It does what `write_file` does, for a file that is written bit by bit."""
-    final = Path(os.path.realpath(path))
-    temporary = final.with_name(f".imgpca-{os.urandom(6).hex()}.tmp")
-    _unfinished.add(temporary)
+def only_run_in(folder: Path) -> Iterator[None]:
+    """Refuse if another run is writing to the folder. The system releases a killed run's lock."""
+    import filelock
+
+    lock = filelock.FileLock(folder / LOCK, thread_local=False)
     try:
-        model = like.stat() if like and os.path.isfile(like) else None
-        mode &= _permissions.get() & (model.st_mode if model else mode)
-        with open(temporary, "xb", opener=partial(os.open, mode=mode)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if model:
-            with suppress(OSError):  # Some network shares let nobody set a time.
-                os.utime(temporary, ns=(model.st_atime_ns, model.st_mtime_ns))
-        (_replace if replaces else _name_anew)(temporary, final)
-    except FileExistsError as error:
-        cause = "was taken meanwhile, by another run or by a name that differs only in case"
-        raise OutputExistsError(cause, path) from error
+        lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        raise OutputError("another run is writing to it; wait for that to end", folder) from error
     except OSError as error:
-        raise OutputError(f"cannot be written: {error.strerror}", path) from error
-    finally:
-        _discard(temporary)
+        raise OutputError(f"cannot be written: {error.strerror}", folder) from error
+    with ExitStack() as held:
+        held.callback(lock.release)
+        held.callback(_discard, folder / LOCK)
+        yield
 
 
 def pass_on_attributes(source: Path | None, path: Path) -> None:
@@ -127,7 +183,7 @@ def pass_on_attributes(source: Path | None, path: Path) -> None:
 def _name_anew(temporary: Path, final: Path) -> None:
     """The disk decides whether the name is free, in the same step that takes it."""
     try:
-        os.link(temporary, final)
+        os.link(temporary, final, follow_symlinks=os.link not in os.supports_follow_symlinks)
     except FileExistsError:
         raise
     except OSError:  # This disk has no hard links.
@@ -136,7 +192,7 @@ def _name_anew(temporary: Path, final: Path) -> None:
         temporary.rename(final)
 
 
-def _replace(temporary: Path, final: Path) -> None:
+def replace_file(temporary: Path, final: Path) -> None:
     try:
         temporary.replace(final)
     except PermissionError:
@@ -152,9 +208,23 @@ def remove(path: Path) -> None:
     path.unlink()
 
 
+def remove_tree(folder: Path) -> None:
+    for path in folder.rglob("*") if os.name == "nt" else ():
+        path.chmod(stat.S_IWRITE)
+    shutil.rmtree(folder)
+
+
 def is_temporary(path: Path) -> bool:
-    """Whether it has the name of a file that `writing` has not finished."""
+    """Tell whether a path is named like a draft or a lock, which a killed run leaves behind."""
     return bool(_TEMPORARY.fullmatch(path.name))
+
+
+def is_name_too_long(path: Path) -> bool:
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return error.errno in (errno.ENAMETOOLONG, errno.EINVAL)  # Windows calls it invalid.
+    return False
 
 
 def sync_folder(folder: Path) -> None:

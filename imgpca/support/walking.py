@@ -2,6 +2,7 @@
 
 import os
 import stat
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 from pathlib import Path
@@ -113,6 +114,17 @@ def is_same_file(first: Path, second: Path | None) -> bool:
     return (
         second is not None and (found := identity(first)) is not None and found == identity(second)
     )
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    """Tell whether a path is the folder or is under it, however a disk lets them be spelt."""
+    real = path.resolve()
+    return any(is_same_file(folder, each) for each in (real, *real.parents))
+
+
+def folded(name: str) -> str:
+    """Return a form that is equal for names which some disks cannot tell apart."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_visible_file(entry: Entry) -> bool:

@@ -2,13 +2,24 @@
 
 import json
 import os
-import shutil
+import re
 from collections.abc import Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from imgpca.errors import OutputError, OutputExistsError, option
-from imgpca.support.output import make_folder, write_file
+from imgpca.support.output import (
+    LOCK,
+    is_temporary,
+    make_folder,
+    only_run_in,
+    remove,
+    remove_tree,
+    replace_file,
+    write_file,
+)
+
+_STAGE = re.compile(r"\.imgpca-[0-9a-f]{12}")
 
 
 def is_site(folder: Path, kind: str) -> bool:
@@ -57,18 +68,29 @@ class SiteFolder:
         # Not by `tempfile`, whose owner-only rights stay with the files on Windows.
         stage = self._folder / f".imgpca-{os.urandom(6).hex()}"
         try:
-            stage.mkdir()
-            yield stage
-            self._publish(stage)
+            with only_run_in(self._folder):
+                self._clear_killed_runs()
+                stage.mkdir()
+                yield stage
+                self._publish(stage)
         except OSError as error:
             if isinstance(error, OutputError):
                 raise
             raise OutputError(f"cannot be written: {error.strerror}", self._folder) from error
         finally:
-            shutil.rmtree(stage, ignore_errors=True)
+            with suppress(OSError):
+                remove_tree(stage)
             if is_new:
                 with suppress(OSError):
                     self._folder.rmdir()  # Succeeds only if nothing was published.
+
+    def _clear_killed_runs(self) -> None:
+        """Remove what they had built, which may hold what this run leaves out."""
+        for path in self._folder.glob(".imgpca-*"):
+            if _STAGE.fullmatch(path.name):
+                remove_tree(path)
+            elif is_temporary(path) and path.name != LOCK:
+                remove(path)
 
     def _publish(self, stage: Path) -> None:
         folder = self._folder
@@ -78,9 +100,9 @@ class SiteFolder:
         write_file(self._manifest, json.dumps(sorted(names | self._earlier)).encode())
         for name in sorted(names, key=lambda name: name == "index.html"):
             make_folder((folder / name).parent)
-            (stage / name).replace(folder / name)
+            replace_file(stage / name, folder / name)
         for name in self._earlier - names:
             with suppress(OSError):  # Gone already, or its folder holds something else too.
-                (folder / name).unlink()
+                remove(folder / name)
                 (folder / name).parent.rmdir()
         write_file(self._manifest, json.dumps(sorted(names), indent=0).encode())

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -111,7 +112,8 @@ def test_each_file_is_kept_as_suits_it_and_comes_back(tree):
 def test_running_it_again_brings_it_up_to_date(tree):
     archived()
     assert changed() == []
-    for options in ({"quality": 60}, {"lossless": True}):
+    assert changed(quality=50) == sorted(LOSSY)
+    for options in ({"quality": 60, "all_photos": True}, {"lossless": True}):
         assert changed(**options) == sorted(LOSSY + LOOK_LIKE_PHOTOS)
         assert changed(**options) == changed() == []
     assert (imgpca.info("out/photo.png.pca").max_error, Path("out/photo.jpg").exists()) == (0, True)
@@ -181,7 +183,7 @@ def test_extended_attributes_are_copied_or_named(tree):
 
 @pytest.mark.parametrize("has_hard_links", [True, False])
 def test_of_two_runs_that_want_one_name_one_fails(photo, monkeypatch, has_hard_links):
-    def refuse(*_):
+    def refuse(*_, **__):
         raise PermissionError
 
     def fsync_as_another_run_finishes(_):
@@ -211,7 +213,9 @@ def test_1100_nested_folders():
 
 
 @pytest.mark.slow
-def test_memory_does_not_grow_with_the_number_of_files():
+def test_memory_does_not_grow_with_the_number_of_files(monkeypatch):
+    monkeypatch.setattr(sys, "intern", str)  # pathlib's, whose table is copied now and then.
+
     def peak(name, folders):
         for folder in range(folders):
             os.makedirs(f"{name}/{folder}")

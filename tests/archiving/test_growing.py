@@ -1,27 +1,39 @@
 """An archive only grows: whatever it has held is still in it, and restores."""
 
+import errno
 import json
 import os
 import random
 import shutil
 import stat
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import imgpca
+from imgpca.api import sources
 from imgpca.archiving import archive as archiving
 from imgpca.archiving.policy import Policy
+from imgpca.archiving.verifying import Check
 from imgpca.batch import markers
+from imgpca.batch.pool import run_in_order
 from imgpca.support import output
 from tests.samples import ASTRONAUT, InTurn, encoded
 
 NAMES = ["a.jpg", "a.jpg.pca", "b.png", "c", "c/a.jpg", "c/d.txt", ".e.png", ".a.jpg.pca.original"]
 NAMES += [".imgpca-0123456789ab.tmp", "earlier versions/a.jpg"]
+NAMES += ["earlier versions/2020-01-02_03-04-05/a.jpg"]
 CHANGES = ["photo", "photo", "png", "text", "pca", "link"]
 CHANGES += ["damage", "rename", "delete", "back", "stale", "rot"]
+OPTIONS = [{}, {}, {}, {"quality": 50}, {"quality": 80}, {"lossless": True}, {"all_photos": True}]
+CHANGING = ("rename", "link", "symlink", "unlink", "mkdir", "fsync")
 
 
 def photo_bytes(number, form="JPEG"):
@@ -110,22 +122,69 @@ class Killed(BaseException):
     pass
 
 
-def archive_until_killed(steps, **options):
-    """Stops dead at one of its changes to the disk, and tidies nothing away."""
+def archive_with(mishap, names, steps, **options):
+    """Calls `mishap` before each of these calls to the disk, but for the first `steps`."""
 
-    def mortal(work):
+    def interrupted(work):
         def run(*arguments, **keywords):
             nonlocal steps
             if (steps := steps - 1) < 0:
-                raise Killed
+                mishap()
             return work(*arguments, **keywords)
 
         return run
 
-    with pytest.MonkeyPatch.context() as patch, suppress(Killed):
-        for name in ("rename", "link", "symlink", "unlink", "mkdir", "fsync"):
-            patch.setattr(os, name, mortal(getattr(os, name)))
-        archived(**options)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in names:
+            patch.setattr(os, name, interrupted(getattr(os, name)))
+        return archived(**options)
+
+
+def archive_until_killed(steps, note, **options):
+    """Stops dead at one of its changes to the disk, and tidies nothing away."""
+
+    def die():
+        raise Killed
+
+    with suppress(Killed):
+        archive_with(die, CHANGING, steps, **options)
+
+
+def archive_on_a_full_disk(steps, note, **options):
+    """No original may be left without an entry, if it had one."""
+
+    def refuse():
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def with_entries():
+        paths = (path for path in held_in("in") if "earlier versions" not in path.parts)
+        names = (str(Path("out", *path.parts[1:])) for path in paths)
+        return {name for name in names if any(map(os.path.lexists, (name, f"{name}.pca")))}
+
+    before = with_entries()
+    with suppress(imgpca.OutputError):
+        archive_with(refuse, ("link", "symlink", "mkdir", "fsync"), steps, **options)
+    assert before <= with_entries()
+
+
+def archive_beside_another_run(steps, note, **options):
+    """The other starts in the same second, while this one is paused, and ignores the lock."""
+    others = [partial(archiving.plan_archive, "in", "out", Policy(quality=35))]
+
+    def overtake():
+        if others and os.path.exists(Path("out", output.LOCK)):
+            plan = others.pop()
+            with pytest.raises(imgpca.OutputError, match="another run"):
+                archived()
+            list(run_in_order(plan(), executor=InTurn()))
+            note()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(time, "strftime", lambda _: "2030-01-02_03-04-05")
+        archive_with(overtake, ("rename", "link"), steps // 3, **options)
+
+
+MISHAPS = [archive_until_killed, archive_on_a_full_disk, archive_beside_another_run]
 
 
 @pytest.mark.parametrize(
@@ -143,9 +202,9 @@ def test_every_content_that_it_ever_held_is_still_in_it_and_restores(seed):
         for _ in range(3):
             ever.discard(change_something(dice))  # What the disk itself spoils is no fault of ours.
             note()
-        options = dice.choice([{}, {}, {}, {"quality": 50}, {"quality": 80}, {"lossless": True}])
-        if dice.random() < 0.4:
-            archive_until_killed(dice.randrange(12), **options)
+        options = dice.choice(OPTIONS)
+        if dice.random() < 0.7:
+            dice.choice(MISHAPS)(dice.randrange(12), note, **options)
             note()
         failed = {each.input for each in archived(**options).values() if each.status == "failed"}
         note()
@@ -209,7 +268,7 @@ def test_a_block_of_zeros_in_a_jpeg_fails_the_run(kept):
     data = Path("in/deep/a.jpg").read_bytes()
     Path("in/deep/a.jpg").write_bytes(data[:-600] + bytes(512) + data[-88:])
     Image.open("in/deep/a.jpg").load()
-    assert "strict decoder" in archived()["deep/a.jpg"].error
+    assert "coded pixels are damaged" in archived()["deep/a.jpg"].error
 
 
 @pytest.mark.parametrize("name", ["film.mp4", "deep"])
@@ -308,3 +367,81 @@ def test_names_that_differ_only_in_case_never_displace_each_other(kept):
         patch.setattr(archiving.os, "listdir", lambda path: set(real(path)) - hidden(path))
         assert "differs only in case" in archived()["FILM.mp4"].error
     assert Path("out/film.mp4").read_text() == "a video"
+
+
+@pytest.mark.parametrize("steps", range(12))
+def test_on_a_full_disk_the_old_entry_stays_until_the_new_one_is_whole(kept, steps):
+    Path("in/deep/a.jpg").write_bytes(photo_bytes(3))
+    Path("in/film.mp4").write_text("another video")
+    archive_on_a_full_disk(steps, None)
+    assert set(kept.values()) <= set(held_in("out").values())
+
+
+def test_a_paused_run_cannot_rename_onto_another_runs_earlier_version(kept):
+    Path("in/deep/a.jpg").write_bytes(photo_bytes(3))
+    archive_beside_another_run(0, lambda: None)
+    assert set(kept.values()) <= set(held_in("out").values())
+    assert len(os.listdir("out/earlier versions")) == 2
+
+
+def test_a_second_run_is_refused_until_the_first_is_killed(cli, kept):
+    code = "import imgpca; run = imgpca.archive_folder('in', 'out'); print(next(run)); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", code], **pipes) as first:
+        first.stdout.readline()
+        assert "another run" in cli("archive", "in", "-o", "out", status=1).stderr
+        first.kill()
+    assert len(restored()) == 3
+    cli("archive", "in", "-o", "out")
+    assert held_in("out") == kept
+
+
+@pytest.mark.parametrize("name", ["earlier versions/a.txt", "Earlier Versions/2019/a.txt"])
+def test_a_folder_of_the_users_own_never_joins_the_earlier_versions(cli, kept, name):
+    vacate(Path("in", name)).write_text("mine")
+    assert "rename it" in cli("archive", "in", "-o", "out", status=1).stderr
+    assert held_in("out") == kept
+    vacate(Path("out", name)).write_text("mine")
+    assert "rename it" in cli("verify", "out", "--originals", "in", status=1).stderr
+
+
+def test_two_spellings_of_one_folder_are_refused(kept, monkeypatch):
+    real = os.stat
+    monkeypatch.setattr(os, "stat", lambda p, **k: real(str(p).replace("IN", "in"), **k))
+    for name in ("IN", "IN/small"):
+        with pytest.raises(imgpca.OutputError, match="must lie apart"):
+            imgpca.archive_folder("in", name)
+    assert "deleted with it" in next(imgpca.verify("IN/deep", originals="in")).error
+
+
+def test_restore_clears_what_a_killed_restore_left(kept):
+    vacate(Path("back/deep/.imgpca-0123456789ab.tmp")).write_text("half")
+    list(imgpca.restore_folder("out", "back"))
+    assert os.listdir("back/deep") == ["a.jpg"]
+
+
+def test_an_original_that_cannot_be_read_is_not_blamed_on_the_archive(kept, monkeypatch):
+    def refuse(path, *_):
+        raise PermissionError(errno.EACCES, "Permission denied", path)
+
+    Path("in/new.jpg").write_bytes(photo_bytes(3))
+    monkeypatch.setattr(sources, "open", refuse, raising=False)
+    assert archived()["new.jpg"].error == f"{Path('in/new.jpg')}: Permission denied"
+
+
+def test_an_original_may_go_as_soon_as_it_is_checked(cli, kept, monkeypatch):
+    def check_and_remove(self):
+        result = check(self)
+        result.input.unlink()
+        return result
+
+    check = Check.__call__
+    monkeypatch.setattr(Check, "__call__", check_and_remove)
+    assert "3 up to date, 0 failed" in cli("archive", "in", "-o", "out").stdout
+
+
+def test_an_executor_that_has_lost_a_worker_gives_failed_files(kept):
+    with ProcessPoolExecutor(1) as executor:
+        wait([executor.submit(os._exit, 1)])
+        results = list(imgpca.archive_folder("in", "out", executor=executor))
+    assert [each.status for each in results] == ["failed"] * 3

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from imagecodecs import jpeg8_encode
 from numpy.testing import assert_array_equal
 from PIL import Image, PngImagePlugin
 
@@ -44,10 +45,16 @@ def tiff(pixels, **options):
     return Path("made.tif").read_bytes()
 
 
+def zeroed_header(jpeg):
+    scan = jpeg.index(b"\xff\xda")
+    end = scan + 2 + int.from_bytes(jpeg[scan + 2 : scan + 4])
+    return jpeg[: end - 3] + bytes(3) + jpeg[end:]
+
+
 FILES = {
     "a.jpg": (lambda: JPEG, "lossy", "lossy"),
-    "camera.png": (lambda: encoded(PHOTO, "PNG", exif=exif(Model="X1")), "lossy", "lossy"),
-    "camera.tif": (lambda: encoded(PHOTO, "TIFF", exif=exif(Make="X")), "lossy", "lossy"),
+    "camera.png": (lambda: encoded(PHOTO, "PNG", exif=exif(Model="X1")), "exact", "lossy"),
+    "camera.tif": (lambda: encoded(PHOTO, "TIFF", exif=exif(Make="X")), "exact", "lossy"),
     "a.png": (lambda: encoded(PHOTO, "PNG"), "exact", "lossy"),
     "a.ppm": (lambda: encoded(PHOTO, "PPM"), "exact", "lossy"),
     "text.png": (lambda: encoded(TEXT, "PNG"), "exact", "exact"),
@@ -61,7 +68,19 @@ FILES = {
     "a.avif": (lambda: encoded(PHOTO, "AVIF", quality=100), "AVIF", "AVIF"),
     "a.jp2": (lambda: encoded(PHOTO, "JPEG2000"), "JPEG 2000", "JPEG 2000"),
     "jpeg.tif": (lambda: tiff(PHOTO, compression="jpeg"), "lossy coding", "lossy coding"),
-    "corrupt.jpg": (lambda: JPEG[:-2] + b"never decoded" * 99 + JPEG[-2:], "strict", "strict"),
+    "corrupt.jpg": (lambda: JPEG[:-2] + b"never decoded" * 99 + JPEG[-2:], "damaged", "damaged"),
+    "zeroed-end.jpg": (lambda: JPEG[:-900] + bytes(898) + JPEG[-2:], "damaged", "damaged"),
+    "quirk-and-damage.jpg": (lambda: zeroed_header(JPEG[:-900] + JPEG[-2:]), "damaged", "damaged"),
+    "zeroed-header.jpg": (lambda: zeroed_header(JPEG), "lossy", "lossy"),
+    "padded.jpg": (lambda: JPEG[:-2] + bytes(99) + JPEG[-2:], "lossy", "lossy"),
+    "odd-version.jpg": (lambda: JPEG.replace(b"JFIF\0\1\1", b"JFIF\0\7\0"), "lossy", "lossy"),
+    "tall-sampling.jpg": (
+        lambda: jpeg8_encode(PHOTO, 98, subsampling="411").replace(b"\3\1\x41\0", b"\3\1\x14\0", 1),
+        "lossy",
+        "lossy",
+    ),
+    "lossless.jpg": (lambda: jpeg8_encode(GREY, lossless=True), "exact samples", "lossy"),
+    "unsigned.jpg": (lambda: JPEG[:2] + b"\xff\xeb\0\x0aQUJDc2pa" + JPEG[2:], "lossy", "lossy"),
     "signed.jpg": (
         lambda: JPEG[:2] + struct.pack(">HH", 0xFFEB, len(MANIFEST) + 2) + MANIFEST + JPEG[2:],
         "signed",
@@ -73,9 +92,23 @@ FILES = {
 
 @pytest.mark.parametrize("name", FILES)
 def test_the_table(name):
-    make, by_default, with_a_quality = FILES[name]
+    make, by_default, with_all_photos = FILES[name]
     assert by_default in kept_as({name: make()})
-    assert with_a_quality in kept_as({name: make()}, quality=75)
+    assert by_default in kept_as({name: make()}, quality=75)
+    assert with_all_photos in kept_as({name: make()}, all_photos=True)
+
+
+def test_a_lossy_png_that_was_asked_for_stays_until_another_quality_is():
+    files = {"a.png": encoded(PHOTO, "PNG")}
+    assert kept_as(files, all_photos=True, quality=60) == "lossy"
+    assert kept_as(files) == kept_as(files, quality=60) == "lossy"
+    assert not Path("out/earlier versions").exists()
+    assert kept_as(files, quality=90) == "exact"
+
+
+def test_a_png_that_compress_made_lossy_was_asked_for(cli, photo):
+    cli("compress", photo, "-o", "a.pca", "-q", 75)
+    cli("verify", "a.pca", "--originals", photo)
 
 
 @pytest.mark.parametrize(
@@ -132,5 +165,16 @@ def test_a_released_archive_restores_and_is_mended_by_archiving_again(cli, name)
     assert "in/counts.tif" in cli("verify", "out", "--originals", "in", status=1).stderr
     cli("archive", "in", "-o", "out")
     assert_array_equal(imgpca.read("out/counts.tif.pca"), tifffile.imread("in/counts.tif"))
+    if name.startswith("archive"):
+        assert_array_equal(imgpca.read("out/deep/photo.png.pca"), imgpca.read("in/deep/photo.png"))
     photo = "sideways.jpg.pca"
     assert Path("out", photo).read_bytes() == (GOLDEN / "archives" / name / photo).read_bytes()
+
+
+def test_a_scan_that_was_made_lossy_unasked_fails_until_it_is_archived_again(cli):
+    shutil.copytree(GOLDEN / "archives/scans-2.0", "out")
+    shutil.copytree(GOLDEN / "archives/scans", "in")
+    said = cli("verify", "out", "--originals", "in", status=1).stderr
+    assert said.count("archive it again") == 1 and "scan.tif" in said
+    assert "1 compressed, 0 copied, 1 up to date" in cli("archive", "in", "-o", "out").stdout
+    assert_array_equal(imgpca.read("out/scan.tif.pca"), tifffile.imread("in/scan.tif"))

@@ -61,7 +61,7 @@ def tree():
         Image.fromarray(PHOTO).save(f"in/{name}")
     Path("in/notes.txt").write_text("all that is not an image")
     os.symlink("deep", "in/link")
-    list(imgpca.archive_folder("in", "out", quality=60))
+    list(imgpca.archive_folder("in", "out", quality=60, all_photos=True))
 
 
 def test_a_sound_archive_passes_and_is_left_as_it_is(cli, tree):

@@ -7,6 +7,7 @@ from imgpca.image.formats.heif import PROPERTIES
 from imgpca.image.metadata import boxes
 from imgpca.image.metadata.boxes import box
 from imgpca.image.metadata.carried import Metadata
+from imgpca.image.privacy import bare_profile
 
 _BRANDS = b"avif\0\0\0\0avifmif1miaf"
 _ESSENTIAL = (b"av1C", b"irot", b"imir", b"clap", b"a1op", b"lsel")
@@ -74,9 +75,15 @@ def _properties(of_items: dict[int, list[tuple[bytes, bytes]]]) -> bytes:
     for number, found in of_items.items():
         own = [
             places.setdefault(each, len(places) + 1) | 0x8000 * (each[0] in _ESSENTIAL)
-            for each in found
+            for each in map(_with_bare_profile, found)
             if each[0] in PROPERTIES
         ]
         rows += _shorts(number) + bytes([len(own)]) + _shorts(*own)
     table = box(b"ipco", b"".join(box(*each) for each in places))
     return box(b"iprp", table + box(b"ipma", _WIDE + len(of_items).to_bytes(4) + rows))
+
+
+def _with_bare_profile(found: tuple[bytes, bytes]) -> tuple[bytes, bytes]:
+    name, body = found
+    is_profile = name == b"colr" and body[:4] in (b"prof", b"rICC")
+    return name, body[:4] + bare_profile(body[4:]) if is_profile else body

@@ -11,6 +11,7 @@ from imgpca.image.metadata import exif
 from imgpca.image.metadata.carried import Kind, Metadata
 from imgpca.image.picture import Picture
 from imgpca.image.pillow import saved, to_pillow
+from imgpca.image.privacy import bare_profile
 from imgpca.image.read_options import MalformedError, Read, ReadOptions, plain_picture
 
 _FIELDS = {b"ICCP": "profile", b"EXIF": "exif", b"XMP ": "xmp"}
@@ -82,6 +83,7 @@ def write(picture: Picture, saving: Saving) -> bytes:
 
 def rewrap(data: bytes, metadata: Metadata) -> bytes:
     kept = [(name, body) for name, body in _chunks(data) if name in (*_PIXELS, b"ANMF", b"ICCP")]
+    kept = [(name, bare_profile(body) if name == b"ICCP" else body) for name, body in kept]
     if kept[0][0] == b"VP8X":  # Its first byte says which chunks follow. Only it allows EXIF.
         flags = kept[0][1][0] & ~(_HAS_EXIF | _HAS_XMP) | _HAS_EXIF * bool(metadata.exif)
         kept[0] = (b"VP8X", bytes([flags]) + kept[0][1][1:10])

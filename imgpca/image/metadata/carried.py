@@ -3,7 +3,7 @@
 import json
 import re
 import struct
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 from typing import NamedTuple
@@ -19,21 +19,20 @@ STORED_FORM_TAGS = (258, 259, 262, 317, 320)
 """Bits, compression, photometric, predictor, colour map: how a TIFF stored its picture."""
 GDAL_NOTES_TAG, NODATA_TAG = 42112, 42113
 COLOUR_TAGS = (301, 318, 319)
-_IMPERSONAL_TAGS = (*STORED_FORM_TAGS, *COLOUR_TAGS, NODATA_TAG)
 _SOFTWARE_TAG = 305
 _C2PA_TAG = 52545
 # JPEG under four numbers, JPEG 2000 under four, JPEG XR under two, WebP, and JPEG XL under two.
 _LOSSY_CODINGS = (6, 7, 33007, 34892, 33003, 33004, 33005, 34712, 22610, 34934, 50001, 50002, 52546)
 GEOREFERENCING_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _TAGS_OF_EACH_SAMPLE = (*STORED_FORM_TAGS, 280, 281, 301, 340, 341, 42112, 50838, 50839)
-_IMPERSONAL_CHUNKS = (b"bKGD", b"sBIT", b"pHYs", b"sCAL", b"oFFs")
 _CHUNKS_OF_EACH_SAMPLE = (b"bKGD", b"sBIT")
+# APP11, then a JUMBF box (ISO 19566-5) of either length, whose description has C2PA's type.
+_CREDENTIALS = re.compile(rb"\xff\xeb..JP.{10}jumb(.{8})?.{4}jumdc2pa", re.DOTALL)
 _IN_A_JPEG = {
     "HDR gain map": rb"hdrgm:|[gG]ain[mM]ap|urn:iso:std:iso:ts:21496",
     "depth map": rb"[dD]epth(?:[dD]ata|[mM]ap)|GDepth|aux:depth|aux:disparity",
     "motion photo's video": rb"ftyp(?:mp4|isom|qt  )",
     "extended XMP": rb"http://ns.adobe.com/xmp/extension/",
-    "content credentials": rb"c2pa",
 }
 
 
@@ -127,9 +126,20 @@ class JpegRest(NamedTuple):
     """What follows the picture. In `segments`, MPF's offsets count from its start."""
 
     @property
+    def is_signed(self) -> bool:
+        """Whether a segment starts a store of content credentials (C2PA)."""
+        start = 0
+        while start < len(self.segments):
+            if _CREDENTIALS.match(self.segments, start):
+                return True
+            start += 2 + int.from_bytes(self.segments[start + 2 : start + 4])
+        return False
+
+    @property
     def names(self) -> list[str]:
         whole = self.segments + self.trailer
         known = [f"the {name}" for name, mark in _IN_A_JPEG.items() if re.search(mark, whole)]
+        known += ["the content credentials"] * self.is_signed
         if self.trailer and not known:
             return [
                 "the further pictures"
@@ -198,7 +208,7 @@ class Metadata:
     @property
     def is_signed(self) -> bool:
         """Whether it has content credentials (C2PA), which hash the bytes of their file."""
-        in_jpeg = self.jpeg_rest and b"c2pa" in self.jpeg_rest.segments
+        in_jpeg = self.jpeg_rest and self.jpeg_rest.is_signed
         in_tiff = any(ifd.find(page, _C2PA_TAG) for page in self.page_tags()[1])
         return bool(in_jpeg or in_tiff or b"dcterms:provenance" in self.xmp)
 
@@ -289,38 +299,20 @@ class Metadata:
         pages = [first, *pages[1:]]
         return replace(self, tiff_tags=ifd.new_file(dialect, pages) if any(pages) else b"")
 
-    def stripped(self) -> "Metadata":
-        """Drop all that may be personal. Colour, resolution and a stack's axes stay."""
-        layout = self.tiff
-        if layout and layout.has_own_description and not layout.is_imagej:
-            layout = replace(layout, description=layout.bare_description)
-        kept = self._keeping(
-            lambda tag: tag in _IMPERSONAL_TAGS, lambda name: name in _IMPERSONAL_CHUNKS
-        )
-        return replace(
-            kept, exif=b"", xmp=b"", iptc=b"", attrs=b"", tiff=layout, jpeg_rest=None, orientation=1
-        )
-
     def for_gray(self) -> "Metadata":
         """Drop what describes the colours or the bands."""
-        kept = self._keeping(
-            lambda tag: tag not in _TAGS_OF_EACH_SAMPLE,
-            lambda name: name not in _CHUNKS_OF_EACH_SAMPLE,
-        )
-        return replace(kept, profile=b"", png_colour=b"", tiff=None, jpeg_rest=None)
-
-    def _keeping(
-        self, keeps_tag: Callable[[int], bool], keeps_chunk: Callable[[bytes], bool]
-    ) -> "Metadata":
-        """Some of the first page's tags, and some of the chunks."""
         dialect, pages = self.page_tags()
-        tags = [entry for page in pages[:1] for entry in page if keeps_tag(entry.tag)]
-        kept = (chunk for chunk in chunks.split(self.png_chunks) if keeps_chunk(chunk.name))
+        tags = [e for page in pages[:1] for e in page if e.tag not in _TAGS_OF_EACH_SAMPLE]
+        kept = (c for c in chunks.split(self.png_chunks) if c.name not in _CHUNKS_OF_EACH_SAMPLE)
         return replace(
             self,
+            profile=b"",
+            png_colour=b"",
             png_chunks=chunks.join(kept),
+            tiff=None,
             tiff_tags=ifd.new_file(dialect, [tags]) if tags else b"",
             page_order=(),
+            jpeg_rest=None,
         )
 
 

@@ -33,6 +33,17 @@ def without_pictures(metadata: Metadata) -> Metadata:
     )
 
 
+def has_pictures(metadata: Metadata) -> bool:
+    rest = metadata.jpeg_rest or ()
+    parts = (metadata.exif, metadata.iptc, metadata.tiff_tags, *rest)
+    return bool(
+        any(map(_PICTURE.search, parts))
+        or exif.has_thumbnail(metadata.exif)
+        or _AS_TEXT.search(metadata.xmp)
+        or any(map(_has_one, chunks.split(metadata.png_chunks)))
+    )
+
+
 def _blanked(data: bytes) -> bytes:
     """Blank a picture that is embedded, such as a maker note's preview. Zeros move no offsets."""
     return _JPEG.sub(lambda found: bytes(len(found[0])), data)

@@ -17,8 +17,7 @@ X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = RESOLUTION_TAGS = (282, 283, 296)
 _PIXEL_DIMENSIONS = (40962, 40963)
 _IMAGE_DIMENSIONS = (256, 257)
 _THUMBNAIL_PLACES = ((513, 514), (273, 279))  # Its starts and lengths: as a JPEG, or as strips.
-_MAKE_AND_MODEL = (271, 272)
-_MAKER_NOTE = 37500
+MAKER_NOTE = 37500
 # These notes count their offsets from their own start. Most others count from the EXIF block's.
 _MOVABLE_NOTES = (
     b"Nikon\0\2",
@@ -113,6 +112,12 @@ def with_subject(exif: bytes, move: Callable[[list[Any]], list[Any]]) -> bytes:
             moved = np.clip(move(dialect.numbers(entry)), 0, 0xFFFF).tolist()
             changed[place : place + len(entry.data)] = dialect.entry(0, ifd.SHORT, moved).data
     return bytes(changed)
+
+
+def has_thumbnail(exif: bytes) -> bool:
+    with suppress(ValueError):
+        return len(ifd.Reader(exif).chain(2)) == 2
+    return False
 
 
 def without_thumbnail(exif: bytes) -> bytes:
@@ -213,7 +218,7 @@ def movable(directory: ifd.Directory, on_loss: Callable[[str], None]) -> list[if
     for entry in directory:
         if entry.children is not None:
             kept.append(entry._replace(children=tuple(movable(entry.children, on_loss))))
-        elif entry.tag == _MAKER_NOTE and not entry.data.startswith(_MOVABLE_NOTES):
+        elif entry.tag == MAKER_NOTE and not entry.data.startswith(_MOVABLE_NOTES):
             on_loss("maker note, whose offsets hold only in its own file")
         else:
             kept.append(entry)
@@ -228,11 +233,6 @@ def after_moving(exif: bytes, on_loss: Callable[[str], None]) -> bytes:
         return exif  # It is reported as damaged when it is used.
     kept = movable(tags, on_loss)
     return exif if kept == tags else ifd.new_file(dialect, [kept])
-
-
-def names_a_camera(exif: bytes) -> bool:
-    tags = parse(exif)[1] if exif else []
-    return any(entry.tag in _MAKE_AND_MODEL and entry.data.strip(b"\0 ") for entry in tags)
 
 
 def with_orientation_hidden(exif: bytes) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgpca.image.metadata import chunks, exif, ifd, photoshop, places
+from imgpca.image.metadata import chunks, exif, ifd, imagej, photoshop, places
 from imgpca.image.metadata.carried import GDAL_NOTES_TAG, NODATA_TAG, Metadata
 from imgpca.image.metadata.embedded import without_pictures
 
@@ -66,8 +66,12 @@ def reframed(
 
 
 def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metadata:
+    dialect, pages = metadata.page_tags()
+    has_regions = pages and imagej.notes_in(pages[0], dialect).keys() & {"ROI", "Overlays", "Plot"}
+
     def follows(tag: int) -> bool:
         is_known = tag < _FIRST_PRIVATE_TAG or tag in (
+            *(() if has_regions else imagej.TAGS),
             _PIXEL_SCALE,
             _TIE_POINTS,
             _TRANSFORMATION,
@@ -77,7 +81,6 @@ def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metad
             not is_scaled or (is_known and tag not in exif.RESOLUTION_TAGS)
         )
 
-    dialect, pages = metadata.page_tags()
     pages = [[entry for entry in page if follows(entry.tag)] for page in pages]
     stale = (_OFFSET_CHUNK, _SCALE_CHUNK) if is_scaled else (_OFFSET_CHUNK,)
     return replace(

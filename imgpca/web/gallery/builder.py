@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, find_pictures, name_of, naming, path_of
+from imgpca.archiving import earlier_versions
 from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
 from imgpca.figures.study import PREVIEW_SIDE, study_of
 from imgpca.image.arrays.filling import fill_smoothly
@@ -47,17 +48,18 @@ class Site:
     def _find(self, images: Iterable[ImageLike], recursive: bool) -> list[Outcome]:
         own_pages = (self._folder / _PAGES).resolve()
 
-        def is_gallery(folder: Path) -> bool:
-            return folder.name == _PAGES and (
+        def is_left_out(folder: Path) -> bool:
+            is_gallery = folder.name == _PAGES and (
                 folder.resolve() == own_pages or is_site(folder.parent, "gallery")
             )
+            return is_gallery or earlier_versions.is_their_folder(folder)
 
         outcomes = []
         for number, image in enumerate(images, 1):
             if (path := path_of(image)) is None:
                 outcomes.append(Outcome(name_of(image) or f"image {number}", image))
                 continue
-            for entry in find_pictures([path], recursive=recursive, avoid=is_gallery):
+            for entry in find_pictures([path], recursive=recursive, avoid=is_left_out):
                 outcomes.append(Outcome(entry.relative.as_posix(), entry.path))
         _tell_apart(outcomes)
         return outcomes

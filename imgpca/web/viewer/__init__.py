@@ -32,7 +32,7 @@ def album(
         A name that ends in `.html` gives one file with the pictures inside, which opens from disk.
         Any other is a folder, for a site to put on a web server.
     recursive : bool
-        Look in subfolders too.
+        Look in subfolders too, but for an archive's `earlier versions`.
     title : str, optional
         The page's heading. By default it is the folder's name.
     keep_metadata : bool
@@ -57,4 +57,4 @@ def album(
 
     inputs = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     found = find_album(inputs, Limits(max_pixels), recursive=recursive, title=title)
-    return write_album(found, Path(output), force=force, keeps_metadata=keep_metadata)
+    return write_album(found, Path(output), force=force, keeps_metadata=keep_metadata)[0]

@@ -14,7 +14,7 @@ from imgpca.codec.decoder import decode_in_full
 from imgpca.errors import ImgpcaError, collect_warnings, option
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.embedded import without_pictures
-from imgpca.image.metadata.showing import for_showing
+from imgpca.image.privacy import for_showing
 from imgpca.image.read_options import ReadOptions
 from imgpca.support import wording
 from imgpca.web.viewer.contents import Album, Item
@@ -36,13 +36,13 @@ def original_of(item: Item, limits: Limits, *, keeps_metadata: bool = False) -> 
 
 
 def change_of(item: Item, album: Album) -> dict[str, Any]:
-    """What `verify` finds. An exact file has no `psnr`."""
+    """Return what `verify` finds. A file `isStale` if it does not stand for its original at all."""
     assert item.check is not None
     try:
         with collect_warnings():
             result = item.check()
     except ImgpcaError as error:
-        return {"fault": _without_places(error.cause, album)}
+        return {"fault": _without_places(error.cause, album), "isStale": True}
     change: dict[str, Any] = {"text": "an identical copy", "isCopy": True}
     if result and result.report:
         psnr, text = result.report.metrics.psnr, closeness(result.report)

@@ -1,5 +1,6 @@
 """Which pictures an album holds, and the bytes that a browser is given for each."""
 
+import hashlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from imgpca.api.loading import load
 from imgpca.api.sources import PathLike, find_pictures, head_of, is_image, is_pca, open_source
+from imgpca.archiving import earlier_versions
 from imgpca.archiving.verifying import Check, plan_checks
 from imgpca.batch.pool import FileResult, FileWork
 from imgpca.errors import UnreadableFileError, collect_warnings, option
@@ -16,6 +18,7 @@ from imgpca.image.formats import format_of
 from imgpca.image.limits import Limits
 from imgpca.image.read_options import ReadOptions
 from imgpca.support import wording
+from imgpca.support.walking import walk
 from imgpca.web.staging import is_site
 from imgpca.web.viewer.copies import IN_BROWSERS, shown_copy
 
@@ -40,6 +43,11 @@ class Item(NamedTuple):
             return False
         form = format_of(head_of(self.path))
         return not is_pca(self.path) if form is None else form.name not in IN_BROWSERS
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the archive holds nothing for this original."""
+        return isinstance(self.check, Check) and self.check.source is None
 
     def content(self, limits: Limits) -> bytes:
         if self.is_converted and self.path != self.original:
@@ -67,7 +75,7 @@ class Item(NamedTuple):
 
 
 def _size_and_date(path: Path) -> tuple[int, int]:
-    """They are in bytes, and in milliseconds."""
+    """Return the size in bytes and the modification time in milliseconds."""
     with suppress(OSError):
         return path.stat().st_size, 1000 * int(path.stat().st_mtime)
     return 0, 0
@@ -79,6 +87,8 @@ class Album(NamedTuple):
     limits: Limits
     compared: tuple[Path, ...] = ()
     """The archive and its originals, if it shows the one against the other."""
+    state: str = ""
+    """The `state_of` those two, from before they were listed."""
 
 
 def find_album(
@@ -95,6 +105,7 @@ def find_album(
     compared = (
         tuple(Path(os.path.abspath(each)) for each in (*inputs, originals)) if originals else ()
     )
+    state = state_of(compared)
     found = _paired(compared[0], compared[1], limits) if originals else _items(inputs, recursive)
     items: dict[str, Item] = {}
     for item in found:
@@ -111,19 +122,42 @@ def find_album(
     usual = "Album" if inputs else "imgpca viewer"
     if len(inputs) == 1 and os.path.isdir(inputs[0]):
         usual = Path(inputs[0]).resolve().name or usual
-    return Album(title or usual, list(items.values()), limits, compared)
+    return Album(title or usual, list(items.values()), limits, compared, state)
+
+
+def state_of(tops: Sequence[Path]) -> str:
+    """Hash the names, sizes and times of all in these folders, so that any change shows."""
+    digest = hashlib.sha256()
+    for entry, _ in walk(tops, lambda _: True, follows_links=False):
+        digest.update(os.fsencode(entry.path))
+        with suppress(OSError):
+            found = entry.path.lstat()
+            digest.update(b"%d %d %d" % (found.st_size, found.st_mtime_ns, found.st_ctime_ns))
+    return digest.hexdigest()
+
+
+def count_left_out(album: Album, inputs: Sequence[PathLike]) -> tuple[int, int]:
+    """Count the pictures in subfolders that were not entered, and those that have no original."""
+    entered = sum(1 for _ in _items(inputs, recursive=True)) if album.compared else len(album.items)
+    everything = sum(1 for _ in find_pictures(inputs, recursive=True, avoid=_is_published))
+    paired = sum(item.is_picture and item.path != item.original for item in album.items)
+    return everything - entered, entered - paired
+
+
+def _is_published(folder: Path) -> bool:
+    return folder.name == PICTURES and is_site(folder.parent, "album")
 
 
 def _items(inputs: Sequence[PathLike], recursive: bool) -> Iterator[Item]:
-    def is_own(folder: Path) -> bool:
-        return folder.name == PICTURES and is_site(folder.parent, "album")
+    def avoids(folder: Path) -> bool:
+        return _is_published(folder) or earlier_versions.is_their_folder(folder)
 
-    for entry in find_pictures(inputs, recursive=recursive, avoid=is_own):
+    for entry in find_pictures(inputs, recursive=recursive, avoid=avoids):
         yield Item(entry.relative.as_posix(), entry.path)
 
 
 def _paired(archive: Path, originals: Path, limits: Limits) -> list[Item]:
-    """The archive's pictures, and an item for every other thing that `verify` checks."""
+    """List the pictures that still have an original, and all else that `verify` checks."""
     if originals.is_dir() and not archive.is_dir():
         raise UnreadableFileError(f"one file cannot be the archive of {originals}", archive)
     pictures = {item.path: item for item in _items([archive], True)}
@@ -140,4 +174,4 @@ def _paired(archive: Path, originals: Path, limits: Limits) -> list[Item]:
                 isinstance(check, Check) and not source and path.is_file() and is_image(path)
             )
             others.append(Item(name, path, path, check, is_picture=is_missing))
-    return [*pictures.values(), *others]
+    return [*(item for item in pictures.values() if item.original), *others]

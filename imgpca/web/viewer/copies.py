@@ -7,7 +7,7 @@ from imgpca.image.display import cover_of, view_of
 from imgpca.image.metadata import chunks
 from imgpca.image.metadata.carried import Metadata
 from imgpca.image.picture import Picture
-from imgpca.image.showing import without_hidden_samples
+from imgpca.image.privacy import without_hidden_samples
 from imgpca.image.writing import encode_image
 
 IN_BROWSERS = ("JPEG", "PNG", "WebP", "AVIF", "GIF", "BMP")

@@ -36,6 +36,7 @@ def page_parts(
             "maxPixels": min(album.limits.max_pixels or 0, 2**31 - 1),
             "isServed": is_served,
             "compares": bool(album.compared),
+            "state": album.state if is_served else "",
         },
         style=static_text("static/theme.css", "viewer/static/viewer.css"),
         script=static_text("static/page.js", *(f"viewer/static/{name}.js" for name in _SCRIPTS)),

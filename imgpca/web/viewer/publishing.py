@@ -21,11 +21,10 @@ from imgpca.image.formats import HEAD_SIZE, format_of
 from imgpca.image.limits import Limits
 from imgpca.image.metadata import exif
 from imgpca.image.metadata.embedded import without_pictures
-from imgpca.image.metadata.showing import for_showing
 from imgpca.image.picture import Lost, Picture
 from imgpca.image.pillow import saved
+from imgpca.image.privacy import for_showing, without_hidden_samples
 from imgpca.image.read_options import ReadOptions
-from imgpca.image.showing import without_hidden_samples
 from imgpca.image.writing import encode_image
 from imgpca.web.viewer.copies import IN_BROWSERS, shown_copy
 

@@ -18,7 +18,7 @@ from imgpca.errors import ImgpcaError, collect_warnings
 from imgpca.image.limits import Limits
 from imgpca.support.threads import free_core
 from imgpca.web.viewer.comparing import change_of, original_of
-from imgpca.web.viewer.contents import PICTURES, Album, Item
+from imgpca.web.viewer.contents import PICTURES, Album, Item, state_of
 from imgpca.web.viewer.page import decoder_files, page_parts
 
 _LOOPBACK = "127.0.0.1"
@@ -89,9 +89,15 @@ class AlbumServer(ThreadingTCPServer):
     def answer(self, name: str) -> Answer | None:
         if not name:
             album = self._look_again()
-            pictures = [item.to_json(self._places[item.name, item.path]) for item in album.items]
+            pictures = [
+                item.to_json(self._places[item.name, item.path])
+                | ({"change": change_of(item, album)} if item.is_absent else {})
+                for item in album.items
+            ]
             page = b"".join(page_parts(album, pictures, is_served=True))
             return Answer(page, "text/html; charset=utf-8")
+        if name == "state":
+            return Answer(state_of(self.album.compared).encode(), _TEXT)
         if file := decoder_files().get(name):
             return Answer(file.read_bytes(), _TYPES.get(name, "application/octet-stream"))
         place, _, part = name.partition(".")

@@ -12,7 +12,14 @@ from imgpca.codec.container.sections import MAGIC, Tag
 from imgpca.codec.file.framing import unpack
 from imgpca.errors import DamagedFileError, ImgpcaError, about, collect_warnings, warn
 from imgpca.image.formats import HEAD_SIZE, format_of
-from imgpca.support.output import check_output, make_folder, no_more_open_than, write_file, writing
+from imgpca.support.output import (
+    check_output,
+    discard_earlier_tries,
+    make_folder,
+    no_more_open_than,
+    write_file,
+    writing,
+)
 from imgpca.web.staging import SiteFolder
 from imgpca.web.viewer.comparing import change_of, original_of
 from imgpca.web.viewer.contents import PICTURES, Album, Item
@@ -29,18 +36,19 @@ def write_album(
     force: bool,
     keeps_metadata: bool = False,
     progress: Progress = iter,
-) -> Path:
-    """Returns the page."""
+) -> tuple[Path, int]:
+    """Write the album, and return its page and the number of pictures that it shows."""
     collector = _Collector(album, keeps_metadata, progress)
     if output.suffix.lower() in (".html", ".htm") and not output.is_dir():
         check_output(output, collector.sources, force=force)
+        discard_earlier_tries(output)
         with no_more_open_than(collector.sources), writing(output, replaces=force) as file:
             file.writelines(page_parts(album, collector.pictures, _embedded(collector)))
-        return output
+        return output, collector.count
     site = SiteFolder(output, "album", {"index.html", *decoder_files()}, force=force)
     with site.staged() as stage:
         _fill_site(stage, album, collector)
-    return output / "index.html"
+    return output / "index.html", collector.count
 
 
 class _Collector:
@@ -51,6 +59,7 @@ class _Collector:
         self._keeps_metadata = keeps_metadata
         self._progress = progress
         self.pictures: list[dict[str, Any]] = []
+        self.count = 0
         self.needs_dictionary = not album.items
         pairs = ((item.path, item.original) for item in album.items if item.is_picture)
         self.sources = [path for pair in pairs for path in pair if path]
@@ -72,6 +81,7 @@ class _Collector:
                 entry["isDamaged"] = isinstance(error, DamagedFileError) and is_pca(item.path)
                 warn(error.cause, item.path)
                 continue
+            self.count += bool(contents)
             for key, content in contents.items():
                 place = f"{PICTURES}/{item.name}"
                 if entry["isConverted"] or key == "original":
@@ -82,6 +92,8 @@ class _Collector:
     def _files_of(self, item: Item, entry: dict[str, Any]) -> dict[str, bytes]:
         limits, keeps = self._album.limits, self._keeps_metadata
         data = item.file()
+        if entry.get("change", {}).get("isStale"):  # It may show what was since edited out.
+            raise ImgpcaError("it is left out, since it is not what its original is now")
         files = {"place": (content := published(data, limits, keeps_metadata=keeps))}
         entry["isConverted"] |= format_of(content[:HEAD_SIZE]) is not format_of(data[:HEAD_SIZE])
         if content.startswith(MAGIC):

@@ -125,13 +125,13 @@ def test_it_gives_no_false_all_clear(page, serving, cli, is_served):
     def verdict():
         if is_served:
             page.goto(serving(server_of("kept", originals="in")).address)
-            assert "Do not delete the originals yet" in page.inner_text("#verdict")
+            assert "do not delete" in page.inner_text("#verdict").lower()
         else:
             cli("view", "kept", "--originals", "in", "-o", "a.html", "-f")
             assert os.getcwd() not in Path("a.html").read_text()
             page.goto(Path("a.html").resolve().as_uri())
         page.select_option("#order", "change")
-        page.wait_for_selector("#summary:has-text('pictures'):has-text('originals')")
+        page.wait_for_function("!isMeasuring && !verdict.textContent.includes('yet')")
         return page.inner_text("#verdict")
 
     os.mkdir("in")
@@ -140,7 +140,7 @@ def test_it_gives_no_false_all_clear(page, serving, cli, is_served):
         Image.fromarray(PHOTO).save(f"in/{name}.jpg", comment="mine", quality=99)
     Path("in/z.mp4").write_text("a video")
     cli("archive", "in", "-o", "kept", "-q", 5)
-    assert "may be deleted" in verdict()
+    assert ("may be deleted" if is_served else "was in the archive") in verdict()
     os.remove("kept/z.mp4")
     for name, options in losses.items():
         imgpca.compress(f"in/{name}.jpg", f"kept/{name}.jpg.pca", **options)
@@ -148,6 +148,50 @@ def test_it_gives_no_false_all_clear(page, serving, cli, is_served):
     names = ["w.jpg.pca", "x.jpg.pca", "y.jpg.pca", "z.mp4", "a.jpg.pca"]
     assert page.locator(".grid bdi").all_inner_texts() == names
     assert page.locator("small:has-text('fails')").count() == 4
+    assert page.locator("#verdict").bounding_box()["y"] < 30
+
+
+@pytest.mark.parametrize("name", ["a.txt", "new.txt"])
+@pytest.mark.parametrize("has_measured", [False, True])
+def test_the_verdict_is_of_the_folder_as_it_is_now(page, serving, cli, name, has_measured):
+    os.mkdir("in")
+    Image.fromarray(PHOTO).save("in/a.png")
+    Path("in/a.txt").write_text("old")
+    cli("archive", "in", "-o", "kept")
+    page.goto(serving(server_of("kept", originals="in")).address)
+    if has_measured:
+        page.select_option("#order", "change")
+        page.wait_for_selector("#verdict:has-text('may be deleted')")
+    Path("in", name).write_text("changed")
+    page.dispatch_event("body", "focus")
+    page.select_option("#order", "change")
+    page.wait_for_selector("#verdict.warning:has-text('DO NOT DELETE')")
+
+
+def test_a_photo_that_was_stored_grey_is_measured_against_its_colours(photo):
+    imgpca.compress(photo, "grey.pca", gray=True, lossless=True)
+    [result] = imgpca.verify("grey.pca", originals=photo)
+    grey = np.dstack([imgpca.read("grey.pca")] * 3)
+    assert result.report.metrics.psnr == pytest.approx(psnr(PHOTO, grey))
+
+
+def test_a_double_click_on_a_tile_only_opens_it(page, serving, archive):
+    page.goto(serving(server_of("archive", originals="photos")).address)
+    page.hover("[title='a.jpg.pca'] img")
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        opened(page, "a.jpg.pca")
+    assert page.get_attribute("#divider", "aria-valuenow") == "50"
+    assert page.evaluate("stage.isFitted")
+
+
+def test_a_slow_click_opens_its_tile_while_the_pairs_are_measured(page, serving, archive):
+    page.route("**/*.change", lambda _: None)
+    page.goto(serving(server_of("archive", originals="photos")).address)
+    page.select_option("#order", "change")
+    page.click("[title='a.jpg.pca'] img", delay=900)
+    assert page.inner_text("#name") == "a.jpg.pca"
 
 
 def test_the_order_holds_while_a_picture_is_open(page, serving, archive):

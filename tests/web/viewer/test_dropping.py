@@ -9,7 +9,7 @@ from PIL import Image
 
 import imgpca
 from tests.codec.damage import GOLDEN
-from tests.samples import PHOTO
+from tests.samples import PHOTO, encoded
 from tests.web.viewer.albums import make_folder, opened, serving_files
 
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")]
@@ -68,12 +68,13 @@ def test_each_fault_is_named_and_a_video_is_not_read(page):
     causes = {
         "cut.jpg": "this JPEG is cut short",
         "damaged.pca": "--salvage",
-        "notes.txt": "not a picture",
         "scan.tif": "cannot read TIFF",
-        "video.mp4": "not a picture",
     }
     page.goto(imgpca.album([], "viewer.html").resolve().as_uri())
-    drop(page, *causes)
+    drop(page, *causes, "notes.txt", "video.mp4")
+    page.wait_for_selector("#report:has-text('2 files were left out')")
+    drop(page, "notes.txt")
+    page.wait_for_selector("text=That held no pictures")
     for name, cause in causes.items():
         assert cause in page.inner_text(f"[title='{name}'] .cause")
         page.click(f"[title='{name}']")
@@ -92,3 +93,18 @@ def test_pictures_are_known_by_content_and_the_rest_are_counted(page):
     drop(page, "in")
     page.wait_for_selector("#report:has-text('2 files were left out')")
     assert page.locator(".grid bdi").all_inner_texts() == ["a.jfif", "b.mpo", "c"]
+
+
+def test_two_files_of_one_name_are_two_pictures_and_accents_need_not_be_typed(page):
+    name = "Köln " + "very " * 30 + "long.png"
+    contents = (encoded(pixels, "PNG") for pixels in (PHOTO, PHOTO[:9, :9]))
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(imgpca.album([], "viewer.html").resolve().as_uri())
+    page.set_input_files(
+        "#files", [{"name": name, "mimeType": "image/png", "buffer": b} for b in contents]
+    )
+    page.fill("#search", "koln (2)")
+    page.click(".grid a")
+    opened(page, name.replace(".png", " (2).png"))
+    assert page.evaluate("whole.naturalWidth") == 9
+    assert page.locator(".top").bounding_box()["height"] < 70

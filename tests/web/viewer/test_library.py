@@ -1,6 +1,7 @@
 """imgpca.js on a page of one's own, in headless Chromium."""
 
 import base64
+import os
 from pathlib import Path
 
 import pytest
@@ -100,3 +101,31 @@ def test_naming_the_same_file_again_while_its_preview_shows(page, serving):
     page.goto(f"{serving_files(serving)}/site/mine.html")
     page.wait_for_function("own.naturalWidth === 1152")
     assert page.evaluate("first") == 256
+
+
+def test_a_slideshow_frees_each_picture_and_never_shows_a_broken_one(page, serving):
+    os.mkdir("in")
+    for number in range(5):
+        imgpca.compress(TEXT[:, : 100 + number], f"in/{number}.pca")
+    imgpca.album("in", "site")
+    Path("site/mine.html").write_text(
+        """<link rel="icon" href="data:,"><script src="imgpca.js"></script><script>
+        const live = new Set(), loads = [], { createObjectURL, revokeObjectURL } = URL;
+        URL.createObjectURL = (blob) => [...live.add(createObjectURL(blob))].at(-1);
+        URL.revokeObjectURL = (url) => live.delete(url) && revokeObjectURL(url);
+        </script><img id="own" src="pictures/0.pca" onload="loads.push(naturalWidth)">"""
+    )
+    page.goto(f"{serving_files(serving)}/site/mine.html")
+    page.wait_for_function("loads.length")
+    held = []
+    page.route("**/[123].pca", lambda route: held.append(route))
+    for number in (1, 2, 3):
+        page.evaluate(f"own.src = 'pictures/{number}.pca'")
+        page.wait_for_function("own.complete && own.naturalWidth === 100")
+    page.evaluate("own.src = 'pictures/4.pca'")
+    page.wait_for_function("loads.length === 2")
+    assert page.evaluate("[loads, live.size]") == [[100, 104], 1]
+    page.evaluate("(window.kept = own).remove()")
+    assert page.evaluate("live.size") == 0
+    page.evaluate("document.body.append(kept)")
+    page.wait_for_function("loads.length === 3 && kept.naturalWidth === 104")

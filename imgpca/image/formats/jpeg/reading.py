@@ -4,12 +4,11 @@ import io
 import struct
 from collections import defaultdict
 from dataclasses import replace
-from functools import cache
-from importlib.util import find_spec
 from typing import IO
 
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.jpeg import segments
+from imgpca.image.formats.jpeg.damage import can_find_damage, damage_in
 from imgpca.image.formats.jpeg.segments import (
     ADOBE,
     CODING,
@@ -43,10 +42,12 @@ def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     comments = []
     others = []
     end = len(data)
+    is_lossless = False
     ledger.take(0, 2)
     for segment in segments.split(data):
         if segment.marker in _UNREADABLE:
             raise UnsupportedFileError(f"{_UNREADABLE[segment.marker]} is not supported")
+        is_lossless |= segment.marker in segments.LOSSLESS_FRAMES
         prefix = _shared_kind(segment, found)
         if segment.marker in CODING or segment.body.startswith((JFIF, ADOBE)):
             coded.append(data[segment.start : segment.end])
@@ -73,26 +74,13 @@ def read(file: IO[bytes], read_options: ReadOptions) -> Read:
             max(map(segments.count_views, filter(segments.is_index, others)), default=1), "views"
         )
     picture = from_pillow(image, metadata, ledger)
-    if read_options.is_stored and has_strict_decoder() and (fault := _strict_fault(bare)):
-        ledger.loses(f"a strict decoder faults it ({fault})", Lost.TO_DAMAGE)
-    return Read(picture.from_lossy("JPEG", len(data), len(bare)), ledger)
-
-
-@cache
-def has_strict_decoder() -> bool:
-    return find_spec("simplejpeg") is not None
-
-
-def _strict_fault(coded: bytes) -> str | None:
-    """Pillow hides libjpeg's warnings, such as that of scan data which it never decoded."""
-    import simplejpeg
-
-    try:  # At the smallest scale, since only the scans matter.
-        is_ink = simplejpeg.decode_jpeg_header(coded)[2] in ("CMYK", "YCCK")
-        simplejpeg.decode_jpeg(coded, "CMYK" if is_ink else "GRAY", min_height=1, strict=True)
-    except ValueError as error:
-        return str(error)
-    return None
+    # simplejpeg crashes on lossless coding, which cannot be decoded at a smaller scale.
+    is_checked = read_options.is_stored and can_find_damage() and not is_lossless
+    if is_checked and (fault := damage_in(bare, image.mode)):
+        ledger.loses(f"its coded pixels are damaged ({fault})", Lost.TO_DAMAGE)
+    return Read(
+        picture if is_lossless else picture.from_lossy("JPEG", len(data), len(bare)), ledger
+    )
 
 
 def _shared_kind(segment: Segment, found: dict[bytes, list[bytes]]) -> bytes | None:

@@ -13,6 +13,7 @@ LONGEST = 65533
 JFIF, XMP, PROFILE, MPF = b"JFIF\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0", b"MPF\0"
 ADOBE = b"Adobe\0"
 CODING = {*range(0xC0, 0xE0)} - {0xC8}
+LOSSLESS_FRAMES = {0xC3, 0xCB}
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _IMAGE_LIST, _VIEW = 0xB002, 2
 

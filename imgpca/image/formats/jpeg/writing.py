@@ -14,6 +14,7 @@ from imgpca.image.formats.jpeg.segments import COMMENT, JFIF, LONGEST, PROFILE, 
 from imgpca.image.metadata import chunks, exif, photoshop
 from imgpca.image.metadata.carried import JpegRest, Metadata
 from imgpca.image.picture import Picture
+from imgpca.image.privacy import bare_profile
 
 _DEFAULT_QUALITY = 95
 _FULL_COLOUR_FROM = 90
@@ -76,12 +77,16 @@ def _own_segments(metadata: Metadata) -> Iterator[Segment]:
             warn(f"not kept in JPEG: the {name}, which is over its limit of 64 KiB")
         elif body:
             yield Segment(marker, prefix + body)
-    pieces = _pieces(metadata.profile, LONGEST - len(PROFILE) - 2)
-    for number, piece in enumerate(pieces, 1):
-        yield Segment(0xE2, PROFILE + bytes([number, len(pieces)]) + piece)
+    yield from _profile_segments(metadata.profile)
     resources = photoshop.from_iptc(metadata.iptc) + photoshop.notes_in(metadata.png_chunks)
     for piece in _pieces(resources, LONGEST - len(photoshop.PREFIX)):
         yield Segment(0xED, photoshop.PREFIX + piece)
+
+
+def _profile_segments(profile: bytes) -> Iterator[Segment]:
+    pieces = _pieces(profile, LONGEST - len(PROFILE) - 2)
+    for number, piece in enumerate(pieces, 1):
+        yield Segment(0xE2, PROFILE + bytes([number, len(pieces)]) + piece)
 
 
 def _pieces(data: bytes, length: int) -> list[bytes]:
@@ -89,10 +94,12 @@ def _pieces(data: bytes, length: int) -> list[bytes]:
 
 
 def rewrap(data: bytes, metadata: Metadata) -> bytes:
-    first, rest = [], []
+    first, profile, rest = [], [], []
     for each in segments.split(data):
-        if each.marker in segments.CODING or each.body.startswith(PROFILE):
+        if each.marker in segments.CODING:
             rest.append(data[each.start : each.end])
+        elif each.body.startswith(PROFILE):  # `metadata` lacks it if it is that of inks.
+            profile.append(each.body[len(PROFILE) :])
         # These two say how the colours are coded. What follows their fields may be a thumbnail.
         elif each.body.startswith(JFIF):
             first = [each._replace(body=each.body[:12] + bytes(2))]
@@ -100,4 +107,5 @@ def rewrap(data: bytes, metadata: Metadata) -> bytes:
             rest.append(each._replace(body=each.body[:12]).to_bytes())
     if metadata.exif:
         first.append(Segment(0xE1, exif.PREFIX + metadata.exif))
+    first += _profile_segments(bare_profile(b"".join(part[2:] for part in sorted(profile))))
     return b"".join([data[:2], *map(Segment.to_bytes, first), *rest])

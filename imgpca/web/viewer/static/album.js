@@ -17,10 +17,13 @@ let walked = []; // What Previous and Next go through. It stays as it is while a
 let lastOpened = null;
 let loading = 0;
 let isMeasuring = false;
+let isPressing = false;
+let isOutOfDate = false; // The folders have changed since the page listed them.
+let verdicts = 0;
 
 const folderOf = ({ name }) => name.slice(0, Math.max(name.lastIndexOf("/"), 0));
 const addressOf = ({ name }) => `#${new URLSearchParams({ picture: name })}`;
-const searchable = (text) => text.normalize("NFC").toLowerCase();
+const searchable = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
 const counted = (count) => `${count} picture${count === 1 ? "" : "s"}`;
 
 // ---- Tiles.
@@ -95,6 +98,11 @@ function picturesWith(text) {
   return byId("order")?.value === "change" ? found.sort((a, b) => likenessOf(a) - likenessOf(b)) : found;
 }
 
+function showCaption({ link, change }) {
+  const text = change?.fault ? "⚠ fails the check" : change?.text ?? "";
+  if (link.lastChild.textContent !== text) link.lastChild.textContent = text;
+}
+
 function showList() {
   const isByChange = byId("order")?.value === "change", focused = tiles.has(document.activeElement) && document.activeElement;
   listed = picturesWith(byId("search").value);
@@ -103,7 +111,7 @@ function showList() {
     const heading = isByChange ? "" : folderOf(picture);
     if (!lists.has(heading)) lists.set(heading, element("ul", { className: "grid" }));
     lists.get(heading).append(element("li", {}, picture.link));
-    picture.link.lastChild.textContent = picture.change?.fault ? "⚠ fails the check" : picture.change?.text ?? "";
+    showCaption(picture);
     picture.link.tabIndex = -1;
   }
   byId("folders").replaceChildren(...[...lists].map(([heading, list]) =>
@@ -118,16 +126,22 @@ function showList() {
 }
 
 // As `imgpca verify` gives it.
-function showVerdict() {
+async function showVerdict() {
   const checked = [...pictures, ...others].filter(({ originalBytes }) => originalBytes !== undefined);
   const failed = checked.filter(({ change }) => change?.fault).length, left = checked.filter(({ change }) => !change).length;
-  const progress = `${checked.length - left} of ${checked.length}`;
-  const verdict = failed ? `DO NOT DELETE the originals: ${failed} failed${left ? " so far" : ""}.`
-    : !left ? "Everything among the originals is in the archive. They may be deleted."
-    : `Do not delete the originals yet: ${isMeasuring ? "they are being checked" : "“Most changed first” checks them all"}.`;
-  Object.assign(byId("verdict"), { textContent: verdict, className: failed ? "warning" : "" });
-  if (isMeasuring) byId("summary").textContent = `Measuring ${progress}…`;
-  else if (failed || !left) byId("summary").append(`. ${verdict}`);
+  const say = (textContent, className = "") => Object.assign(byId("verdict"), { textContent, className }), own = ++verdicts;
+  if (isMeasuring) byId("summary").textContent = `Measuring ${checked.length - left} of ${checked.length}…`;
+  if (failed) return say(`DO NOT DELETE the originals: ${failed} failed${left ? " so far" : ""}.`, "warning");
+  if (isOutOfDate) return say("DO NOT DELETE the originals: the folders have changed. Reload this page to check them again.", "warning");
+  if (left) return say(`Do not delete the originals yet: ${isMeasuring ? "they are being checked" : "“Most changed first” checks them all"}.`);
+  if (!ALBUM.isServed) return say("Everything among the originals was in the archive when this album was made. Run “imgpca verify” before you delete them.");
+  if (!byId("verdict").textContent.endsWith("may be deleted.")) say("Do not delete the originals yet: they are being listed again.");
+  const state = await request("state").then((answer) => answer.text(), () => null);
+  if (own !== verdicts) return;
+  if (state === ALBUM.state) return say("Everything among the originals is in the archive. They may be deleted.");
+  if (state === null) return say("Do not delete the originals yet: they cannot be listed again, since the server does not answer.");
+  isOutOfDate = true;
+  showVerdict();
 }
 
 function showFailedOthers() {
@@ -151,17 +165,19 @@ async function measureAll() {
   if (isMeasuring || byId("order").value !== "change") return;
   isMeasuring = true;
   const waiting = [...others, ...pictures].filter(({ change }) => !change);
-  const relist = () => { showFailedOthers(); showList(); };
-  const timer = setInterval(relist, LISTING_MILLISECONDS);
+  // The tiles stay where they are until the end, so that a click finds the one that it aimed at.
+  const timer = setInterval(() => { pictures.forEach(showCaption); showVerdict(); }, LISTING_MILLISECONDS);
   showVerdict();
   await Promise.all(Array.from({ length: MEASURED_AT_ONCE }, async () => {
     while (waiting.length && byId("order").value === "change") {
       await changeOf(waiting.shift()).catch((error) => warnOf(`Not all were measured: ${error.message}`));
     }
   }));
+  do await new Promise((resolve) => setTimeout(resolve, 20)); while (isPressing);
   clearInterval(timer);
   isMeasuring = false;
-  relist();
+  showFailedOthers();
+  showList();
 }
 
 function warnOf(text) {
@@ -241,5 +257,7 @@ for (const id of ["only", "order"]) byId(id)?.addEventListener("input", showList
 byId("order")?.addEventListener("input", measureAll);
 byId("save-all").addEventListener("click", unlessRepeated(() => saveAll(listed, "original")));
 byId("save-files").addEventListener("click", unlessRepeated(() => saveAll(listed, "file")));
+for (const name of ["pointerdown", "pointerup", "pointercancel"]) addEventListener(name, ({ type }) => { isPressing = type === "pointerdown"; }, true);
+if (ALBUM.compares) addEventListener("focus", showVerdict);
 addEventListener("hashchange", followAddress);
 showAlbum(ALBUM.pictures);

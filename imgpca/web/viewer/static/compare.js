@@ -24,7 +24,6 @@ function flip(taps = 1) {
 
 // The server measures each when it is first asked.
 async function changeOf(picture) {
-  if (picture.originalBytes === undefined) return { text: "it has no original" };
   return (picture.change ??= await (await request(`${picture.place}.change`)).json());
 }
 

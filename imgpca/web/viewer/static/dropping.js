@@ -4,8 +4,8 @@
 const PICTURE_NAME = /\.(pca|jpe?g|png|webp|avif|gif|bmp|tiff?|hei[cf])$/i;
 
 // By its name, so that a damaged picture gets a tile, or else by its first bytes.
-async function isPicture({ name, file, isNamed }) {
-  return isNamed || PICTURE_NAME.test(name) || Boolean(await bytesIn(file.slice(0, HEAD_SIZE)).then(kindOf, () => null));
+async function isPicture({ name, file }) {
+  return PICTURE_NAME.test(name) || Boolean(await bytesIn(file.slice(0, HEAD_SIZE)).then(kindOf, () => null));
 }
 
 async function filesUnder(handle, name = handle.name) {
@@ -28,7 +28,7 @@ async function filesIn(entry) {
 // On a page from disk, Chromium can read a folder only by its handle, which hides names that Windows forbids.
 function filesOf(item) {
   const entry = item.webkitGetAsEntry(), file = item.getAsFile();
-  if (!entry?.isDirectory) return [{ name: file.name, file, isNamed: true }];
+  if (!entry?.isDirectory) return [{ name: file.name, file }];
   const handle = item.getAsFileSystemHandle?.();
   return filesIn(entry).catch(async () => filesUnder(await handle));
 }
@@ -39,14 +39,15 @@ async function takeFiles(found) {
   if (!shown.length) return warnOf("That held no pictures.");
   closePicture();
   history.replaceState(history.state, "", "#all");
-  showAlbum(shown.map((each) => ({ ...each, bytes: each.file.size })));
+  const taken = new Set();
+  showAlbum(shown.map(({ name, file }) => ({ name: claimName(name, taken), file, bytes: file.size })));
   if (left.length) warnOf(`${left.length === 1 ? "1 file was" : `${left.length} files were`} left out, since this page does not know ${left.length === 1 ? "it as a picture" : "them as pictures"}: ${left.slice(0, 5).join(", ")}${left.length > 5 ? ", …" : "."}`);
   if (shown.length === 1) (history.state ? stepTo : enter)(pictures[0]);
 }
 
 if (byId("drop")) {
   byId("drop").addEventListener("change", ({ target }) => {
-    takeFiles([...target.files].map((file) => ({ name: file.webkitRelativePath || file.name, file, isNamed: !target.webkitdirectory })));
+    takeFiles([...target.files].map((file) => ({ name: file.webkitRelativePath || file.name, file })));
     target.value = ""; // Or choosing the same again would do nothing.
   });
   addEventListener("dragover", (event) => event.preventDefault());

@@ -14,6 +14,14 @@ const baseName = (name) => name.slice(name.lastIndexOf("/") + 1);
 const bytesIn = async (blob) => new Uint8Array(await blob.arrayBuffer());
 const fetchPart = (place, signal) => embedded(place) ?? download(place, signal);
 
+// The name, with a number if it is taken. Some disks do not tell cases apart.
+function claimName(name, taken) {
+  let free = name;
+  for (let number = 2; taken.has(free.toLowerCase()); number++) free = name.replace(/(\.[^./]*)?$/, ` (${number})$1`);
+  taken.add(free.toLowerCase());
+  return free;
+}
+
 function checkHead(head, name) {
   const kind = kindOf(head);
   if (NOT_IN_BROWSERS.includes(kind)) throw new Error(`this page cannot read ${kind}, but the command “imgpca view” can`);

@@ -349,9 +349,11 @@ globalThis.imgpca = (() => {
 
   // ---- Showing img elements. The browser fails on a .pca file just when it would load any other image.
 
-  const decoding = new WeakMap(); // From an element to the address that is being decoded for it.
+  const showing = new WeakMap(); // From an element to its file's address, the decoding of that, and what it shows of it.
+  const forgotten = new FinalizationRegistry((own) => URL.revokeObjectURL(own.shown));
   const addressOf = (image) => image.currentSrc || image.src;
-  const isPca = (image) => image instanceof HTMLImageElement && /\.pca($|[?#])/i.test(addressOf(image));
+  const PCA_NAME = /\.pca($|[?#])/i;
+  const isPca = (image) => image instanceof HTMLImageElement && PCA_NAME.test(addressOf(image));
 
   // Wherever the element or its sources name the one address, they name the other instead.
   function redirect(image, from, to) {
@@ -365,27 +367,52 @@ globalThis.imgpca = (() => {
     }
   }
 
-  async function replace(image) {
-    const address = addressOf(image);
-    if (decoding.get(image) === address) return;
-    decoding.set(image, address);
-    let shown = address;
-    const show = ({ png }) => {
-      const before = shown;
-      shown = URL.createObjectURL(png);
-      for (const from of [before, address]) redirect(image, from, shown); // The page may have named the file again.
-      if (before !== address) URL.revokeObjectURL(before);
+  // Stops the element's decoding, and frees its copy of the picture.
+  function release(image) {
+    const own = showing.get(image);
+    showing.delete(image);
+    own?.stop.abort();
+    if (own?.shown) URL.revokeObjectURL(own.shown);
+    return own;
+  }
+
+  async function replace(image, address = addressOf(image)) {
+    const current = showing.get(image);
+    if (current?.address === address && current.isBusy) return current.shown && redirect(image, address, current.shown);
+    const before = release(image), own = { address, stop: new AbortController(), isBusy: true }, { signal } = own.stop;
+    if (before?.shown) redirect(image, before.shown, before.address); // Another size in a srcset may be wanted again.
+    showing.set(image, own);
+    forgotten.register(image, own);
+    renamings.observe(image, { attributeFilter: ["src", "srcset"] });
+    const show = ({ png }, isStandIn = false) => {
+      if (signal.aborted) return;
+      const earlier = own.shown;
+      Object.assign(own, { png, isStandIn, shown: URL.createObjectURL(png) });
+      for (const from of [earlier, address]) if (from) redirect(image, from, own.shown); // The page may have named the file again.
+      if (earlier) URL.revokeObjectURL(earlier);
     };
+    if (before?.png) show(before, true); // As with any image, the last picture stays until the next is there.
     try {
       // A preview has another size, so it is shown only where the page has fixed one.
       const showsProgress = image.hasAttribute("width");
-      show(await run({ bytes: await download(address), showsProgress }, { onProgress: show }));
+      show(await run({ bytes: await download(address, signal), showsProgress }, { signal, onProgress: show }));
     } catch (error) {
+      if (signal.aborted) return;
       console.error(`${address}: ${error.message}`);
       image.dispatchEvent(new ErrorEvent("error", { message: error.message, error }));
     }
-    if (decoding.get(image) === address) decoding.delete(image);
+    own.isBusy = false;
   }
+
+  // An element that has shown a file is given another address. That is seen before the browser can fail on it.
+  const renamings = new MutationObserver((changes) => {
+    for (const image of new Set(changes.map(({ target }) => target))) {
+      const own = showing.get(image), hasChoice = image.srcset || image.parentNode instanceof HTMLPictureElement;
+      if (!own || image.src === own.shown) continue;
+      if (!hasChoice && PCA_NAME.test(image.src)) replace(image, image.src);
+      else if (!hasChoice || !/\.pca|blob:/i.test((image.parentNode instanceof HTMLPictureElement ? image.parentNode : image).outerHTML)) release(image);
+    }
+  });
 
   // The page hears of an error only if the decoder fails too.
   function onError(event) {
@@ -394,23 +421,42 @@ globalThis.imgpca = (() => {
     replace(event.target);
   }
 
-  function replaceFailed(root) {
-    for (const image of [root, ...root.querySelectorAll("img")]) if (image.complete && !image.naturalWidth && isPca(image)) replace(image);
+  function onLoad(event) {
+    if (showing.get(event.target)?.isStandIn) event.stopImmediatePropagation();
+  }
+
+  // An element that has left the page needs no copy. If it comes back, its file is decoded again.
+  const left = new WeakMap();
+  function followPage({ addedNodes, removedNodes }) {
+    for (const image of imagesIn(removedNodes)) if (!image.isConnected && showing.has(image)) left.set(image, release(image));
+    for (const image of imagesIn(addedNodes)) {
+      const own = image.isConnected && left.get(image);
+      if (own && left.delete(image) && own.shown) redirect(image, own.shown, own.address);
+      replaceIfFailed(image);
+    }
+  }
+
+  function imagesIn(nodes) {
+    return [...nodes].flatMap((node) => (node instanceof HTMLImageElement ? [node] : [...(node.querySelectorAll?.("img") ?? [])]));
+  }
+
+  function replaceIfFailed(image) {
+    if (image.complete && !image.naturalWidth && isPca(image)) replace(image);
   }
 
   // The window hears nothing from an element that is not in the page.
   addEventListener("error", onError, true);
+  document.addEventListener("load", onLoad, true);
   globalThis.Image = new Proxy(Image, {
     construct(...given) {
       const image = Reflect.construct(...given);
       image.addEventListener("error", onError, true);
+      image.addEventListener("load", onLoad, true);
       return image;
     },
   });
-  new MutationObserver((changes) => {
-    for (const { addedNodes } of changes) for (const node of addedNodes) if (node instanceof Element) replaceFailed(node);
-  }).observe(document, { childList: true, subtree: true });
-  replaceFailed(document);
+  new MutationObserver((changes) => changes.forEach(followPage)).observe(document, { childList: true, subtree: true });
+  imagesIn([document]).forEach(replaceIfFailed);
 
   return { decode, forViewer: { run, request, download, embedded, chunk, crc32 } }; // Only `decode` is promised to stay.
 })();

@@ -116,7 +116,7 @@ function openPicture(picture, before, after, place) {
   if (opened?.picture === picture) return;
   const isStep = dialog.open;
   if (!isStep) dialog.showModal();
-  document.title = byId("name").textContent = picture.name;
+  document.title = byId("name").textContent = byId("name").title = picture.name;
   byId("place").textContent = place;
   for (const [id, other] of [["previous", before], ["next", after]]) {
     Object.assign(byId(id), { disabled: !other, onclick: () => stepTo(other) });
@@ -175,6 +175,14 @@ const KEYS = { Escape: "close", 0: "fit", f: "fit", 1: "actual", "+": "larger", 
   o: "flip", d: "halves", PageUp: "previous", PageDown: "next" };
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
+// A double click on a tile opens the picture with its first click. Its second is not meant for what lies there now.
+let wasFirstClickInside = false;
+for (const name of ["click", "dblclick"]) {
+  addEventListener(name, (event) => {
+    if (event.detail < 2) wasFirstClickInside = dialog.contains(event.target);
+    else if (!wasFirstClickInside && dialog.contains(event.target)) event.stopPropagation();
+  }, true);
+}
 for (const [id, action] of Object.entries(ACTIONS)) byId(id).addEventListener("click", action);
 byId("band").addEventListener("change", ({ target }) => load({ ...opened, band: target.value ? Number(target.value) : undefined }));
 dialog.addEventListener("close", () => opened && !dialog.open && ACTIONS.close()); // Such as by a phone's back gesture.

@@ -115,10 +115,7 @@ async function saveAll(chosen, format) {
   for (const picture of chosen) {
     try {
       const { name, blob, notes } = await Promise.race([fileOf(picture, format), stopped]);
-      let free = name;
-      for (let number = 2; taken.has(free.toLowerCase()); number++) free = name.replace(/(\.[^./]*)?$/, ` (${number})$1`);
-      await zip.add(free, blob, new Date(picture.file?.lastModified ?? picture.date));
-      taken.add(free.toLowerCase());
+      await zip.add(claimName(portableName(name), taken), blob, new Date(picture.file?.lastModified ?? picture.date));
       for (const note of notes) remark(note, picture);
     } catch (error) {
       remark(`not saved: ${causeOf(error)}`, picture);

@@ -9,6 +9,12 @@ function littleEndian(...fields) {
   return Uint8Array.from(fields.flatMap(([size, value]) => Array.from({ length: size }, (_, byte) => value >>> (8 * byte))));
 }
 
+// Windows unpacks no name with these signs, a last dot or space, or the name of a device.
+function portableName(path) {
+  return path.split("/").map((name) => name.replace(/[<>:"\\|?*\x00-\x1f]|[. ]$/g, "_")
+    .replace(/^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)/i, "$1_")).join("/");
+}
+
 class Zip {
   parts = [];
   directory = [];
