@@ -82,7 +82,8 @@ static void keep_labels(Decoder *d, const Request *request, Piece piece) {
 
 static void read_gaps(Decoder *d, Finishing *f, Box region) {
     const pca_info *info = &d->info;
-    int64_t limit = least((int64_t)info->height * info->width * info->channels, LARGEST_SPAN);
+    int64_t count = (int64_t)info->height * info->width * info->channels;
+    int64_t limit = least(2 * count + 1, LARGEST_SPAN);
     Reader r = pca_section(d, 'X');
     f->nodata = pca_read_values(&r, 0, 1, &f->nodata_count);
     f->missing = pca_read_values(&r, 0, limit, &f->missing_count);

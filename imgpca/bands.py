@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, option
+from imgpca.image.arrays.gaps import is_nodata
 from imgpca.image.picture import Picture
 from imgpca.linalg.moments import moments_of
 from imgpca.linalg.products import strips
@@ -50,7 +51,7 @@ class Cube:
         if picture.gaps:
             found = found | (self._of(picture.gaps.labels[area]) > 0)
         if picture.nodata is not None:
-            found = found | (part == picture.nodata)
+            found = found | is_nodata(part, picture.nodata)
         return found | ~np.isfinite(part) if part.dtype.kind == "f" else found
 
     @cached_property

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from imgpca.errors import SampleError, warn
 from imgpca.image.arrays.patches import check_patch, from_matrix, matrix_shape, to_matrix
-from imgpca.image.picture import Picture, from_array
+from imgpca.image.picture import Picture, from_bands
 from imgpca.metrics import peak_of
 from imgpca.pca import Matrix, fit_leading
 from imgpca.support import wording
@@ -74,7 +74,7 @@ class Decomposition:
     _is_cut_short: bool = field(repr=False)
     patch: int | None = None
     _is_centred: bool = field(default=True, repr=False)
-    _read: Callable[[Any], Picture] = field(default=from_array, repr=False)
+    _read: Callable[[Any], Picture] = field(default=from_bands, repr=False)
     """How `reconstruct` reads another image."""
 
     def __repr__(self) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 import imagecodecs
 import numpy as np
+import zarr
 from measuring import bd_rate, in_turns, percent, print_table, seconds
 from numpy.typing import NDArray
 
@@ -28,6 +29,33 @@ BOUNDS = (0, 8, 32)
 def ours(cube: Cube, **target: Any) -> Result:
     file = imgpca.encode(np.moveaxis(cube, 0, 2), **target)
     return len(file), np.moveaxis(imgpca.decode(file), 2, 0)
+
+
+def in_zarr(cube: Cube, bound: float) -> Result:
+    """One chunk, so that it is given what the peers are."""
+    codec = {"name": "imgpca", "configuration": {"max_error": bound}}
+    store: dict[str, Any] = {}
+    array = zarr.create_array(
+        store, data=cube, chunks=cube.shape, serializer=codec, compressors=None
+    )
+    return array.nbytes_stored() - len(store["zarr.json"]), np.asarray(array[...])
+
+
+def zarr_against_peers(folder: Path) -> Iterator[list[str]]:
+    for pattern, (bounds, names) in DATA_SETS.items():
+        [path] = folder.glob(pattern)
+        cube = as_cube(imgpca.read(path))
+        for bound in filter(None, bounds):
+            size, got = in_zarr(cube, bound)
+            assert metrics.errors(cube, got)[1] <= bound
+            runs = {name: PEERS[name](cube, bound) for name in names}
+            least, name = min(
+                (peer, name)
+                for name, (peer, got) in runs.items()
+                if metrics.errors(cube, got)[1] <= bound
+            )
+            own = f"{size:,} ({percent(100 * (size / least - 1))})"
+            yield [path.stem.partition("_")[0], str(bound), f"{name}: {least:,}", own]
 
 
 def like(cube: Cube, decoded: Cube) -> Cube:
@@ -213,8 +241,13 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help=f"it holds {', '.join(DATA_SETS)}")
     parser.add_argument("--more", action="store_true", help="equal PSNR and made-up stacks instead")
     parser.add_argument("--scaling", action="store_true", help="time against bands instead")
+    parser.add_argument("--zarr", action="store_true", help="the Zarr codec's sizes instead")
     options = parser.parse_args()
-    if options.scaling:
+    if options.zarr:
+        print_table(
+            ["Data", "Bound", "The smallest peer", "Zarr"], zarr_against_peers(options.folder)
+        )
+    elif options.scaling:
         ten_times_the_bands()
     elif not options.more:
         headings = ["Data", "Bound", "The smallest peer", ".pca", ".pca, effort 1"]

@@ -51,12 +51,7 @@ def main() -> None:
     with cluster, Client(cluster) as client, tempfile.TemporaryDirectory() as folder:
         serializer = {"name": "imgpca", "configuration": {"max_error": BOUND, "effort": 1}}
         store = zarr.create_array(
-            folder,
-            shape=field.shape,
-            chunks=CHUNK,
-            dtype="f4",
-            compressors=None,
-            serializer=serializer,
+            folder, shape=field.shape, chunks=CHUNK, dtype="f4", serializer=serializer
         )
         start = time.perf_counter()
         da.store(field, store, lock=False)

@@ -36,6 +36,7 @@ TEXT = _text()
 
 def with_alpha(image):
     alpha = np.random.default_rng(0).integers(np.iinfo(image.dtype).max, size=image.shape[:2])
+    alpha[::4, ::4] = np.iinfo(image.dtype).max  # Opaque in places, or it would be a band.
     return np.dstack([image, alpha.astype(image.dtype)])
 
 
@@ -86,3 +87,19 @@ class InTurn(Executor):
         future = Future()
         future.set_result(work(*arguments))
         return future
+
+
+def raster(path, bands, mask=None, *, is_inside=True):
+    """Writes a GeoTIFF by GDAL."""
+    import rasterio
+
+    count, height, width = bands.shape
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_inside),
+        rasterio.open(path, "w", "GTiff", width, height, count, dtype=bands.dtype, **place) as file,
+    ):
+        file.write(bands)
+        if mask is not None:
+            file.write_mask(mask)
+    return path

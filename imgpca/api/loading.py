@@ -4,6 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,10 +29,10 @@ from imgpca.codec.file.framing import stated_shape
 from imgpca.errors import SampleError, UnreadableFileError, warn
 from imgpca.image.arrays.gaps import nodata_as
 from imgpca.image.formats import HEAD_SIZE, format_of
+from imgpca.image.guessing import are_measurements, has_true_alpha
 from imgpca.image.limits import Limits
-from imgpca.image.measurements import are_measurements
 from imgpca.image.metadata.embedded import without_pictures
-from imgpca.image.picture import Loss, Lost, Picture, check_array, with_missing
+from imgpca.image.picture import Loss, Lost, Picture, with_missing
 from imgpca.image.pillow import orientation_of, read_callers_image
 from imgpca.image.privacy import stripped
 from imgpca.image.read_options import ReadOptions
@@ -51,22 +52,24 @@ def load(
     *,
     with_origin: bool = False,
     excerpt: Excerpt = _WHOLE,
-    passed: Mapping[str, Any] | None = None,
+    save_options: Mapping[str, Any] | None = None,
 ) -> Picture:
-    """It warns of each loss that matters for the `read_options`, and the picture lists them too.
+    """Read a file, a PIL image or an array as a `Picture`, and warn of each loss that matters.
 
-    `with_origin` records a file's hash. `passed` is the metadata that was given to Pillow's `save`.
+    `with_origin` records a file's hash. `save_options` are given only by Pillow's `save`, and are
+    the metadata that was passed to it.
     """
     path = path_of(source)
     with naming(source):
         if isinstance(source, Image.Image):
-            picture = _read_pillow(source, read_options, passed)
+            picture = _read_pillow(source, read_options, save_options)
         elif is_file(source):
             picture, excerpt = _read_source(source, read_options, excerpt, with_origin)
         else:
             picture = _read_array(source, read_options)
-        is_map = picture.metadata.is_georeferenced or bool(path and has_map_sidecar(path))
-        picture = _with_true_alpha(picture, read_options, is_map=is_map)
+        is_map = _is_map(picture, path)
+        if read_options.channel_axis is not None:
+            picture = _with_alpha_as_a_band(picture)
         picture = _with_gaps(_with_mask_beside(picture, path, read_options.limits), read_options)
         picture = replace(picture, is_measurements=is_map or are_measurements(picture))
         picture = excerpt.of(_in_grey(picture) if read_options.gray else picture)
@@ -81,15 +84,15 @@ def warn_of(losses: Iterable[Loss]) -> None:
 
 
 def _read_array(source: Any, read_options: ReadOptions) -> Picture:
+    names = getattr(source, "dims", ())
     if isinstance(getattr(source, "dtype", None), np.dtype):  # A lazy array is checked unread.
-        read_options.limits.check(
-            *check_array(tuple(source.shape), source.dtype, read_options.channel_axis)
-        )
+        read_options.checked_axes(tuple(source.shape), source.dtype, names)
     array = np.asanyarray(source)
     if array.dtype.kind in "SUO" and not isinstance(source, np.ndarray):
         raise TypeError(f"an image is a file, a PIL image or an array, not {type(source).__name__}")
-    read_options.limits.check(*check_array(array.shape, array.dtype, read_options.channel_axis))
-    return read_options.picture_of(array)
+    return read_options.picture_of(
+        array, read_options.checked_axes(array.shape, array.dtype, names)
+    )
 
 
 def _read_source(
@@ -99,6 +102,7 @@ def _read_source(
 
     A `.pca` file decodes only the part that is wanted.
     """
+    path = path_of(source)
     with open_source(source) as file:
         head = peek(file, FIRST_BYTES)  # What is too large is refused before it is all in memory.
         if shape := stated_shape(head):
@@ -109,66 +113,75 @@ def _read_source(
         is_named_pca = str(label_of(source)).lower().endswith(".pca")
         is_pca = starts_as_pca(file) or (excerpt.salvage and is_named_pca and form is None)
         left = _WHOLE if is_pca else excerpt
+        read_file = partial(
+            _read_file, read_options=read_options, of_pca=excerpt if is_pca else None, path=path
+        )
         if not with_origin:
-            return _read_file(file, read_options, excerpt if is_pca else None), left
+            return read_file(file), left
         steady = SteadyFile(file)
         with io.BufferedReader(steady) as buffered:
-            picture = _read_file(buffered, read_options, excerpt if is_pca else None)
+            picture = read_file(buffered)
             origin = steady.origin()._replace(format=form.name if form else "")
     # A file whose suffix is not its format's is restored under that same name.
-    if form and (path := path_of(source)) and path.suffix.lower() not in form.suffixes:
+    if form and path and path.suffix.lower() not in form.suffixes:
         picture = picture.with_metadata(format=form.name)
     return picture.with_metadata(origin=origin), left
 
 
-def _read_file(file: IO[bytes], read_options: ReadOptions, of_pca: Excerpt | None) -> Picture:
+def _read_file(
+    file: IO[bytes], read_options: ReadOptions, of_pca: Excerpt | None, path: Path | None
+) -> Picture:
     if of_pca is None:
-        return read_image_file(file, read_options)
+        picture = read_image_file(file, read_options)
+        is_doubtful = picture.metadata.tiff and picture.alpha is not None
+        if is_doubtful and not has_true_alpha(picture, is_map=_is_map(picture, path)):
+            return _with_alpha_as_a_band(picture)
+        return picture
     picture = decode_excerpt(file.read(), read_options.limits, of_pca).picture
     # Its pixels are no longer those of the file that it was made from.
     return picture.with_metadata(origin=None, shrunk_from=None)
 
 
 def _read_pillow(
-    image: Image.Image, read_options: ReadOptions, passed: Mapping[str, Any] | None
+    image: Image.Image, read_options: ReadOptions, save_options: Mapping[str, Any] | None
 ) -> Picture:
     read_options.limits.check(image.height, image.width, len(image.getbands()))
+    is_being_saved = save_options is not None
     frames = getattr(image, "n_frames", 1)
     file = getattr(image, "fp", None)
     is_undecoded = file is not None and not file.closed and getattr(image, "tile", None)
     is_whole_file = image.tell() == 0 and (frames == 1 or image.format == "TIFF")
-    if passed is None and is_undecoded and is_whole_file and image.format in _DEEP_FORMATS:
+    if not is_being_saved and is_undecoded and is_whole_file and image.format in _DEEP_FORMATS:
         assert file is not None
         file.seek(0)  # Our own readers give it whole and at full depth.
-        picture, _ = _read_source(
-            file.read(), replace(read_options, is_stored=False), _WHOLE, False
+        data, options = io.BytesIO(file.read()), replace(read_options, is_stored=False)
+        is_pca = (
+            image.format == "PCA"
+        )  # The mode of any other states its alpha, so it is not guessed.
+        picture = (
+            _read_file(data, options, _WHOLE, None) if is_pca else read_image_file(data, options)
         )
         if image.format == "TIFF" or picture.metadata.orientation == orientation_of(image):
             losses = tuple(each for each in picture.losses if each.kind is not Lost.METADATA)
             return replace(picture, metadata=stripped(picture.metadata), losses=losses)
     try:
-        picture = turned_upright(read_callers_image(image, passed or {}))
+        picture = turned_upright(read_callers_image(image, save_options or {}))
     except OSError as error:
         raise UnreadableFileError(f"the PIL image cannot be decoded: {error}") from error
-    if passed is None and frames > 1 and image.tell() == 0 and image.format != "MPO":
+    if not is_being_saved and frames > 1 and image.tell() == 0 and image.format != "MPO":
         picture = picture.with_loss(
             f"only the present one of its {frames} frames is read", Lost.MEANING
         )
     return picture.with_metadata(orientation=1)
 
 
-def _with_true_alpha(picture: Picture, read_options: ReadOptions, *, is_map: bool) -> Picture:
-    """GDAL tags any fourth band of a TIFF as alpha. A real one only says where the map is."""
-    alpha = picture.alpha
-    if alpha is None:
-        return picture
-    is_band = (
-        is_map and picture.metadata.tiff and not np.isin(alpha, (alpha.min(), alpha.max())).all()
-    )
-    if not is_band and read_options.channel_axis is None:
-        return picture
+def _is_map(picture: Picture, path: Path | None) -> bool:
+    return picture.metadata.is_georeferenced or bool(path and has_map_sidecar(path))
+
+
+def _with_alpha_as_a_band(picture: Picture) -> Picture:
     whole = picture.with_alpha_as_a_band()
-    return whole.with_loss(_NO_PALETTE) if picture.palette else whole
+    return whole.with_loss(_NO_PALETTE) if picture.palette and whole is not picture else whole
 
 
 def _with_mask_beside(picture: Picture, path: Path | None, limits: Limits) -> Picture:

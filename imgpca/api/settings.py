@@ -16,7 +16,7 @@ from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import Target
 from imgpca.errors import UnsupportedFileError, noting_warnings, option
 from imgpca.image.metadata.attrs import attrs_bytes
-from imgpca.image.picture import Loss, Lost, Picture
+from imgpca.image.picture import Lost, Picture
 from imgpca.image.privacy import stripped
 from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import shrunk_with_metadata
@@ -70,9 +70,11 @@ class Settings:
         ]
         return zlib.crc32(json.dumps(plain).encode() + self.attrs).to_bytes(4) + b"C"
 
-    def encoded(self, source: ImageLike, passed: Mapping[str, Any] | None = None) -> Candidate:
+    def encoded(
+        self, source: ImageLike, save_options: Mapping[str, Any] | None = None
+    ) -> Candidate:
         with naming(source), noting_warnings():
-            picture = load(source, self.read_options, with_origin=True, passed=passed)
+            picture = load(source, self.read_options, with_origin=True, save_options=save_options)
             target = self.target
             if target.is_default and picture.is_measurements:
                 target = Target(max_error=0, effort=target.effort)
@@ -109,8 +111,4 @@ def shrunk_for_storing(picture: Picture, side: int) -> Picture:
     height, width, _ = picture.samples.shape
     if max(height, width) <= side:
         return picture
-    if picture.palette:
-        loss = Loss("not kept at another size: its palette and indices, only their colours")
-        metadata = picture.metadata.with_nodata_tag(None)
-        picture = replace(picture, metadata=metadata, losses=(*picture.losses, loss))
     return shrunk_with_metadata(picture, side).with_metadata(shrunk_from=(height, width))

@@ -20,6 +20,7 @@ from imgpca.codec.samples.gaps import gap_sections
 from imgpca.codec.samples.grids import read_any_grid
 from imgpca.codec.target import Target
 from imgpca.errors import DamagedFileError, ImgpcaError, SampleError, TargetError, option, warn
+from imgpca.image.guessing import is_class_map
 from imgpca.image.metadata.carried import NO_METADATA
 from imgpca.image.picture import Loss, LossySource, Lost, Picture
 from imgpca.image.resizing import shrunk
@@ -127,8 +128,11 @@ def _preview(picture: Picture, file_bytes: float) -> bytes | None:
     room = int(_PREVIEW_SHARE * (file_bytes - carried)) - _FRAME
     if room < _LEAST_ROOM:
         return None
-    small = replace(shrunk(picture, _PREVIEW_SIDE), metadata=NO_METADATA, axes=None)
+    small = replace(shrunk(picture, _PREVIEW_SIDE), metadata=NO_METADATA, axes=None, palette=None)
     with suppress(ImgpcaError):
+        if is_class_map(picture):  # A lossy preview would have values that are no class.
+            data = best_candidate(small, Target(max_error=0, effort=1)).data
+            return data if len(data) <= room else None
         data = best_candidate(small, Target(quality=_PREVIEW_QUALITY, effort=1)).data
         if len(data) <= room:
             return data

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from imgpca.errors import TargetError, option
 from imgpca.image.arrays.axes import Axes, axes_of
 from imgpca.image.arrays.filling import fill_smoothly
-from imgpca.image.arrays.gaps import Gaps, avoid_nodata, gaps_at, nodata_as
+from imgpca.image.arrays.gaps import Gaps, avoid_nodata, gaps_at, is_nodata, nodata_as
 from imgpca.image.metadata.carried import NO_METADATA, Metadata
 from imgpca.linalg.dataframes import check_finite
 
@@ -80,14 +80,14 @@ class Picture:
     """Where samples are missing. `samples` has smooth stand-ins there."""
     mask: NDArray[np.bool_] | None = None
     """The samples, or the whole pixels, that a mask hides, until they become gaps."""
+    fill: Any = None
+    """A masked array's `fill_value`, until its mask becomes gaps."""
     nodata: Any = None
     """A value of the sample type that only a missing sample may have."""
     axes: Axes | None = None
     """These are the axes of the array that it came from, unless those are simply rows, columns and
     channels.
     """
-    reserved: tuple[Any, ...] = ()
-    """Other values that no valid sample may be decoded as, under a bound."""
     losses: tuple[Loss, ...] = ()
     is_measurements: bool = False
     """Whether its numbers matter, and not only how they look. `load` decides that."""
@@ -238,56 +238,43 @@ class Picture:
 
 def from_array(
     array: NDArray[Any],
+    axes: Axes,
     metadata: Metadata | None = None,
     *,
-    has_alpha: bool | None = None,
+    has_alpha: bool = False,
     is_rgb: bool | None = None,
-    channel_axis: int | None = None,
     fills_gaps: bool = True,
 ) -> Picture:
-    """Unless it is told otherwise, an array means what Pillow and Matplotlib take it to mean."""
-    check_array(array.shape, array.dtype, channel_axis)
-    axes = axes_of(array.shape, channel_axis)
-    masked = None
-    if np.ma.is_masked(array):
-        masked = axes.to_bands(np.ma.getmaskarray(array))
-        array = np.ma.filled(array) if fills_gaps else np.ma.getdata(array)
-    samples = axes.to_bands(np.asarray(array, array.dtype.newbyteorder("=")))
+    check_sample_type(array.dtype)
+    samples = axes.to_bands(np.asarray(np.ma.getdata(array), array.dtype.newbyteorder("=")))
     alpha = None
-    if has_alpha is None:
-        is_plain = axes.is_usual and channel_axis is None and masked is None
-        has_alpha = is_plain and _ends_in_alpha(samples)
     if has_alpha:
         samples, alpha = samples[:, :, :-1], samples[:, :, -1]
         if alpha.dtype.kind == "f":
             check_finite(alpha)
-    is_rgb = samples.shape[2] == 3 and array.ndim == 3 and is_rgb is not False
     own_axes = None if axes.is_usual else axes
     picture = Picture(
         samples,
         alpha=alpha,
         has_channel_axis=array.ndim != 2 or bool(own_axes),
-        is_rgb=is_rgb,
+        is_rgb=samples.shape[2] == 3 and array.ndim == 3 and is_rgb is not False,
         metadata=metadata or NO_METADATA,
         axes=own_axes,
     )
+    masked = None
+    if isinstance(array, np.ma.MaskedArray) and np.ma.is_masked(array):
+        masked = axes.to_bands(np.ma.getmaskarray(array))
+        with np.errstate(over="ignore"):  # NumPy's default does not fit every type.
+            picture = replace(picture, fill=np.asarray(array.fill_value).astype(samples.dtype))
     return with_missing(picture, masked=masked) if fills_gaps else replace(picture, mask=masked)
-
-
-def _ends_in_alpha(bands: NDArray[Any]) -> bool:
-    if bands.dtype.kind == "f":
-        return bands.shape[2] == 4 and bool(bands.min() >= 0 and bands.max() <= 1)
-    return bands.dtype == np.uint8 and bands.shape[2] in (2, 4)
 
 
 def from_bands(
     bands: NDArray[Any], metadata: Metadata | None = None, *, has_alpha: bool = False, **more: Any
 ) -> Picture:
-    """It is for shape (height, width) or (height, width, channels), where nothing is to
-    be guessed.
-    """
-    axis = 2 if bands.ndim == 3 else None
-    return from_array(bands, metadata, has_alpha=has_alpha, channel_axis=axis, **more)
+    """Make a picture of an array of shape (height, width) or (height, width, channels)."""
+    axes = axes_of(bands.shape, 2 if bands.ndim == 3 else None)
+    return from_array(bands, axes, metadata, has_alpha=has_alpha, **more)
 
 
 def with_missing(
@@ -302,30 +289,28 @@ def with_missing(
     value = nodata_as(nodata, picture.samples.dtype)
     if samples.dtype.kind != "f" and value is None and also is None and masked is None:
         return picture
+    fill = picture.fill
     if picture.gaps:
         samples = picture.gaps.put_into(samples)
         if picture.gaps.is_masked:
+            fill = picture.gaps.values[0]
             masked = picture.gaps.mask(picture.nodata) | (False if masked is None else masked)
     missing = ~np.isfinite(samples)
     for more in (
         also,
         picture.gaps and picture.gaps.labels > 0,
-        None if value is None else samples == value,
+        None if value is None else is_nodata(samples, value),
     ):
         if more is not None:
             missing |= more
     value = picture.nodata if value is None else value
-    if (gaps := gaps_at(samples, missing, masked)) is None:
+    if (gaps := gaps_at(samples, missing, masked, fill, value)) is None:
         return replace(picture, nodata=value)
     return replace(
         picture.with_samples(fill_smoothly(samples, gaps.labels == 0)), gaps=gaps, nodata=value
     )
 
 
-def check_array(
-    shape: tuple[int, ...], dtype: np.dtype[Any], channel_axis: int | None = None
-) -> tuple[int, int, int]:
-    """Height, width and channels, if an array of this shape and type can be an image."""
+def check_sample_type(dtype: np.dtype[Any]) -> None:
     if dtype.kind not in "buif" or dtype.itemsize > 8:
         raise TypeError(f"samples must be integers, floats or bools, not {dtype}")
-    return axes_of(shape, channel_axis).picture_shape

@@ -58,19 +58,19 @@ def from_pillow(image: Image.Image, metadata: Metadata, ledger: Ledger) -> Pictu
     return plain_picture(_pixels_of(image, ledger), metadata)
 
 
-def read_callers_image(image: Image.Image, passed: Mapping[str, Any]) -> Read:
+def read_callers_image(image: Image.Image, save_options: Mapping[str, Any]) -> Read:
     """Its pixels may have been edited, so its own EXIF and XMP stay behind, as in `Image.save`.
 
-    `passed` is the metadata that the caller gave to that.
+    `save_options` is the metadata that the caller gave to that.
     """
     ledger = Ledger()
     image.load()  # A PNG's EXIF may follow its pixels.
     own = metadata_of(image.info)
     kept = {"icc_profile": own.profile, "dpi": own.dpi or exif.dpi_in(own.exif)}
-    metadata = metadata_of(kept | dict(passed))
-    if isinstance(passed.get("exif"), Image.Exif) and metadata.exif:
+    metadata = metadata_of(kept | dict(save_options))
+    if isinstance(save_options.get("exif"), Image.Exif) and metadata.exif:
         metadata = replace(metadata, exif=exif.after_moving(metadata.exif, ledger.drops))
-    orientation = None if "exif" in passed else orientation_of(image)
+    orientation = None if "exif" in save_options else orientation_of(image)
     return Read(from_pillow(image, metadata, ledger), ledger, orientation)
 
 

@@ -69,11 +69,15 @@ def stripped(metadata: Metadata) -> Metadata:
     )
 
 
+def without_hidden_colours(picture: Picture) -> Picture:
+    if picture.alpha is None or not picture.hides_colours:
+        return picture
+    return picture.with_samples(picture.samples * (picture.alpha[:, :, None] != 0))
+
+
 def without_hidden_samples(picture: Picture) -> Picture:
     """Put one value under all clear pixels, and one under the mask. Return it as it is if so."""
-    if picture.hides_colours:
-        assert picture.alpha is not None
-        picture = picture.with_samples(picture.samples * (picture.alpha[:, :, None] != 0))
+    picture = without_hidden_colours(picture)
     gaps = picture.gaps
     if gaps and gaps.is_masked and (gaps.labels[mask := gaps.mask(picture.nodata)] != 1).any():
         samples = np.where(mask, gaps.values[0], gaps.put_into(picture.samples))

@@ -1,15 +1,18 @@
 """What a reader is told, and what it returns."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from imgpca.image.arrays.axes import Axes
+from imgpca.image.guessing import axes_for, has_true_alpha, may_end_in_alpha
 from imgpca.image.ledger import Ledger
 from imgpca.image.limits import Limits
 from imgpca.image.metadata.carried import Metadata
-from imgpca.image.picture import Palette, Picture, from_array, from_bands
+from imgpca.image.picture import Palette, Picture, check_sample_type, from_array, from_bands
 
 
 class MalformedError(ValueError):
@@ -32,13 +35,23 @@ class ReadOptions:
     is_cube: bool = False
     """Every channel of an array is a band. Gaps are not filled, since that would copy the cube."""
 
-    def picture_of(self, array: NDArray[Any]) -> Picture:
-        if np.ma.is_masked(array) and not self.is_cube:  # One value under a mask costs least.
-            array = np.ma.MaskedArray(np.ma.filled(array), np.ma.getmask(array))
-        has_alpha = False if self.is_cube else None
-        return from_array(
-            array, has_alpha=has_alpha, channel_axis=self.channel_axis, fills_gaps=False
-        )
+    def checked_axes(
+        self, shape: tuple[int, ...], dtype: np.dtype[Any], names: Sequence[Hashable] = ()
+    ) -> Axes:
+        """Find an array's axes, and refuse it unread if it is no image or is past the limits."""
+        check_sample_type(dtype)
+        axes = axes_for(shape, self.channel_axis, names)
+        self.limits.check(*axes.picture_shape)
+        return axes
+
+    def picture_of(self, array: NDArray[Any], axes: Axes) -> Picture:
+        is_plain = axes.is_usual and array.ndim == 3 and not np.ma.is_masked(array)
+        may_guess = is_plain and not self.is_cube and self.channel_axis is None
+        if may_guess and may_end_in_alpha(array):
+            picture = from_array(array, axes, has_alpha=True, fills_gaps=False)
+            if has_true_alpha(picture, is_map=False):
+                return picture
+        return from_array(array, axes, fills_gaps=False)
 
 
 class Read(NamedTuple):

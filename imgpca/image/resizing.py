@@ -1,4 +1,4 @@
-"""A part of a picture, or a picture at another size by the Lanczos filter."""
+"""A part of a picture, or a picture at another size."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,8 +9,10 @@ from PIL import Image
 
 from imgpca.image.arrays.filling import fill_smoothly
 from imgpca.image.arrays.gaps import avoid_nodata
+from imgpca.image.guessing import is_class_map
 from imgpca.image.metadata.reframing import reframed
 from imgpca.image.picture import Loss, Picture
+from imgpca.image.privacy import without_hidden_colours
 
 
 def fitted_size(height: int, width: int, side: int) -> tuple[int, int]:
@@ -19,8 +21,8 @@ def fitted_size(height: int, width: int, side: int) -> tuple[int, int]:
     return max(round(height * scale), 1), max(round(width * scale), 1)
 
 
-def cropped(picture: Picture, area: tuple[slice, slice]) -> Picture:
-    """Metadata is left as it is."""
+def cropped(picture: Picture, area: tuple[Any, ...]) -> Picture:
+    """Take the rows and columns of this index. Metadata is left as it is."""
     samples = picture.samples[area]
     return replace(
         picture,
@@ -58,18 +60,24 @@ def shrunk_with_metadata(picture: Picture, side: int | None) -> Picture:
 
 
 def resized(picture: Picture, height: int, width: int) -> Picture:
-    """Neither clear pixels nor missing samples bleed into the rest. Metadata is left as it is."""
+    """Resize by the Lanczos filter, or a map of classes by its nearest sample.
+
+    Neither clear pixels nor missing samples bleed into the rest. Metadata is left as it is.
+    """
     old_height, old_width, channels = picture.samples.shape
     if (height, width) == (old_height, old_width):
         return picture
+    rows = (np.arange(height) * 2 + 1) * old_height // (2 * height)
+    columns = (np.arange(width) * 2 + 1) * old_width // (2 * width)
+    nearest = np.ix_(rows, columns)
+    if is_class_map(picture):
+        return without_hidden_colours(cropped(picture, nearest))
     size = (width, height)
     source = picture.samples
     gaps = picture.gaps
     if gaps:
         source = fill_smoothly(source, gaps.labels == 0)
-        rows = (np.arange(height) * 2 + 1) * old_height // (2 * height)
-        columns = (np.arange(width) * 2 + 1) * old_width // (2 * width)
-        gaps = gaps._replace(labels=gaps.labels[np.ix_(rows, columns)])
+        gaps = gaps._replace(labels=gaps.labels[nearest])
     weights = None
     alpha = picture.alpha
     if alpha is not None:

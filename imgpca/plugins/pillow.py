@@ -137,7 +137,7 @@ def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
         return {name: options[name] for name in names if name in options}
 
     settings = Settings.of(Target.of(**given(*TARGET_KEYWORDS)), **given(*_SETTINGS))
-    file.write(settings.encoded(image, passed=given(*_INFO, "comment")).data)
+    file.write(settings.encoded(image, save_options=given(*_INFO, "comment")).data)
 
 
 def _as_keywords(options: dict[str, Any]) -> dict[str, Any]:

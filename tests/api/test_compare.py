@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import imgpca
 from tests.samples import PHOTO
@@ -42,7 +43,7 @@ def test_only_equal_images_are_exact(seed):
 def test_alpha_counts_as_a_channel_where_it_differs():
     opaque, clear = (np.dstack([PHOTO, np.full(PHOTO.shape[:2], n, "u1")]) for n in (255, 0))
     for reference in (opaque, PHOTO):
-        metrics = imgpca.compare(reference, clear)
+        metrics = imgpca.compare(reference, Image.fromarray(clear))
         assert (metrics.mse, metrics.max_error) == (pytest.approx(255**2 / 4), 255)
     assert imgpca.compare(PHOTO, opaque).psnr == math.inf
     changed = np.dstack([PHOTO ^ 4, opaque[:, :, 3]])

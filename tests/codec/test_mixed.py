@@ -116,7 +116,7 @@ def test_saturated_edges_are_as_clean_as_by_squared_error():
     colours = np.uint8([[245, 0, 0], [0, 245, 0], [0, 0, 245], [245, 245, 0], [0, 245, 245]])
     shapes = colours[(gaussian_filter(random.normal(size=(96, 96)), 8) * 30 + 3).astype(int) % 5]
     image = shapes + random.integers(4, size=shapes.shape, dtype=np.uint8)
-    file = imgpca.encode(image)
+    file = imgpca.encode(image, quality=75)
     plain = imgpca.encode(image, max_bytes=len(file), tune="psnr")
     assert psnr(image, imgpca.decode(file)) > psnr(image, imgpca.decode(plain)) - 3
 

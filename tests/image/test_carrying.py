@@ -220,4 +220,4 @@ def test_a_sound_file_of_another_kind_is_called_unsupported(data, kind):
 @pytest.mark.parametrize("shape", [(300, 1), (300, 3), (1, 300), (300, 1, 3), (2000, 2, 4)])
 def test_thin_noise_can_be_written_as_png(shape):
     noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    assert_array_equal(np.asarray(Image.open(through(noise, "b.png"))), noise)
+    assert_array_equal(np.asarray(Image.open(through(Image.fromarray(noise), "b.png"))), noise)

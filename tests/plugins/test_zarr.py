@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -6,8 +7,10 @@ import zarr
 from numpy.testing import assert_array_equal
 from zarr.codecs import ShardingCodec
 
+from imgpca.plugins import zarr as plugin
 from tests.samples import ROOT, cube, largest_error, python
 
+RELEASED = ["bounded-1.1", "compressed-1.3", "bounded-2.0"]
 DATA = np.moveaxis(cube(21, 30, 5), 2, 0)
 
 
@@ -211,8 +214,62 @@ def test_xarrays_gaps_stay_gaps(encoding, fill):
     assert 0.1 < np.nanmax(np.abs(found - data)) <= 0.5
 
 
-@pytest.mark.parametrize("name", ["bounded-1.1", "compressed-1.3"])
+@pytest.mark.parametrize("name", RELEASED)
 def test_a_released_store_opens_to_the_same_values(name):
     stores = ROOT / "tests/golden/stores"
     found = zarr.open(stores / f"{name}.zarr", mode="r")[:]
     np.testing.assert_array_equal(found, np.load(stores / f"{name}.npy"), strict=True)
+
+
+@pytest.mark.parametrize("layout", [{"compressors": None}, {}])
+def test_saving_it_again_and_again_adds_no_error(layout):
+    data = DATA / 100
+    codec = {"name": "imgpca", "configuration": {"max_error": 0.5, "effort": 1}}
+    zarr.create_array("a.zarr", data=data, chunks=data.shape, serializer=codec, **layout)
+    for row in range(6):
+        edited = zarr.open("a.zarr")[...]
+        edited[:, row] = data[:, row] = data[:, row] * 1.3
+        zarr.open("a.zarr")[...] = edited
+    assert 0.4 < largest_error(zarr.open("a.zarr")[...], data) <= 0.5
+
+
+def test_saving_slices_in_xarray_adds_no_error():
+    import xarray
+
+    stored(DATA, (5, 16, 16), max_error=8, effort=1)
+    for step, name in enumerate("bcd"):
+        opened = xarray.open_zarr(f"{'abc'[step]}.zarr", consolidated=False).load()
+        opened.isel(y=slice(1, None)).to_zarr(f"{name}.zarr", consolidated=False)
+    assert 4 < largest_error(zarr.open("d.zarr")["data"][...], DATA[:, 3:]) <= 8
+
+
+@pytest.mark.parametrize("name", RELEASED)
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_editing_a_released_store_adds_no_error(name, is_whole):
+    stores = ROOT / "tests/golden/stores"
+    shutil.copytree(stores / f"{name}.zarr", "a.zarr")
+    wanted = np.load(stores / f"{name}.npy")
+    for row in range(2):
+        plugin._off_the_grid.clear()  # As in a new process.
+        part = np.s_[:] if is_whole else np.s_[:, row]
+        edited = zarr.open("a.zarr")[...] if is_whole else wanted
+        edited[:, row] = wanted[:, row] = 7
+        zarr.open("a.zarr")[part] = edited[part]
+    assert_array_equal(zarr.open("a.zarr")[...], wanted)
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("i2", -1), ("f4", -1), ("i2", -9999), ("i2", 123)])
+def test_a_fill_value_amid_the_valid_values_stays_a_gap(dtype, fill):
+    import xarray
+
+    data = DATA - np.median(DATA).round() + fill
+    data[data == fill] += 1
+    data[:, 3:9, 4:12] = np.nan
+    if fill < 0:  # A usual one is safe even where it is rare.
+        data[0, 15, 20] = np.nan
+    codec = {"name": "imgpca", "configuration": {"max_error": 4 if dtype == "i2" else 0.5}}
+    encoding = {"serializer": codec, "_FillValue": fill, "dtype": dtype, "chunks": (5, 11, 15)}
+    heat = xarray.Dataset({"heat": (("t", "y", "x"), data)})
+    heat.to_zarr("a.zarr", encoding={"heat": encoding}, zarr_format=3, consolidated=False)
+    found = xarray.open_zarr("a.zarr", consolidated=False).heat.values
+    assert_array_equal(np.isnan(found), np.isnan(data))

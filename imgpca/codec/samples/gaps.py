@@ -11,6 +11,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area, inside, size_of
 from imgpca.codec.samples.grids import pack_values, read_values
+from imgpca.errors import LimitError
 from imgpca.image.arrays.gaps import Gaps
 from imgpca.image.picture import Picture
 
@@ -22,6 +23,11 @@ def gap_sections(picture: Picture, outliers: Gaps | None = None) -> dict[int, by
     empty = np.zeros(0, picture.samples.dtype)
     if gaps is None and outliers is None and picture.nodata is None:
         return {}
+    if gaps and len(gaps.values) > _MOST_VALUES:
+        raise LimitError(
+            f"{len(gaps.values):,} different values under its mask is over the limit of"
+            f" {_MOST_VALUES:,}; give the masked samples one value first"
+        )
     tables = (
         empty if picture.nodata is None else np.array([picture.nodata]),
         gaps.values if gaps else empty,
@@ -55,7 +61,7 @@ def with_gaps(picture: Picture, sections: Sections, header: Header, area: Area) 
         return picture
     reader = Reader(sections[Tag.GAPS])
     height, width, channels = header.shape
-    most = min(height * width * channels, _MOST_VALUES)
+    most = min(2 * height * width * channels + 1, _MOST_VALUES)  # A mask may repeat a value.
     _, missing, exact = (read_values(reader, picture.samples.dtype, 0, most) for _ in range(3))
     is_masked = bool(reader.number("the flag for a mask", 0, min(len(missing), 1)))
     if len(missing) + len(exact) == 0:

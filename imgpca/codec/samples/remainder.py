@@ -14,7 +14,7 @@ from imgpca.codec.container.header import Header
 from imgpca.codec.container.packing import deflate, inflate_unsigned, to_byte_planes
 from imgpca.codec.container.sections import Sections, Tag
 from imgpca.codec.container.tiling import Area
-from imgpca.image.arrays.gaps import bits_of
+from imgpca.image.arrays.gaps import bits_of, is_nodata
 from imgpca.image.picture import Picture
 from imgpca.linalg.products import strips
 
@@ -27,8 +27,8 @@ def broken_samples(
     wanted = picture.samples
     parts = strips(len(wanted), wanted[0].size, _STRIP)
     is_broken = np.concatenate([_breaks(wanted[rows], decoded[rows], bounds) for rows in parts])
-    for value in picture.reserved:
-        is_broken |= decoded == value
+    if picture.nodata is not None and decoded.dtype.kind == "f":  # GDAL would see a gap there.
+        is_broken |= is_nodata(decoded, picture.nodata)
     return is_broken if picture.valid is None else is_broken & picture.valid
 
 

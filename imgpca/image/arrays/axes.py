@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from imgpca.errors import option
 from imgpca.support.checks import check_count
 
-_MOST_COLOURS = 4
-
 
 class Axes(NamedTuple):
     shape: tuple[int, ...]
@@ -53,24 +51,12 @@ class Axes(NamedTuple):
 
 
 def axes_of(shape: tuple[int, ...], channel_axis: int | None) -> Axes:
-    """Rows and columns are the last two axes but the channels'.
-
-    By default the channels are the last of three axes, or a last axis of up to 4 behind two longer
-    ones, as in a batch of pictures. In shape (3, H, W), as PyTorch has it, they are the first.
-    """
+    """Take the last two axes but the channels' for the rows and columns."""
     if 0 in shape:
         raise ValueError(f"an image has no side of 0; got shape {shape}")
-    if channel_axis is None and len(shape) == 3 and shape[0] <= _MOST_COLOURS < shape[2]:
-        channel_axis = 0
-    elif channel_axis is None:
-        is_batch = len(shape) > 3 and shape[-1] <= _MOST_COLOURS < min(shape[-3:-1])
-        channel_axis = len(shape) - 1 if len(shape) == 3 or is_batch else len(shape)
-    elif not -len(shape) <= check_count(channel_axis, "channel_axis", -64) < len(shape):
-        raise ValueError(f"{option('channel_axis', channel_axis)} is no axis of shape {shape}")
-    else:
+    if channel_axis is not None:
+        if not -len(shape) <= check_count(channel_axis, "channel_axis", -64) < len(shape):
+            raise ValueError(f"{option('channel_axis', channel_axis)} is no axis of shape {shape}")
         channel_axis %= len(shape)
-    return Axes(
-        shape,
-        tuple(axis for axis in range(len(shape)) if axis != channel_axis)[-2:],
-        channel_axis if channel_axis < len(shape) else None,
-    )
+    plane = tuple(axis for axis in range(len(shape)) if axis != channel_axis)[-2:]
+    return Axes(shape, plane, channel_axis)

@@ -11,12 +11,15 @@ class Gaps(NamedTuple):
     """A sample has 0 if it is ordinary, or else 1 more than its place in `values`."""
     values: NDArray[Any]
     is_masked: bool = False
-    """Whether a mask hides some of them. The first value is then one that lies under it."""
+    """Whether a mask hides some of them. The first value is then the mask's fill value."""
 
     def mask(self, nodata: Any) -> NDArray[np.bool_]:
-        """Any value that would not be missing by itself lies under the mask too."""
-        is_hidden = np.isfinite(self.values) & (self.values != nodata)
-        return np.array([False, True, *is_hidden[1:]])[self.labels]
+        """Find the masked samples. A value that is missing anyway is masked where it repeats."""
+        later = self.values[1:]
+        is_hidden = np.ones(len(later), bool)
+        by_itself = np.flatnonzero(_is_missing(later, nodata))
+        is_hidden[by_itself[np.unique(bits_of(later[by_itself]), return_index=True)[1]]] = False
+        return np.concatenate([[False, True], is_hidden])[self.labels]
 
     def put_into(self, samples: NDArray[Any]) -> NDArray[Any]:
         whole = np.array(samples)
@@ -31,24 +34,52 @@ def bits_of(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def gaps_at(
-    samples: NDArray[Any], chosen: NDArray[np.bool_], masked: NDArray[np.bool_] | None = None
+    samples: NDArray[Any],
+    chosen: NDArray[np.bool_],
+    masked: NDArray[np.bool_] | None = None,
+    fill: Any = None,
+    nodata: Any = None,
 ) -> Gaps | None:
-    is_masked = masked is not None and bool(masked.any())
-    if not is_masked and not chosen.any():
-        return None
-    if masked is not None and is_masked:  # One label serves the usual mask, over a single value.
-        chosen = chosen | masked
-        masked = masked & (bits_of(samples) == bits_of(samples[masked][:1]))
-        chosen &= ~masked
-    found = bits_of(samples[chosen])
-    bits = found[:1] if (found == found[:1]).all() else np.unique(found)
-    labels = np.zeros(samples.shape, np.min_scalar_type(len(bits) + 1))
-    labels[chosen] = 1 + is_masked + np.searchsorted(bits, found)
-    values = bits.view(samples.dtype)
-    if masked is not None and is_masked:
-        labels[masked] = 1
-        values = np.concatenate([samples[masked][:1], values])
-    return Gaps(labels, values, is_masked)
+    """Label the samples that are `chosen` or `masked`, as `Gaps.mask` reads the labels."""
+    if masked is None or not masked.any():
+        if not chosen.any():
+            return None
+        table = _distinct(samples[chosen])
+        labels = np.zeros(samples.shape, np.min_scalar_type(len(table)))
+        labels[chosen] = 1 + np.searchsorted(bits_of(table), bits_of(samples[chosen]))
+        return Gaps(labels, table)
+    hidden = samples[masked]
+    first = hidden[:1] if fill is None else np.array([fill], samples.dtype)
+    is_other = bits_of(hidden) != bits_of(first)
+    others = _distinct(hidden[is_other])
+    shown = samples[chosen & ~masked]
+    plain = _distinct(np.concatenate([shown, others[_is_missing(others, nodata)]]))
+    values = np.concatenate([first, plain, others])
+    labels = np.zeros(samples.shape, np.min_scalar_type(len(values)))
+    labels[chosen & ~masked] = 2 + np.searchsorted(bits_of(plain), bits_of(shown))
+    places = 2 + len(plain) + np.searchsorted(bits_of(others), bits_of(hidden))
+    labels[masked] = np.where(is_other, places, 1)
+    return Gaps(labels, values, is_masked=True)
+
+
+def _distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Return each value once, in the order of their bits."""
+    bits = bits_of(values)
+    return (bits[:1] if (bits == bits[:1]).all() else np.unique(bits)).view(values.dtype)
+
+
+def _is_missing(values: NDArray[Any], nodata: Any) -> NDArray[np.bool_]:
+    return ~np.isfinite(values) | (values == nodata)
+
+
+def is_nodata(samples: NDArray[Any], nodata: Any) -> NDArray[np.bool_]:
+    """Match floats loosely, as GDAL does, since a file states its nodata in a few digits."""
+    if samples.dtype.kind != "f" or samples.itemsize == 2:
+        return samples == nodata
+    # The sum overflows at the type's very ends, where GDAL then matches all that is near.
+    with np.errstate(over="ignore", invalid="ignore"):
+        tolerance = np.finfo(np.float32).eps * np.abs(samples + nodata) * 2
+        return (samples == nodata) | (np.abs(samples - nodata) < tolerance)
 
 
 def nodata_as(nodata: float | None, dtype: np.dtype[Any]) -> Any:

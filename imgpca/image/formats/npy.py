@@ -8,7 +8,7 @@ import numpy as np
 from imgpca.errors import UnsupportedFileError
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.ledger import Ledger
-from imgpca.image.picture import Picture, check_array
+from imgpca.image.picture import Picture
 from imgpca.image.read_options import Read, ReadOptions
 
 
@@ -19,7 +19,7 @@ def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
     shape, _, dtype = read_header(file)
     try:
-        read_options.limits.check(*check_array(shape, dtype, read_options.channel_axis))
+        axes = read_options.checked_axes(shape, dtype)
     except (TypeError, ValueError) as error:
         raise UnsupportedFileError(str(error)) from None
     file.seek(0)
@@ -27,7 +27,7 @@ def read(file: IO[bytes], read_options: ReadOptions) -> Read:
     ledger.take(0, file.tell())
     if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
         ledger.skips_pictures("only the first of its arrays is read")
-    return Read(read_options.picture_of(array), ledger)
+    return Read(read_options.picture_of(array, axes), ledger)
 
 
 def write(picture: Picture, _: Saving) -> bytes:

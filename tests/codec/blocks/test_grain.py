@@ -105,7 +105,7 @@ def test_a_picture_of_nothing_but_noise_keeps_its_grain():
 
 def test_a_night_sky_has_no_bands():
     clean = [6, 7, 12] + GLOW * [10, 13, 22]
-    data = imgpca.encode(noisy(clean, 0.7), grain=True)
+    data = imgpca.encode(noisy(clean, 0.7), quality=75, grain=True)
 
     def equal_neighbours(image):
         return (image[:, 1:] == image[:, :-1]).all(axis=2).mean()
@@ -218,9 +218,9 @@ def test_a_report_measures_the_grain_and_says_so(cli):
 def test_an_archive_has_it_unless_it_is_told_not_to(cli, tmp_path):
     (tmp_path / "photos").mkdir()
     Image.fromarray(ASTRONAUT[:256, 100:356]).save("photos/a.png")
-    cli("archive", "photos", "-o", "kept", "-q", 75)
+    cli("archive", "photos", "-o", "kept", "--all-photos", "-q", 75)
     assert imgpca.info("kept/a.png.pca").has_grain
-    cli("archive", "photos", "-o", "kept", "-q", 75, "--no-grain")
+    cli("archive", "photos", "-o", "kept", "--all-photos", "-q", 75, "--no-grain")
     assert not imgpca.info("kept/a.png.pca").has_grain
 
 

@@ -94,7 +94,7 @@ def test_any_shape_and_type_keeps_its_promise(seed):
     assert largest_error(decoded, image) <= target.get("max_error", np.inf)
     assert len(file) <= target.get("max_bytes", np.inf)
     assert imgpca.compare(image, decoded).psnr >= target.get("psnr", 25)
-    if image.dtype == np.uint8 and channels in (2, 4):
+    if imgpca.info(file).has_alpha:
         assert np.array_equal(decoded[:, :, -1], image[:, :, -1])
 
 

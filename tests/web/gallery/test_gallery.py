@@ -127,7 +127,9 @@ def test_a_drawing_shows_its_exact_file_and_the_winner():
 def test_the_index_explains_odd_pictures_and_whose_figures_it_gives(photo):
     logo = np.zeros((20, 20, 4), np.uint8)
     logo[5:15, 5:15, 3] = 255
-    index = imgpca.gallery([logo, cube(), photo], "site", ks=500).read_text("utf-8")
+    index = imgpca.gallery([Image.fromarray(logo), cube(), photo], "site", ks=500).read_text(
+        "utf-8"
+    )
     assert "The mean alone rebuilds it" in index and "as red, green and blue" in index
     assert f"<dt>Original</dt><dd>{photo.stat().st_size / 1000:.1f} kB" in index
     page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
