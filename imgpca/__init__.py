@@ -35,6 +35,7 @@ from imgpca.figures.lessons.calls import (
     plot_scores,
     plot_variance,
 )
+from imgpca.figures.study import Study, reconstruct
 from imgpca.metrics import Metrics
 from imgpca.pca import PCA, fit_pca, fit_pca_batches
 from imgpca.plugins.pillow import register_pillow
@@ -59,6 +60,7 @@ __all__ = [
     "OutputExistsError",
     "Report",
     "SampleError",
+    "Study",
     "TargetError",
     "UnreadableFileError",
     "UnsupportedFileError",
@@ -89,6 +91,7 @@ __all__ = [
     "plot_scores",
     "plot_variance",
     "read",
+    "reconstruct",
     "register_pillow",
     "restore_folder",
     "verify",

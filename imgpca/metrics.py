@@ -14,6 +14,8 @@ from imgpca.support import wording
 from imgpca.support.threads import parallel_map, single_threaded_blas
 
 SSIM_WINDOW = 11
+WHITES = (1, 255, 65535)
+_ROUNDING = 1e-6  # A weighted sum of whites may be just over white.
 _STRIP_SAMPLES = 1 << 19
 _SSIM_TILE = (128, 512)  # Small enough for the processor's cache.
 _STABILISERS = 2 * np.reshape([0.01**2, 0.03**2], (2, 1, 1))
@@ -38,6 +40,8 @@ class Metrics:
         Structural similarity, which is 1 for identical images. None if a side is under 11 pixels.
     max_error : float
         The largest difference of any sample.
+    peak : float
+        The peak that PSNR and SSIM used.
     """
 
     mse: float
@@ -45,9 +49,12 @@ class Metrics:
     psnr: float
     ssim: float | None
     max_error: float
+    peak: float = 255.0
 
     def __repr__(self) -> str:
-        quality = f"PSNR {wording.decibels(self.psnr)}, SSIM {wording.similarity(self.ssim)}"
+        quality = (
+            f"PSNR {wording.decibels(self.psnr, self.peak)}, SSIM {wording.similarity(self.ssim)}"
+        )
         return f"<Metrics: {quality}, RMSE {self.rmse:.4g}, largest error {self.max_error:.4g}>"
 
     def to_json(self) -> dict[str, Any]:
@@ -56,7 +63,7 @@ class Metrics:
         Examples
         --------
         >>> imgpca.compare(np.eye(3), np.eye(3)).to_json()
-        {'mse': 0.0, 'rmse': 0.0, 'psnr': None, 'ssim': None, 'max_error': 0.0}
+        {'mse': 0.0, 'rmse': 0.0, 'psnr': None, 'ssim': None, 'max_error': 0.0, 'peak': 1.0}
         """
         return for_json(vars(self))
 
@@ -67,13 +74,21 @@ def for_json(figures: dict[str, Any]) -> dict[str, Any]:
 
 
 def peak_of(reference: NDArray[Any], valid: Valid = None) -> float:
-    """255 for uint8. Otherwise the real range, so that 12 bits in a 16-bit file count as 12."""
+    """Find the peak for PSNR and SSIM: the white of a usual scale, or else the samples' range.
+
+    A scale counts only if the samples span half of it, so 12 bits in a 16-bit file count as 12.
+    """
     if reference.dtype == np.uint8:
         return 255.0
     values = reference if valid is None else reference[np.broadcast_to(valid, reference.shape)]
     if values.size == 0:
         return 1.0
-    return min(float(values.max()) - float(values.min()), sys.float_info.max) or 1.0
+    low, high = float(values.min()), float(values.max())
+    for white in WHITES:
+        slack = _ROUNDING * white
+        if low >= -slack and high <= white + slack and high - low >= white / 2:
+            return float(white)
+    return min(high - low, sys.float_info.max) or 1.0
 
 
 def psnr_of(mse: float, peak: float) -> float:
@@ -81,14 +96,25 @@ def psnr_of(mse: float, peak: float) -> float:
 
 
 def measure(
-    reference: NDArray[Any], test: NDArray[Any], peak: float | None = None, valid: Valid = None
+    reference: NDArray[Any],
+    test: NDArray[Any],
+    peak: float | None = None,
+    valid: Valid = None,
+    *,
+    with_ssim: bool = True,
 ) -> Metrics:
     """Compare two arrays of one shape, (height, width, channels)."""
     peak = peak_of(reference, valid) if peak is None else peak
     unit = _unit_for(peak)
     mse, largest = errors(reference, test, unit, valid)
-    figures = (mse * unit * unit, math.sqrt(mse) * unit, psnr_of(mse, peak / unit))
-    return Metrics(*figures, ssim(reference, test, peak, valid), largest * unit)
+    return Metrics(
+        mse=mse * unit * unit,
+        rmse=math.sqrt(mse) * unit,
+        psnr=psnr_of(mse, peak / unit),
+        ssim=ssim(reference, test, peak, valid) if with_ssim else None,
+        max_error=largest * unit,
+        peak=float(peak),
+    )
 
 
 def psnr(reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid = None) -> float:

@@ -63,6 +63,9 @@ class Decomposition:
         The eigenvectors. A channel of lower rank is filled with zeros.
     explained_variance : ndarray, shape (rank,)
         The eigenvalues, summed over the channels.
+    singular_values : ndarray, shape (rank,)
+        Those of the centred matrix, or without centring of the image itself. Over several
+        channels, each is the root of the sum of their squares.
     explained_variance_ratio : ndarray, shape (rank,)
         Each one's share of the total.
     cumulative_variance : ndarray, shape (rank + 1,)
@@ -108,6 +111,15 @@ class Decomposition:
         for channel in self.channels:
             summed[: len(channel.explained_variance)] += channel.explained_variance
         return summed
+
+    @property
+    def singular_values(self) -> Matrix:
+        """The lengths of the scores' columns; shape (rank,)."""
+        squares = np.zeros(self.rank)
+        for channel in self.channels:
+            # The roots of the eigenvalues are the same, but lose half the digits of a small one.
+            squares[: channel.scores.shape[1]] += np.square(channel.scores, dtype=float).sum(axis=0)
+        return np.sqrt(squares)
 
     @property
     def cumulative_variance(self) -> Matrix:
@@ -173,7 +185,7 @@ class Decomposition:
             self.k_used(k) * (samples + features) + self._is_centred * features
         )
 
-    def reconstruct(self, k: int, *, image: Any = None) -> NDArray[Any]:
+    def reconstruct(self, k: int, *, image: Any = None, rounded: bool = True) -> NDArray[Any]:
         """Rebuild the image, or another one, from the first components.
 
         Parameters
@@ -183,20 +195,24 @@ class Decomposition:
         image : file, PIL image or array, optional
             Another image to rebuild in this basis. With patches it may have any size, and otherwise
             it must have the same width. A grey basis serves each of its channels.
+        rounded : bool
+            With False, return floats that are neither rounded nor clipped.
 
         Returns
         -------
         image : ndarray
-            In the original's shape and sample type, so rounded and clipped to that.
+            In the original's shape and sample type, so rounded and clipped to that. An int64
+            matrix, which is what typing whole numbers gives, is rebuilt as floats.
 
         Examples
         --------
         >>> imgpca.decompose(np.uint8([[0, 10], [20, 30]])).reconstruct(0).tolist()
         [[10, 20], [10, 20]]
         """
-        return rebuild_picture(
-            self if image is None else _applied(self, self._read(image), k), k
-        ).array()
+        fit = self if image is None else _applied(self, self._read(image), k)
+        if not rounded or fit._picture.samples.dtype == np.int64:
+            fit = replace(fit, _picture=fit._picture.in_floats())
+        return rebuild_picture(fit, k).array()
 
 
 def _applied(basis: Decomposition, picture: Picture, k: int) -> Decomposition:
@@ -309,17 +325,10 @@ def check_range(picture: Picture) -> None:
 
 
 def decompose_for(
-    picture: Picture,
-    k: int | None,
-    variance: float | None,
-    patch: int | None,
-    *,
-    center: bool = True,
+    picture: Picture, k: int | None, variance: float | None, patch: int | None
 ) -> tuple[Decomposition, int]:
-    """The decomposition for one target, and its k. Warns if `k` is more than is needed."""
-    decomposition = decompose_picture(
-        picture, None if k is None else max(k, 1), patch, center=center
-    )
+    """Decompose for one target, and return its k too. Warn if `k` is more than is needed."""
+    decomposition = decompose_picture(picture, None if k is None else max(k, 1), patch)
     if k is None:
         assert variance is not None
         return decomposition, decomposition.k_for_variance(variance)

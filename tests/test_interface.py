@@ -46,7 +46,8 @@ def python_interface():
         elif issubclass(thing, Exception):
             yield from (f"{name} is a {base.__name__}" for base in thing.__bases__)
         else:
-            members = dict.fromkeys(field.name for field in dataclasses.fields(thing)) | vars(thing)
+            fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
+            members = dict.fromkeys(field.name for field in fields) | vars(thing)
             for member, value in members.items():
                 if not member.startswith("_"):
                     full = f"{name}.{member}"

@@ -140,8 +140,8 @@ def compare(
     reference, test : file, PIL image or array
         The original, and the image to judge. They must have the same shape.
     data_range : float, optional
-        The peak value for PSNR and SSIM. By default it is 255 for uint8, and otherwise the
-        reference's maximum less its minimum.
+        The peak value for PSNR and SSIM. By default it is 255 for uint8. It is 1, 255 or 65,535 if
+        the reference lies between 0 and that and spans at least half of it, and else its range.
     channel_axis : int, optional
         The axis of an array's bands. With it, no channel is taken for alpha.
     nodata : float, optional

@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from imgpca.errors import SampleError
 from imgpca.image.picture import Picture, from_bands
-from imgpca.metrics import Metrics, measure, peak_of, psnr_of
+from imgpca.metrics import WHITES, Metrics, measure, peak_of, psnr_of
 
-_WHITES = (1, 255, 65535)
 _LOOKED_AT = 1 << 16
 
 
@@ -25,7 +24,7 @@ def compare_pictures(reference: Picture, test: Picture, data_range: float | None
     metrics = measure(reference.samples, test.samples, peak, valid)
     count = reference.samples.size if valid is None else int(valid.sum())
     if valid is not None and (moved := _count_of_other_gaps(reference, test)):
-        wholly_wrong = Metrics(peak * peak, peak, 0, metrics.ssim and 0, peak)
+        wholly_wrong = replace(metrics, rmse=peak, ssim=metrics.ssim and 0, max_error=peak)
         metrics = _pooled(metrics, wholly_wrong, moved / (count + moved), peak)
         count += moved
     if reference.alpha is None and test.alpha is None:
@@ -70,7 +69,7 @@ def _check_scales(reference: Picture, test: Picture) -> None:
         for each in (reference, test)
     )
     # Half as much again leaves room for a reconstruction that overshoots.
-    whites = [next((w for w in _WHITES if each.max() <= 1.5 * w), 0) for each in (first, second)]
+    whites = [next((w for w in WHITES if each.max() <= 1.5 * w), 0) for each in (first, second)]
     if not all(whites) or whites[0] == whites[1]:
         return
     darker, brighter = sorted((float(first.mean()), float(second.mean())))
@@ -118,4 +117,5 @@ def _pooled(first: Metrics, second: Metrics, share: float, peak: float) -> Metri
     if first.ssim is not None and second.ssim is not None:
         ssim = first.ssim * (1 - share) + second.ssim * share
     largest = max(first.max_error, second.max_error)
-    return Metrics(rmse * rmse, rmse, psnr_of((rmse / peak) ** 2, 1), ssim, largest)
+    psnr = psnr_of((rmse / peak) ** 2, 1)
+    return Metrics(mse=rmse * rmse, rmse=rmse, psnr=psnr, ssim=ssim, max_error=largest, peak=peak)

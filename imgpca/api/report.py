@@ -61,7 +61,9 @@ def closeness(report: Report) -> str:
     """Its PSNR in words. A file is not exact if some samples were lost as its source was read."""
     if report.metrics.max_error == 0 and not report._has_all_samples:
         return "∞ for what was read"
-    return wording.decibels(report.metrics.psnr) + (" with its grain" if report.has_grain else "")
+    return wording.decibels(report.metrics.psnr, report.metrics.peak) + (
+        " with its grain" if report.has_grain else ""
+    )
 
 
 def report_on(picture: Picture, decoded: Picture, facts: Info, input_bytes: int) -> Report:

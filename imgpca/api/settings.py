@@ -47,7 +47,7 @@ class Settings:
         attrs: Mapping[str, Any] | None = None,
         max_pixels: int | None = None,
     ) -> "Settings":
-        limits = target.limits(max_pixels)
+        limits = target.limits(max_pixels, size)
         read_options = ReadOptions(
             limits, channel_axis, nodata, gray, is_stored=True, keeps_indices=target.is_bounded
         )

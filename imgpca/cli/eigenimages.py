@@ -16,9 +16,9 @@ from imgpca.cli import options
 from imgpca.cli.help import Command
 from imgpca.cli.options import PATH
 from imgpca.cli.printing import Printer
-from imgpca.figures.study import check_ks
 from imgpca.image.limits import Limits
 from imgpca.image.read_options import ReadOptions
+from imgpca.study.options import DEFAULT_KS
 from imgpca.support import wording
 from imgpca.support.output import make_folder, no_more_open_than, write_file
 
@@ -71,7 +71,7 @@ def eigenimages(
         for path, error in sorted(collection.failures.items()):
             printer.record(path, None, "failed", error)
         with printer.stage("Fitting"):
-            trial = run_trial(collection.array, check_ks(ks), preparation)
+            trial = run_trial(collection.array, ks or list(DEFAULT_KS), preparation)
             results = [trial.measure(k, held_out) for k in trial.ks for held_out in (False, True)]
         names = [str(path or f"image {n}") for n, path in enumerate(collection.paths)]
         with printer.stage("Drawing"), no_more_open_than([*inputs, *collection.paths]):

@@ -29,7 +29,7 @@ _LONGEST = 200
 @click.command(cls=Command, short_help="Measure one image against another.")
 @click.argument("reference", type=PATH)
 @click.argument("test", type=PATH)
-@click.option("--data-range", type=float, metavar="N", help="The peak for PSNR and SSIM.")
+@options.data_range
 @options.channel_axis
 @options.nodata
 @options.gray
@@ -74,7 +74,8 @@ def compare(
             metrics = compare_pictures(one, other, data_range)
             printer.record(second, None, reference=str(first), **metrics.to_json())
             if are_folders:
-                figures = f"{wording.decibels(metrics.psnr)}, largest error {metrics.max_error:.6g}"
+                psnr = wording.decibels(metrics.psnr, metrics.peak)
+                figures = f"{psnr}, largest error {metrics.max_error:.6g}"
                 printer.line(f"{second} against {first}: {figures}")
             else:
                 printer.table(f"{second} against {first}", metric_rows(metrics))

@@ -1,234 +1,141 @@
 """The commands that show PCA at work: reconstruct, grid and gallery."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from imgpca.api.loading import load
-from imgpca.api.sources import ImageLike, name_of, naming
+from imgpca.api.sources import naming
 from imgpca.cli import options
 from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
-from imgpca.cli.printing import Printer, metric_rows
-from imgpca.codec.target import Target
-from imgpca.errors import warn
+from imgpca.cli.printing import Printer
 from imgpca.figures import report
-from imgpca.figures.calls import study_up_to
-from imgpca.figures.study import Study, check_ks
+from imgpca.figures.previews import previews_of
+from imgpca.figures.study import Study, study_of
 from imgpca.image.formats import BY_SUFFIX
-from imgpca.image.picture import Picture
-from imgpca.image.privacy import to_be_shown
-from imgpca.image.read_options import ReadOptions
-from imgpca.image.resizing import shrunk_with_metadata
-from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
-from imgpca.metrics import measure
-from imgpca.reconstruction import (
-    decompose_for,
-    decompose_picture,
-    last_saving_k,
-    rebuild_picture,
-    storage_of,
-    warn_if_lowered,
-)
+from imgpca.image.writing import check_suffix
+from imgpca.metrics import for_json
+from imgpca.study.columns import COLUMNS, In
+from imgpca.study.options import StudyOptions
+from imgpca.study.tables import cells
 from imgpca.support import wording
-
-
-@dataclass(frozen=True)
-class _Exercise:
-    """The image that was named, and how to take its PCA."""
-
-    image: str
-    read_options: ReadOptions
-    size: int | None
-    patch: int | None
-    center: bool
-
-    def load(self, source: ImageLike) -> Picture:
-        picture = shrunk_with_metadata(load(source, self.read_options, with_origin=True), self.size)
-        if picture.is_bands:  # A user of cubes expects k to count components across the bands.
-            warn(
-                f"k counts components of each band's {'patches' if self.patch else 'columns'};"
-                f" for a PCA across its {picture.samples.shape[2]} bands, use `imgpca bands`"
-            )
-        return picture
 
 
 @click.command(cls=Command, short_help="Rebuild an image from k components, and show the error.")
 @click.argument("image", type=PATH)
 @options.ks
-@options.variance
-@options.gray
-@options.size
-@options.patch
-@options.no_center
+@options.shares
 @options.output(
     "PATH", "The folder, or for one k the picture.  [default: NAME-pca, or NAME-kN.png]"
 )
 @options.width
-@options.channel_axis
-@options.nodata
 @options.force
-@options.reading
+@options.studying
 def reconstruct(
     image: str,
-    ks: list[int] | None,
-    variance: float | None,
-    size: int | None,
-    patch: int | None,
-    no_center: bool,
     output: str | None,
     width: float,
     force: bool,
-    read_options: ReadOptions,
+    study_options: StudyOptions,
     printer: Printer,
 ) -> None:
     """Rebuild IMAGE from its first k components, and measure the error.
 
     By default k is 10, 30, 50, 100 and 500. A folder then gets each picture, the metrics as CSV
-    and as LaTeX, a comparison grid, and a plot of the error against k. With one k, or with
-    --variance, only that picture is written.
+    and as LaTeX, a comparison grid, and plots of the error and of the singular values. With one k
+    or one share of the variance, only that picture is written, unless -o names a folder.
 
     \b
     Examples:
       imgpca reconstruct images/astronaut.png --gray
+      imgpca reconstruct images/camera.png --variance 0.9,0.95,0.99
       imgpca reconstruct images/camera.png -k 50 -o camera-50.png
     """
-    if ks and variance is not None:
-        raise click.UsageError("give one target at a time, not -k and --variance")
-    options.checked(Target, variance=variance)
-    exercise = _Exercise(image, read_options, size, patch, not no_center)
-    if variance is not None or (ks and len(ks) == 1):
-        _write_picture(exercise, ks[0] if ks else None, variance, output, force, printer)
+    is_folder = output not in (None, PIPE) and not Path(str(output)).suffix
+    is_one = len(study_options.shares or study_options.ks) == 1
+    if is_one and not (is_folder or options.names_folder(output)):
+        _write_picture(image, study_options, output, force, printer)
     else:
-        _write_folder(exercise, check_ks(ks, patch), output, width, force, printer)
+        _write_folder(image, study_options, output, width, force, printer)
 
 
 def _write_picture(
-    exercise: _Exercise,
-    k: int | None,
-    variance: float | None,
-    output: str | None,
-    force: bool,
-    printer: Printer,
+    image: str, study_options: StudyOptions, output: str | None, force: bool, printer: Printer
 ) -> None:
-    image = exercise.image
     output = output or (PIPE if image == PIPE else None)
     if output not in (None, PIPE):
         options.checked(check_suffix, Path(str(output)).suffix)
     with printer.attempt(image), naming(source := options.source_of(image)):
         if output:
             options.check_destination(output, image, force=force)
-        picture = exercise.load(source)
-        decomposition, k = decompose_for(
-            picture, k, variance, exercise.patch, center=exercise.center
-        )
-        rebuilt = rebuild_picture(decomposition, k)
-        kept = decomposition.variance_kept(k)
-        used = decomposition.k_used(k)
-        suffix = fitting_suffix(to_be_shown(picture))
+        study = study_of(source, study_options)
+        at, suffix = study.at(*study.ks), report.suffix_of(study)
         if not output:
-            output = f"{Path(image).stem}-k{used}{suffix}"
+            output = f"{Path(image).stem}-k{at.k}{suffix}"
             options.check_destination(output, image, force=force)
-        metrics = measure(picture.samples, rebuilt.samples, valid=picture.valid)
-        options.deliver(
-            output, encode_image(to_be_shown(rebuilt), Path(output).suffix or suffix), force=force
-        )
-        numbers = decomposition.numbers_stored(k)
-        printer.record(
-            image, output, k=used, variance_kept=kept, **metrics.to_json(), numbers=numbers
-        )
-        rows = [
-            ("k", str(used)),
-            ("Stored", storage_of(decomposition, k)),
-            ("Last k that saves", str(last_saving_k(decomposition))),
-            ("Variance kept", wording.share(kept)),
-            *metric_rows(metrics),
-        ]
-        printer.table(f"{image} → {output}", rows)
+        row = study.row(at)
+        data = report.picture_bytes(study, at.picture, Path(output).suffix or suffix)
+        options.deliver(output, data, force=force)
+        printer.record(image, output, **for_json(row))
+        lines = [(column.heading, column.text(row[name])) for name, column in COLUMNS.items()]
+        printer.table(f"{image} → {output}", lines)
+        _print_limit(printer, study)
 
 
 def _write_folder(
-    exercise: _Exercise,
-    ks: list[int],
+    image: str,
+    study_options: StudyOptions,
     output: str | None,
     width: float,
     force: bool,
     printer: Printer,
 ) -> None:
-    image = exercise.image
     folder = Path(output or (PIPE if image == PIPE else f"{Path(image).stem}-pca"))
     if folder.suffix.lower() in BY_SUFFIX and not options.names_folder(output):
         raise click.UsageError(f"{folder}: several ks make a folder; for one picture, give one -k")
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_folder(folder, report.TABLES_AND_FIGURES, [Path(image)], force)
-        picture = exercise.load(source)
-        decomposition = decompose_picture(picture, None, exercise.patch, center=exercise.center)
-        warn_if_lowered(decomposition, ks)
-        used = [decomposition.k_used(k) for k in ks]
-        options.check_folder(
-            folder, report.picture_names(picture, used).values(), [Path(image)], force
-        )
-        study = report.write_report(picture, decomposition, used, name_of(source), folder, width)
+        study = study_of(source, study_options, needs_all=True)
+        report.write_report(study, folder, width, force=force)
         _print_study(printer, study, image, folder)
 
 
 def _print_study(printer: Printer, study: Study, image: str, output: object) -> None:
-    printer.record(image, output, reconstructions=[step.to_json() for step in study.steps])
-    rows = [
-        (
-            str(step.k),
-            wording.error(step.metrics.mse),
-            wording.decibels(step.metrics.psnr),
-            wording.similarity(step.metrics.ssim),
-            wording.share(step.variance_kept),
-            f"{step.numbers:,}",
-            wording.ratio(step.numbers / study.picture.samples.size),
-            wording.size(step.file_bytes),
-        )
-        for step in study.steps
-    ]
-    headings = (
-        "k",
-        "MSE",
-        "PSNR",
-        "SSIM",
-        "Variance kept",
-        "Numbers",
-        "Of the picture's",
-        ".pca file",
-    )
-    printer.table(f"{image} → {output}", rows, headings)
+    rows = study.rows()
+    printer.record(image, output, reconstructions=list(map(for_json, rows)))
+    headings, *body = cells(rows, In.PRINT)
+    printer.table(f"{image} → {output}", body, headings)
+    if study.k_of_share:
+        shares = (f"k = {k} for {100 * share:g}%" for share, k in study.k_of_share.items())
+        printer.line(f"The least k that keeps each share of the variance: {', '.join(shares)}.")
+    if note := wording.peak_note(study.peak):
+        printer.line(f"{note}.")
+    _print_limit(printer, study)
+
+
+def _print_limit(printer: Printer, study: Study) -> None:
     printer.line(f"Past k = {study.last_saving_k}, the factors hold more numbers than the picture.")
 
 
 @click.command(cls=Command, short_help="Draw an image beside its reconstructions.")
 @click.argument("image", type=PATH)
 @options.ks
-@options.gray
-@options.size
-@options.patch
-@options.no_center
 @options.output("FILE", "A .png, .svg or .pdf.  [default: NAME-grid.png]")
 @options.width
+@click.option("--columns", type=click.IntRange(1), metavar="N", help="Put N pictures in a row.")
 @click.option("--errors", is_flag=True, help="Add error maps, all on one scale.")
 @click.option("--crops", is_flag=True, help="Add a detail of each picture at 1:1.")
-@options.channel_axis
-@options.nodata
 @options.force
-@options.reading
+@options.studying
 def grid(
     image: str,
-    ks: list[int] | None,
-    size: int | None,
-    patch: int | None,
-    no_center: bool,
     output: str | None,
     width: float,
+    columns: int | None,
     errors: bool,
     crops: bool,
     force: bool,
-    read_options: ReadOptions,
+    study_options: StudyOptions,
     printer: Printer,
 ) -> None:
     """Draw IMAGE beside its reconstruction at each k, with quality and real file size.
@@ -236,8 +143,9 @@ def grid(
     By default k is 10, 30, 50, 100 and 500, or with --patch 8, 1, 3, 6, 10 and 20.
 
     \b
-    Example:
+    Examples:
       imgpca grid images/camera.png -k 5,20,80 --errors -o grid.pdf
+      imgpca grid images/camera.png --columns 6 --width 12 -o slide.png
     """
     from imgpca.figures.comparison import draw_grid
     from imgpca.figures.drawing import figure_bytes
@@ -245,9 +153,8 @@ def grid(
     output, suffix = options.figure_output(image, output, "grid")
     with printer.attempt(image), naming(source := options.source_of(image)):
         options.check_destination(output, image, force=force)
-        picture = _Exercise(image, read_options, size, patch, not no_center).load(source)
-        study = study_up_to(picture, check_ks(ks, patch), patch, not no_center)
-        figure = draw_grid(study, name_of(source), width, errors=errors, crops=crops)
+        study = study_of(source, study_options)
+        figure = draw_grid(previews_of(study), width, errors=errors, crops=crops, columns=columns)
         options.deliver(output, figure_bytes(figure, suffix), force=force)
         _print_study(printer, study, image, output)
 
@@ -255,24 +162,18 @@ def grid(
 @click.command(cls=Command, short_help="Make a web gallery with a live k slider.")
 @click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
 @options.ks
-@options.patch
 @options.output("FOLDER", "Where the site goes.  [default: gallery]")
 @click.option("--codecs", is_flag=True, help="Compare with JPEG, WebP and AVIF too.")
-@options.channel_axis
-@options.nodata
-@options.gray
 @options.recursive
 @options.force
-@options.reading
+@options.studying
 def gallery(
     inputs: tuple[str, ...],
-    ks: list[int] | None,
-    patch: int | None,
     output: str | None,
     codecs: bool,
     recursive: bool,
     force: bool,
-    read_options: ReadOptions,
+    study_options: StudyOptions,
     printer: Printer,
 ) -> None:
     """Write a static site that shows each image at every k. It opens from disk, offline.
@@ -284,14 +185,13 @@ def gallery(
       imgpca gallery images/ -o gallery
     """
     from imgpca.web.gallery.builder import Site
-    from imgpca.web.gallery.index import Options
 
     if output == PIPE:
         raise click.UsageError("a gallery is a folder, so it cannot go to standard output")
     folder = Path(output or "gallery")
     with printer.attempt(inputs[0]):
         site = Site(map(options.source_of, inputs), folder, recursive=recursive, force=force)
-        outcomes = site.build(Options(check_ks(ks, patch), patch, codecs, read_options))
+        outcomes = site.build(study_options, codecs=codecs)
         for outcome in printer.progress(outcomes, len(site.outcomes), "Making pages"):
             source = outcome.source if isinstance(outcome.source, Path) else PIPE
             if outcome.error:

@@ -14,10 +14,10 @@ import click
 from imgpca.cli import streams
 from imgpca.cli.printing import Printer
 from imgpca.figures.layout import PAGE_WIDTH
-from imgpca.figures.study import check_ks
 from imgpca.image.arrays.patches import LARGEST_PATCH
-from imgpca.image.limits import Limits, pca_limits
+from imgpca.image.limits import Limits
 from imgpca.image.read_options import ReadOptions
+from imgpca.study.options import StudyOptions, check_ks
 from imgpca.support.checks import check_number, parse_number
 from imgpca.support.output import check_output, no_more_open_than, write_file
 from imgpca.support.streams import Stream
@@ -55,21 +55,28 @@ def output(metavar: str, text: str) -> Callable[[Any], Any]:
     return click.option("-o", "--output", type=PATH, metavar=metavar, help=text)
 
 
-def _only_one(context: click.Context, _: click.Parameter, given: tuple[int, ...]) -> int | None:
+def _only_one(context: click.Context, option: click.Parameter, given: tuple[Any, ...]) -> Any:
+    """Refuse a repeated option. Other commands gather it, so it must not be dropped in silence."""
     if len(given) > 1:
-        raise click.UsageError(f"{context.info_name} takes one -k, not {len(given)}")
+        raise click.UsageError(f"{context.info_name} takes one {option.opts[0]}, not {len(given)}")
     return given[0] if given else None
 
 
-def one_k(text: str, least: int | None = None) -> Callable[[Any], Any]:
-    """Other commands gather a repeated -k, so here it must not be dropped in silence."""
+def one_k(text: str, least: int | None = None, name: str = "k") -> Callable[[Any], Any]:
     kind = int if least is None else click.IntRange(least)
-    return click.option("-k", type=kind, multiple=True, callback=_only_one, metavar="N", help=text)
+    return click.option(
+        "-k", name, type=kind, multiple=True, callback=_only_one, metavar="N", help=text
+    )
 
 
 k = one_k("Keep the first N components.")
 variance = click.option(
-    "--variance", type=float, metavar="F", help="Keep the fewest components that hold this share."
+    "--variance",
+    type=float,
+    multiple=True,
+    callback=_only_one,
+    metavar="F",
+    help="Keep the fewest components that hold this share.",
 )
 ks = click.option(
     "-k",
@@ -79,6 +86,18 @@ ks = click.option(
     callback=lambda _, __, lists: sorted(set().union(*lists)) or None,
     metavar="N,N,...",
     help="How many components each picture keeps.",
+)
+shares = click.option(
+    "--variance",
+    "shares",
+    type=lambda text: [float(part) for part in text.split(",")],
+    multiple=True,
+    callback=lambda _, __, lists: list(set().union(*lists)) or None,
+    metavar="F,F,...",
+    help="Keep the fewest components that hold each share.",
+)
+data_range = click.option(
+    "--data-range", type=float, metavar="N", help="The peak for PSNR and SSIM."
 )
 no_center = click.option(
     "--no-center", is_flag=True, help="Leave the mean in: the plain truncated SVD."
@@ -142,12 +161,32 @@ def common(command: Callable[..., None]) -> Any:
     return _max_pixels(reporting(command))
 
 
+def studying(command: Callable[..., None]) -> Any:
+    """Add the options that every view of a study shares, and hand them over as `study_options`."""
+    shared = ("gray", "size", "patch", "data_range", "channel_axis", "nodata", "max_pixels")
+
+    @wraps(command)
+    def run(*, no_center: bool, ks: int | list[int] | None, **given: Any) -> None:
+        chosen = {name: given.pop(name) for name in shared}
+        shares = given.pop("shares", None)
+        study_options = checked(
+            StudyOptions.of, ks, variance=shares, center=not no_center, **chosen
+        )
+        with no_more_open_than([given.get("image")]):
+            command(study_options=study_options, **given)
+
+    wrapped = common(run)
+    for add in (nodata, channel_axis, data_range, no_center, patch, size, gray):
+        wrapped = add(wrapped)
+    return wrapped
+
+
 def reading(command: Callable[..., None]) -> Any:
     """Add the `common` options, and turn those on how to read an image into `read_options`."""
 
     @wraps(command)
     def run(*, max_pixels: int | None, gray: bool = False, **given: Any) -> None:
-        limits = pca_limits(max_pixels, given["patch"]) if "patch" in given else Limits(max_pixels)
+        limits = Limits(max_pixels)
         axis, missing = given.pop("channel_axis", None), given.pop("nodata", None)
         with no_more_open_than([given.get("image")]):
             command(read_options=ReadOptions(limits, axis, missing, gray), **given)

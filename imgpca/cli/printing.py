@@ -41,7 +41,7 @@ def tuned_for(tune: str | None) -> str:
 
 def metric_rows(metrics: Metrics) -> list[tuple[str, str]]:
     return [
-        ("PSNR", wording.decibels(metrics.psnr)),
+        ("PSNR", wording.decibels(metrics.psnr, metrics.peak)),
         ("SSIM", wording.similarity(metrics.ssim)),
         ("MSE", f"{metrics.mse:.5g}"),
         ("RMSE", f"{metrics.rmse:.5g}"),

@@ -73,7 +73,7 @@ def verify(
 class Totals:
     before: int = 0
     after: int = 0
-    most_changed: list[tuple[float, float, str]] = field(default_factory=list)
+    most_changed: list[tuple[float, float, str, float]] = field(default_factory=list)
 
     def add(self, result: FileResult) -> None:
         if (report := result.report) is None:
@@ -82,13 +82,14 @@ class Totals:
             self.before += report.input_bytes
             self.after += report.bytes
         if report.metrics.psnr < math.inf:
-            row = (report.metrics.psnr, report.metrics.max_error, str(result.input))
+            metrics = report.metrics
+            row = (metrics.psnr, metrics.max_error, str(result.input), metrics.peak)
             self.most_changed = heapq.nsmallest(_MOST_CHANGED, [*self.most_changed, row])
 
     def show_most_changed(self, printer: Printer) -> None:
         rows = [
-            (wording.decibels(psnr), f"largest error {error:.6g}", name)
-            for psnr, error, name in self.most_changed
+            (wording.decibels(psnr, peak), f"largest error {error:.6g}", name)
+            for psnr, error, name, peak in self.most_changed
         ]
         if rows:
             printer.table("The pictures that changed most, to judge by eye:", rows)

@@ -9,6 +9,7 @@ import numpy as np
 from imgpca.codec.candidate import Candidate
 from imgpca.codec.container.alpha import attach_alpha
 from imgpca.codec.container.envelope import Assembler
+from imgpca.codec.container.metadata import attach_metadata
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import pack, part_of, unpack
 from imgpca.codec.file.tile_checks import with_checks
@@ -19,7 +20,7 @@ from imgpca.codec.request import EncodeRequest
 from imgpca.codec.samples.forms import band_bounds, by_rank, requests_for
 from imgpca.codec.samples.remainder import broken_samples, remainder_sections
 from imgpca.codec.target import Promise, Target
-from imgpca.errors import TargetError
+from imgpca.errors import TargetError, option
 from imgpca.image.picture import Picture
 
 _NEARLY_EXACT_BITS = 1.5  # For each sample.
@@ -34,13 +35,13 @@ def best_candidate(
     check_table()
     picture = picture.read_only()  # No method may change what it is judged against.
     best: Candidate | None = None
-    smallest = math.inf
+    smallest = b""
 
     def take_offers(asked: Target) -> None:
         nonlocal best, smallest
         for method, request in _trials(picture, asked, is_part):
             if offer := _offer(picture, request, method, _most_bytes_to_win(method, best, target)):
-                smallest = min(smallest, len(offer.data))
+                smallest = min(smallest or offer.data, offer.data, key=len)
                 if _is_better(offer, best, target) and _keeps(offer, target):
                     best = offer
 
@@ -48,9 +49,24 @@ def best_candidate(
     if _may_lose_to_exact(best, target):
         take_offers(Target(max_error=0, effort=target.effort))
     if best is None:  # An exact file keeps every other target.
-        cause = f"{target.max_bytes} bytes is too few for this image"
-        raise TargetError(f"{cause}; the smallest file is {smallest} bytes")
+        raise TargetError(_too_few_bytes(picture, target, smallest))
     return best
+
+
+def _too_few_bytes(picture: Picture, target: Target, smallest: bytes) -> str:
+    """Say what the smallest file takes, and which parts of it are not the picture."""
+    sections = unpack(smallest) if smallest else {}
+    parts = {
+        f"its metadata, which {option('strip', True)} drops": attach_metadata(picture.metadata),
+        "its alpha, which is always exact": (Tag.ALPHA, Tag.CODED_ALPHA),
+        "its gaps, which are always exact": (Tag.GAPS,),
+    }
+    text = f"{target.max_bytes} bytes is too few for this image;"
+    text += f" the smallest file is {len(smallest)} bytes"
+    for name, tags in parts.items():
+        if (size := sum(len(sections.get(tag, b"")) for tag in tags)) > len(smallest) / 4:
+            text += f", and {size} of those are {name}"
+    return text
 
 
 def _keeps(offer: Candidate, target: Target) -> bool:

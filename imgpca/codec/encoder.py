@@ -155,8 +155,8 @@ def _check_readable(data: bytes) -> None:
 
 
 def encode_top_k(picture: Picture, decomposition: Decomposition, k: int) -> bytes:
-    """Write the file for a decomposition that is already made."""
+    """Write the file of the pixels alone, for a decomposition that is already made."""
     grid, _ = fit_grid(picture.samples, None)
     sections = grid.sections() | gap_sections(picture)
-    envelope = Envelope(replace(picture, palette=None), sections, PLAIN)
+    envelope = Envelope(replace(picture, palette=None, metadata=NO_METADATA), sections, PLAIN)
     return envelope.seal(method_of("top-k").number, top_k.store(decomposition, k, grid))

@@ -100,8 +100,8 @@ class Target:
         fields["max_error"] = 0
         return cls(**fields)
 
-    def limits(self, max_pixels: int | None) -> Limits:
-        return pca_limits(max_pixels, self.patch) if self.is_top_k else Limits(max_pixels)
+    def limits(self, max_pixels: int | None, size: int | None) -> Limits:
+        return pca_limits(max_pixels, self.patch, size) if self.is_top_k else Limits(max_pixels)
 
     @property
     def _given(self) -> dict[str, Any]:

@@ -13,17 +13,25 @@ from numpy.typing import NDArray
 from imgpca.figures.colours import ERROR_COLOURS
 from imgpca.figures.drawing import InlineFigure, as_text, drawable
 from imgpca.figures.layout import DPI, Box, Cell, lay_out
-from imgpca.figures.study import Pixels, Step, Study
+from imgpca.figures.previews import Pixels, Previews, Step
 from imgpca.image.display import flatten
 
 _MARK = "#ffcc00"
+_FAINTEST = 0.03
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
 
 
 def draw_grid(
-    study: Study, name: str, width: float, *, errors: bool = False, crops: bool = False
+    previews: Previews,
+    width: float,
+    *,
+    errors: bool = False,
+    crops: bool = False,
+    columns: int | None = None,
 ) -> Figure:
-    """`width` is in inches."""
-    sheet = lay_out(study, drawable(name), width, errors=errors, crops=crops)
+    """Draw the original beside each reconstruction. `width` is in inches."""
+    name = drawable(previews.study.name)
+    sheet = lay_out(previews, name, width, errors=errors, crops=crops, columns=columns)
     figure = InlineFigure((sheet.width / DPI, sheet.height / DPI), dpi=DPI, facecolor="white")
     for label in sheet.labels:
         figure.text(
@@ -37,10 +45,10 @@ def draw_grid(
             va="baseline",
             **as_text(),
         )
-    for step, cell in zip([None, *study.steps], sheet.cells, strict=True):
-        _draw_cell(figure, study, step, cell)
+    for step, cell in zip([None, *previews.steps], sheet.cells, strict=True):
+        _draw_cell(figure, previews, step, cell)
     if sheet.scale_bar:
-        scale = ScalarMappable(Normalize(0, study.error_limit), ERROR_COLOURS)
+        scale = ScalarMappable(Normalize(0, previews.error_limit), ERROR_COLOURS)
         axes = _axes(figure, sheet.scale_bar)
         figure.colorbar(scale, cax=axes, orientation="horizontal", extend="max")
         axes.tick_params(labelsize=sheet.font_size * 72 / DPI)
@@ -48,18 +56,25 @@ def draw_grid(
     return figure
 
 
-def _draw_cell(figure: Figure, study: Study, step: Step | None, cell: Cell) -> None:
-    shown = step.shown if step else study.original
+def _draw_cell(figure: Figure, previews: Previews, step: Step | None, cell: Cell) -> None:
+    shown = step.shown if step else previews.original
     whole = _picture(figure, cell.whole, _opaque(shown.preview, shown.preview_alpha))
-    if cell.error:
-        error = step.error if step else np.zeros((1, 1))
-        _picture(figure, cell.error, error, study.error_limit, ERROR_COLOURS)
-    if cell.crop:
-        _picture(figure, cell.crop, _opaque(shown.crop, shown.crop_alpha))
-    if cell.crop and step is None:
-        scale = shown.preview.shape[1] / study.picture.samples.shape[1]
-        y, x = (side.start * scale - 0.5 for side in study.crop_area)
-        height, width = (side * scale for side in shown.crop.shape[:2])
+    if cell.error and step:
+        axes = _picture(figure, cell.error, step.error, previews.error_limit, ERROR_COLOURS)
+        if step.error.max() < _FAINTEST * previews.error_limit:  # The panel is black.
+            words = "Too small\nto see" if step.error.any() else "No error"
+            axes.text(0.5, 0.5, words, color="white", size=8, **_CENTRED, transform=axes.transAxes)
+    if not cell.crop:
+        return
+    # A narrow cell shows the middle of the detail, so that it stays at 1:1.
+    size = np.array([cell.crop.height, cell.crop.width])
+    top, left = margin = (shown.crop.shape[:2] - size) // 2
+    detail = _opaque(shown.crop, shown.crop_alpha)[top : top + size[0], left : left + size[1]]
+    _picture(figure, cell.crop, detail)
+    if step is None:
+        scale = shown.preview.shape[1] / previews.study.picture.samples.shape[1]
+        y, x = (margin + [side.start for side in previews.crop_area]) * scale - 0.5
+        height, width = size * scale
         whole.add_patch(Rectangle((x, y), width, height, fill=False, color=_MARK, linewidth=0.8))
 
 

@@ -1,238 +1,263 @@
-"""One image rebuilt at several ks: the measurements and previews that grids and galleries show."""
+"""The public `reconstruct`, and its `Study`. Matplotlib loads only at the first figure."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+import base64
+import html
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from imgpca import metrics
-from imgpca.codec.decoder import decode_picture
-from imgpca.codec.encoder import encode_top_k
-from imgpca.image.display import View, cover_of, flatten, view_of
-from imgpca.image.limits import Limits
-from imgpca.image.picture import Picture
-from imgpca.image.resizing import fitted_size
-from imgpca.linalg.products import strips
-from imgpca.reconstruction import Decomposition, last_saving_k, rebuild_picture
-from imgpca.support.checks import check_count
-from imgpca.support.threads import side_by_side
+from imgpca.api.loading import load
+from imgpca.api.sources import ImageLike, PathLike, naming
+from imgpca.figures.layout import CAPTIONED, PAGE_WIDTH
+from imgpca.figures.previews import previews_of
+from imgpca.figures.report import write_report
+from imgpca.reconstruction import Decomposition
+from imgpca.study.columns import COLUMNS, In, check_columns, names_in
+from imgpca.study.options import StudyOptions
+from imgpca.study.reconstructions import Reconstructions
+from imgpca.study.tables import cells
+from imgpca.support import wording
+from imgpca.support.checks import check_count, check_number
 
-DEFAULT_KS = (10, 30, 50, 100, 500)
-_KS_OF_8_BY_8 = (1, 3, 6, 10, 20)  # With so few features, the usual ks would all look perfect.
-PREVIEW_SIDE = 1024
-CROP_SIDE = 256
-_MOST_LABELLED = 8
-_CACHED_SAMPLES = 1 << 16
-
-Area: TypeAlias = tuple[slice, slice]
-Pixels: TypeAlias = NDArray[np.uint8]
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True, eq=False)
-class Shown:
-    """A picture in 8 bits, whole but perhaps smaller, and a detail of it at 1:1."""
+class Study(Reconstructions):
+    """An image rebuilt from its top k components, for several k, as `reconstruct` returns it.
 
-    preview: Pixels
-    crop: Pixels
-    preview_alpha: Pixels | None
-    crop_alpha: Pixels | None
+    `study[30]` is the image at k = 30, for any k. A notebook shows a study as its grid and its
+    table. Nothing is computed until it is asked for, and no rebuilt image is kept.
 
+    Attributes
+    ----------
+    ks : list of int
+        The ks that were used, in order. One past the last component is lowered to it.
+    original : ndarray
+        The image that was decomposed: grey and shrunk if that was asked for, and with the colours
+        under clear pixels replaced by those around them.
+    decomposition : Decomposition
+        Its components, eigenvalues and singular values.
+    """
 
-@dataclass(frozen=True, eq=False)
-class Step:
-    k: int
-    metrics: metrics.Metrics
-    """These are the metrics of the exact reconstruction."""
-    variance_kept: float
-    file_bytes: int
-    file_psnr: float
-    """The file's factors are quantised, so this is a little lower than the reconstruction's."""
-    shown: Shown
-    error: NDArray[np.floating]
-    """The root mean square over the samples behind each pixel of the preview."""
-    numbers: int
+    def __repr__(self) -> str:
+        ks = wording.some_of(list(map(str, self.ks)), 8)
+        return f"<Study of {wording.printable(self.name or 'an image')}, {self.summary}; k = {ks}>"
 
-    def figures(self) -> dict[str, Any]:
-        """They go by the names of their columns in `metrics.csv`."""
-        file = {"bytes": self.file_bytes, "file_psnr": self.file_psnr, "numbers": self.numbers}
-        return {"k": self.k, **vars(self.metrics), "variance_kept": self.variance_kept, **file}
+    def __getitem__(self, k: int) -> NDArray[Any]:
+        return self.at(check_count(k, "k", 0)).picture.array()
 
-    def to_json(self) -> dict[str, Any]:
-        return metrics.for_json(self.figures())
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    picture: Picture
-    decomposition: Decomposition
-    view: View
-    crop_area: Area
-    original: Shown
-    steps: list[Step]
-    counted: metrics.Valid
-    """The samples that are measured."""
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.ks)
 
     @property
-    def figures(self) -> list[dict[str, Any]]:
-        return [step.figures() for step in self.steps]
+    def original(self) -> NDArray[Any]:
+        return self.picture.array().copy()
 
     @property
-    def last_saving_k(self) -> int:
-        return last_saving_k(self.decomposition)
+    def decomposition(self) -> Decomposition:
+        return self.whole_fit()
 
-    @property
-    def peak(self) -> float:
-        return metrics.peak_of(self.picture.samples)
+    def table(self, columns: str | Iterable[str] | None = None) -> list[dict[str, Any]]:
+        """Measure the error at each k.
 
-    @property
-    def error_limit(self) -> float:
-        """The top of the one scale that all the error maps share."""
-        worst = self.steps[0].error
-        return float(np.percentile(worst, 99.5) or worst.max() or 1)
+        The columns are `image` and `k`; `mse`, `rmse`, `psnr`, `ssim` and `max_error`, as in
+        `Metrics`, and the `peak` that they used; `mae`, the mean absolute error; `frobenius`, the
+        relative error ‖A − Aₖ‖ / ‖A‖; `variance_kept`; the `numbers` stored, and the `ratio` of
+        the image's numbers to those; and the `bytes` and `file_psnr` of a `.pca` file of the
+        pixels alone. Clear pixels and missing samples count in no error.
 
-    @property
-    def summary(self) -> str:
-        height, width, channels = self.picture.samples.shape
-        kind = "RGB" if self.picture.is_rgb else "grey" if channels == 1 else f"{channels} bands"
-        side = self.decomposition.patch
-        patches = f", in {side}×{side} patches" if side else ""
-        alpha = "" if self.picture.alpha is None else " with alpha"
-        centring = "" if self.decomposition._is_centred else ", not centred"
-        return f"{width}×{height}, {kind}{alpha}, {self.picture.samples.dtype}{patches}{centring}"
+        Parameters
+        ----------
+        columns : str or iterable of str, optional
+            Compute only these, beside `k`. `ssim`, `bytes` and `file_psnr` are the slow ones.
 
+        Returns
+        -------
+        rows : list of dict
+            One for each k, ready for `pandas.DataFrame`.
 
-def check_ks(ks: int | Iterable[int] | None, patch: int | None = None) -> list[int]:
-    """They are returned in order, and each once. None stands for the usual ones."""
-    if ks is None:
-        ks = [math.ceil(k * patch / 8) for k in _KS_OF_8_BY_8] if patch else DEFAULT_KS
-    checked = sorted({check_count(k, "k", 0) for k in (ks if isinstance(ks, Iterable) else [ks])})
-    if not checked:
-        raise ValueError("ks must hold at least one k")
-    return checked
+        Examples
+        --------
+        >>> imgpca.reconstruct("images/camera.png", (10, 50)).table(["numbers"])
+        [{'k': 10, 'numbers': 10752}, {'k': 50, 'numbers': 51712}]
+        """
+        if columns is None:
+            columns = ["image", *COLUMNS]
+        names = [columns] if isinstance(columns, str) else list(columns)
+        rows = self.rows(check_columns(name for name in ["k", *names] if name != "image"))
+        return [{"image": self.name} | row for row in rows] if "image" in names else rows
 
+    def grid(
+        self,
+        *,
+        errors: bool = False,
+        crops: bool = False,
+        width: float = PAGE_WIDTH,
+        columns: int | None = None,
+    ) -> "Figure":
+        """Draw the image beside its reconstruction at each k, with the error and a real file size.
 
-def study_of(
-    picture: Picture,
-    decomposition: Decomposition,
-    ks: list[int],
-    counted: metrics.Valid,
-    keep: Callable[[int, Picture], None] | None = None,
-) -> Study:
-    """`keep` is handed each k and its picture at full size, which the study does not hold."""
-    # A turned photo is only a view of its file's rows, which is slow to read again and again.
-    picture = replace(picture, samples=np.ascontiguousarray(picture.samples))
-    view = view_of(picture)
-    peak = metrics.peak_of(picture.samples)
-    pixels = view.show(picture.samples)
-    alpha = cover_of(picture)
-    area = busiest_area(pixels if alpha is None else pixels * (alpha[:, :, None] > 0))
-    alphas = (None, None) if alpha is None else (shrink(alpha), alpha[area])
+        Parameters
+        ----------
+        errors : bool
+            Add a map of each one's error, all on one scale.
+        crops : bool
+            Add a detail of each at full size.
+        width : float
+            In inches. The default is the width of a page's text.
+        columns : int, optional
+            How many pictures stand in a row, the original included.
 
-    def shown(whole: Pixels) -> Shown:
-        if alpha is None:
-            return Shown(shrink(whole), whole[area].copy(), *alphas)
-        # Weighted by opacity, so that hidden colours neither bleed into the edge nor are saved.
-        cover = alpha[:, :, None].astype(np.float32)
-        preview = np.rint(shrink(whole * cover) / shrink(cover).clip(1e-6)).astype(np.uint8)
-        return Shown(preview, whole[area] * (alpha[area][:, :, None] > 0), *alphas)
+        Returns
+        -------
+        figure : matplotlib.figure.Figure
+            A notebook shows it, and `figure.savefig(name)` saves it.
 
-    def step(k: int) -> Step:
-        whole = rebuild_picture(decomposition, k)
-        if keep:
-            keep(k, whole)
-        rebuilt = whole.samples
-        file = encode_top_k(picture, decomposition, k)
-        decoded = decode_picture(file, Limits(picture.samples.size)).samples
-        squares = _squared_error(picture.samples, rebuilt, peak)
-        return Step(
-            k,
-            metrics.measure(picture.samples, rebuilt, peak, counted),
-            decomposition.variance_kept(k),
-            len(file),
-            metrics.psnr(picture.samples, decoded, peak, counted),
-            shown(view.show(rebuilt)),
-            np.sqrt(shrink(squares if alpha is None else squares * (alpha > 0))) * np.float64(peak),
-            decomposition.numbers_stored(k),
+        Examples
+        --------
+        >>> imgpca.reconstruct("images/camera.png", (5, 50)).grid(columns=3).savefig("grid.png")
+        """
+        from imgpca.figures.comparison import draw_grid
+
+        check_number(width, "width")
+        columns = None if columns is None else check_count(columns, "columns")
+        previews = previews_of(self, CAPTIONED)
+        return draw_grid(previews, width, errors=errors, crops=crops, columns=columns)
+
+    def plot_error(self, metric: str = "mse", *, ax: "Axes | None" = None) -> "Figure":
+        """Draw a column of the table against k, and where the factors stop saving anything.
+
+        For the MSE there is also a curve for every k, from the eigenvalues. The marks are measured
+        on the pictures, which are rounded and clipped, so they can lie a little off it.
+
+        Parameters
+        ----------
+        metric : str
+            Any measured column of `table`.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+
+        Returns
+        -------
+        figure : matplotlib.figure.Figure
+            A notebook shows it, and `figure.savefig(name)` saves it.
+
+        Examples
+        --------
+        >>> imgpca.reconstruct("images/camera.png").plot_error("psnr").savefig("psnr.png")
+        """
+        from imgpca.figures.drawing import panel
+        from imgpca.figures.error_curve import draw_error_curve
+
+        check_columns([metric])
+        figure, axes = panel(ax, PAGE_WIDTH, 0.6 * PAGE_WIDTH)
+        draw_error_curve(axes, self, metric)
+        return figure
+
+    def save(self, folder: PathLike) -> Path:
+        """Write what `imgpca reconstruct` writes, in place of any earlier report in the folder.
+
+        That is each picture, the table as CSV and LaTeX, the grid, and plots of the error and of
+        the singular values.
+
+        Examples
+        --------
+        >>> print(imgpca.reconstruct("images/camera.png", (5, 50)).save("report"))
+        report
+        """
+        write_report(self, Path(folder), PAGE_WIDTH, force=True)
+        return Path(folder)
+
+    def _repr_html_(self) -> str:
+        from imgpca.figures.drawing import figure_bytes
+
+        grid = base64.b64encode(figure_bytes(self.grid(), ".png")).decode()
+        rows = (
+            "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in row)
+            for number, row in enumerate(cells(self.rows(names_in(In.PAGES)), In.PAGES))
+            for tag in ["td" if number else "th"]
+        )
+        return (
+            f'<img src="data:image/png;base64,{grid}" width="780" alt="The image at each k">'
+            f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
         )
 
-    # The largest k takes longest, so it starts first.
-    distinct = sorted({decomposition.k_used(k) for k in ks})
-    return Study(
-        picture,
-        decomposition,
-        view,
-        area,
-        shown(pixels),
-        side_by_side(step, distinct[::-1])[::-1],
-        counted,
+
+def study_of(source: ImageLike, options: StudyOptions, *, needs_all: bool = False) -> Study:
+    with naming(source):
+        picture = load(source, options.read_options, with_origin=True)
+        study = Study(picture, options, source, needs_all=needs_all)
+        study.warn_of_surprises()
+    return study
+
+
+def reconstruct(
+    image: ImageLike,
+    ks: int | Iterable[int] | None = None,
+    *,
+    variance: float | Iterable[float] | None = None,
+    gray: bool = False,
+    size: int | None = None,
+    patch: int | None = None,
+    center: bool = True,
+    data_range: float | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
+    max_pixels: int | None = None,
+) -> Study:
+    """Rebuild an image from the top k eigenvectors of its column covariance, for several k.
+
+    Parameters
+    ----------
+    image : file, PIL image or array
+        An array has shape (H, W), (H, W, C) or any other. It is never changed.
+    ks : int or iterable of int, optional
+        How many components each picture keeps. By default 10, 30, 50, 100 and 500, or fewer with
+        `patch`. 0 gives the mean. A k past the last component is lowered to it, with a warning.
+    variance : float or iterable of float, optional
+        In place of `ks`, take the least k that keeps each of these shares of the variance.
+    gray : bool
+        Convert to grey first.
+    size : int, optional
+        Shrink the image first, so that its longer side is this.
+    patch : int, optional
+        Take square patches of this side as the samples, in place of the image's rows.
+    center : bool
+        With False, the mean is not subtracted, which gives the plain truncated SVD.
+    data_range : float, optional
+        The peak for PSNR and SSIM. The default is as in `compare`.
+    channel_axis : int, optional
+        The axis of an array's bands. With it, no channel is taken for alpha.
+    nodata : float, optional
+        A value that means missing, as NaN, infinities and masked entries always do.
+    max_pixels : int, optional
+        Accept an image of up to this many pixels. The default is 179 million.
+
+    Returns
+    -------
+    study : Study
+        The reconstructions, their errors, and figures of them.
+
+    Examples
+    --------
+    >>> study = imgpca.reconstruct("images/camera.png", variance=(0.9, 0.95, 0.99))
+    >>> study.ks, study[22].shape
+    ([10, 22, 89], (512, 512))
+    """
+    options = StudyOptions.of(
+        ks,
+        variance=variance,
+        gray=gray,
+        size=size,
+        patch=patch,
+        center=center,
+        data_range=data_range,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        max_pixels=max_pixels,
     )
-
-
-def _squared_error(
-    original: NDArray[Any], rebuilt: NDArray[Any], peak: float
-) -> NDArray[np.float32]:
-    """Each pixel's mean over its channels, as a share of the peak's square."""
-    height, width, channels = original.shape
-    squares = np.empty((height, width), np.float32)
-    precision = np.result_type(original.dtype, np.float32) if original.itemsize < 4 else float
-    for rows in strips(height, width * channels, _CACHED_SAMPLES):
-        shares = np.subtract(original[rows], rebuilt[rows], dtype=precision)
-        shares /= peak
-        shares *= shares
-        squares[rows] = shares @ np.full(channels, 1 / channels, precision)
-    return squares
-
-
-def error_span(curve: NDArray[np.floating], measured: Iterable[float]) -> tuple[float, float]:
-    """The ends of a logarithmic axis of MSE. Near the rank the error falls without end."""
-    errors = [each for each in (*curve, *measured) if each] or [1]
-    return max(min(errors) / 3, max(errors) / 1e7), 3 * max(errors)
-
-
-def mark_labels(measured: Mapping[int, float], bottom: float) -> dict[int, str]:
-    """Name the measured ks, unless they would crowd. Of those below the axis, only the first is."""
-    labels = {}
-    for k, mse in measured.items() if len(measured) <= _MOST_LABELLED else ():
-        labels[k] = f"{k}" if mse >= bottom else f"{k}, nearly exact" if mse else f"{k}, exact"
-        if mse < bottom:
-            break
-    return labels
-
-
-def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:
-    """Opaque 8-bit grey, shape (height, width), or RGB. Where it is clear, a chequerboard."""
-    flat = shrink(flatten(view.show(picture.samples), cover_of(picture), checks=True), side)
-    return flat if flat.shape[2] == 3 else flat[:, :, 0]
-
-
-def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:
-    return resize(image, *fitted_size(image.shape[0], image.shape[1], side))
-
-
-def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    """It resizes by averaging, which is linear: resizing the factors gives the resized picture."""
-    if image.shape[:2] == (height, width):
-        return image
-    if image.ndim == 3 and (image.dtype != np.uint8 or image.shape[2] != 3):
-        return np.dstack([resize(image[:, :, c], height, width) for c in range(image.shape[2])])
-    return np.asarray(Image.fromarray(image).resize((width, height), Image.Resampling.BOX))
-
-
-def busiest_area(pixels: Pixels, side: int = CROP_SIDE) -> Area:
-    """Of a lattice of windows, the one with the strongest edges: it shows errors best."""
-    height, width = pixels.shape[:2]
-    rows = min(side, height)
-    columns = min(side, width)
-
-    def contrast(area: Area) -> float:
-        window = pixels[area].astype(np.float32)
-        return float((np.diff(window, axis=0) ** 2).sum() + (np.diff(window, axis=1) ** 2).sum())
-
-    tops, lefts = (
-        np.linspace(0, room, 9).astype(int).tolist() for room in (height - rows, width - columns)
-    )
-    return max((np.s_[y : y + rows, x : x + columns] for y in tops for x in lefts), key=contrast)
+    return study_of(image, options)

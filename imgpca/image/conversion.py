@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.errors import OutputError, warn
-from imgpca.image.display import cover_of, flatten, view_of
+from imgpca.image.display import View, cover_of, flatten, view_of
 from imgpca.image.ledger import Ledger
 from imgpca.image.picture import Picture
 
@@ -68,13 +68,13 @@ def to_srgb(image: Image.Image, profile: bytes, ledger: Ledger) -> NDArray[np.ui
     return np.asarray(image.convert("RGB"))
 
 
-def to_8_bits(picture: Picture, name: str) -> Picture:
+def to_8_bits(picture: Picture, name: str, view: View | None = None) -> Picture:
     if picture.is_bands:
         bands = picture.samples.shape[2]
         raise OutputError(f"{name} cannot hold {bands} bands; write .tif or .npy")
     if picture.samples.dtype == np.uint8:
         return picture
-    view = view_of(picture)
+    view = view or view_of(picture)
     if picture.samples.dtype != bool:
         scale = f" ({view.note})" if view.note else ""
         warn(f"depth is lost: {picture.samples.dtype} samples are cut to 8 bits in {name}{scale}")

@@ -53,9 +53,9 @@ def check_top_k(height: int, width: int) -> None:
         )
 
 
-def pca_limits(max_pixels: int | None, patch: int | None) -> Limits:
-    """These are the limits for decomposing an image.
+def pca_limits(max_pixels: int | None, patch: int | None, size: int | None = None) -> Limits:
+    """Return the limits for reading an image that is to be decomposed.
 
-    Patches have few features, so top-k's own limit spares them.
+    Top-k's own limit spares patches, which have few features, and an image that is shrunk first.
     """
-    return Limits(max_pixels, for_top_k=not patch)
+    return Limits(max_pixels, for_top_k=not (patch or size))

@@ -199,6 +199,14 @@ class Picture:
     def with_samples(self, samples: NDArray[Any]) -> "Picture":
         return replace(self, samples=samples, palette=None)
 
+    def in_floats(self) -> "Picture":
+        """Return the same values as float64, in which results are neither rounded nor clipped."""
+        return replace(
+            self.with_samples(self.samples.astype(np.float64, copy=False)),
+            gaps=self.gaps and self.gaps._replace(values=self.gaps.values.astype(np.float64)),
+            nodata=None if self.nodata is None else np.float64(self.nodata),
+        )
+
     def with_alpha_as_a_band(self) -> "Picture":
         if self.alpha is None:
             return self

@@ -6,6 +6,8 @@ from typing import Any
 
 from imgpca.errors import ImgpcaError, OutputError, warn
 from imgpca.image.arrays.axes import Axes
+from imgpca.image.conversion import to_8_bits
+from imgpca.image.display import View
 from imgpca.image.formats import BY_SUFFIX, FORMATS
 from imgpca.image.formats.entry import Format, Saving
 from imgpca.image.metadata import profiles
@@ -44,14 +46,25 @@ def suffix_for(metadata: Metadata, axes: Axes | None, *, is_plain: bool, has_gap
 
 
 def encode_image(
-    picture: Picture, suffix: str, *, as_stored: bool = False, **options: Any
+    picture: Picture,
+    suffix: str,
+    *,
+    as_stored: bool = False,
+    view: View | None = None,
+    **options: Any,
 ) -> bytes:
-    """Upright, unless it is wanted as its source stored it. The `options` are those of `Saving`."""
+    """Encode a picture upright, or as its source stored it. The `options` are those of `Saving`.
+
+    `view` is the scale for samples that only TIFF and NumPy could hold. By default it is their own.
+    """
     form = check_suffix(suffix)
     assert form.write is not None
     # A gain map or a depth map lies as the picture was stored.
     as_stored |= bool(picture.metadata.jpeg_rest) and Kind.JPEG_REST in form.holds
     as_stored |= picture.metadata.is_scientific and form.name == "TIFF"  # So does a map's place.
+    holds_depth = form.name in ("TIFF", "NumPy") or suffix.lower() == ".pfm"
+    if view and not (holds_depth or picture.is_plain):
+        picture = to_8_bits(picture, form.name, view)
     if picture.is_rgb or not form.has_grey:
         picture = picture.with_metadata(profile=profiles.for_rgb(picture.metadata.profile))
     try:

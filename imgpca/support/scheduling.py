@@ -35,19 +35,18 @@ def within_memory(
         with share_of_cores(max(cores // beside, 1)):
             return job.run()
 
-    with ThreadPoolExecutor(cores) as pool:
-        try:
-            for job in jobs:
-                while running and (
-                    len(running) == cores or sum(running.values()) + job.weight > room
-                ):
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        del running[future]
-                results.append(pool.submit(copy_context().run, run, job))
-                running[results[-1]] = job.weight
-                while results and results[0].done():
-                    yield results.popleft().result()
-            while results:
+    pool = ThreadPoolExecutor(cores)
+    try:
+        for job in jobs:
+            while running and (len(running) == cores or sum(running.values()) + job.weight > room):
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    del running[future]
+            results.append(pool.submit(copy_context().run, run, job))
+            running[results[-1]] = job.weight
+            while results and results[0].done():
                 yield results.popleft().result()
-        finally:
-            stop.set()
+        while results:
+            yield results.popleft().result()
+    finally:
+        stop.set()
+        pool.shutdown(wait=False)  # A solver may take many seconds to notice.

@@ -37,8 +37,15 @@ def duration(seconds: float) -> str:
     return counted(max(round(seconds / length), 1), unit)
 
 
-def decibels(psnr: float) -> str:
-    return f"{psnr:.2f} dB" if math.isfinite(psnr) else "∞ (exact)"
+def decibels(psnr: float, peak: float = 255) -> str:
+    """Write a PSNR, with its peak unless that is the usual one."""
+    if not math.isfinite(psnr):
+        return "∞ (exact)"
+    return f"{psnr:.2f} dB" if peak == 255 else f"{psnr:.2f} dB (peak {peak:.5g})"
+
+
+def peak_note(peak: float) -> str:
+    return "" if peak == 255 else f"PSNR and SSIM take {peak:.5g} as the peak"
 
 
 def error(value: float) -> str:
@@ -60,6 +67,15 @@ def share(fraction: float) -> str:
 def ratio(fraction: float) -> str:
     """A percentage that may pass 100, with a decimal where that matters."""
     return f"{fraction:.1%}" if fraction < 0.1 or 0.99 < fraction < 1.01 else f"{fraction:.0%}"
+
+
+def to_one(times: float) -> str:
+    """Write a compression ratio, such as 5.07:1."""
+    return (
+        "∞"
+        if math.isinf(times)
+        else f"{times:.{0 if times >= 100 else 1 if times >= 10 else 2}f}:1"
+    )
 
 
 def some_of(names: Sequence[str], most: int) -> str:

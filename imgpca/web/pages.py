@@ -21,6 +21,7 @@ def templates(package: str) -> jinja2.Environment:
         wording.printable,
         wording.size,
         wording.decibels,
+        wording.peak_note,
         wording.error,
         wording.similarity,
         wording.share,

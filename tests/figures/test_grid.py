@@ -9,7 +9,7 @@ from PIL import Image
 
 import imgpca
 from imgpca.support import wording
-from tests.samples import CAMERA, GREY, PHOTO, cube
+from tests.samples import CAMERA, GREY, PHOTO, cube, psnr
 
 
 def texts(figure):
@@ -28,7 +28,9 @@ def test_captions_give_the_k_used_and_the_real_sizes():
     with pytest.warns(imgpca.ImgpcaWarning, match="600, 700 is lowered to 511: .* rank 512"):
         said = words(imgpca.grid(CAMERA, ks=(50, 600, 700)))
     size = wording.size(len(imgpca.encode(CAMERA, k=50)))
-    assert f"k = 50, file {size}\nPSNR 28.70 dB, MSE 87.8" in said
+    file_psnr = psnr(CAMERA, imgpca.decode(imgpca.encode(CAMERA, k=50)))
+    assert f"k = 50\nPSNR 28.70 dB, MSE 87.82\nFile {size}, at {file_psnr:.2f} dB" in said
+    assert "Raw samples: 10.0 kB" in words(imgpca.grid("camera.jpg", ks=2, size=100))
     assert said.count("k = 511") == 1
     assert "600" not in said
 
@@ -44,7 +46,7 @@ def test_pictures_and_error_maps_each_share_one_scale():
     images = [i for axes in imgpca.grid(GREY, ks=(2, 9), errors=True).axes for i in axes.images]
     assert {image.get_clim() for image in images if image.get_cmap().name == "gray"} == {(0, 255)}
     assert len({image.get_clim() for image in images if image.get_cmap().name == "magma"}) == 1
-    assert len(images) == 6
+    assert len(images) == 5
 
 
 def test_a_crop_is_saved_pixel_for_pixel():
@@ -58,9 +60,10 @@ def test_a_crop_is_saved_pixel_for_pixel():
 @pytest.mark.parametrize(
     "image", [GREY, np.tile(GREY[:40], 5), np.tile(GREY[:40], 5).T, GREY[:1, :1], cube()]
 )
-@pytest.mark.parametrize("ks", [(3,), range(1, 9)])
-def test_no_text_is_cut_off_or_overlaps(image, ks):
-    figure = imgpca.grid(image, ks=ks, crops=True)
+@pytest.mark.parametrize(("ks", "columns"), [((3,), None), (range(1, 9), None), (range(5), 6)])
+@pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
+def test_no_text_is_cut_off_or_overlaps(image, ks, columns):
+    figure = imgpca.grid(image, ks=ks, crops=True, columns=columns)
     FigureCanvasAgg(figure).draw()
     boxes = [text.get_window_extent() for text in figure.texts]
     assert all(figure.bbox.count_contains(box.corners()) == 4 for box in boxes)
@@ -82,3 +85,11 @@ def test_a_name_is_not_mathematics():
 def test_a_letter_that_no_font_has_is_no_empty_box():
     Image.fromarray(GREY).save("写真ሀ𓀀.png")
     imgpca.grid("写真ሀ𓀀.png", ks=2).savefig(io.BytesIO())
+
+
+def test_one_row_for_a_slide_and_a_portrait_on_one_page():
+    study = imgpca.reconstruct(CAMERA[:, :340], (1, 5, 10, 20, 40))
+    assert len({axes.bbox.y0 for axes in study.grid(columns=6).axes}) == 1
+    full = study.grid(errors=True, crops=True)
+    assert full.get_figheight() < 9
+    assert all(image.get_array().any() for axes in full.axes for image in axes.images)

@@ -41,6 +41,7 @@ def test_one_command_writes_it_all_from_one_decomposition(cli, photo, monkeypatc
     )
     assert set(os.listdir("photo-pca")) == {
         *(f"{name}.png" for name in ("original", "k10", "k30", "k50", f"k{last}", "grid", "error")),
+        "spectrum.png",
         "metrics.csv",
         "metrics.tex",
     }

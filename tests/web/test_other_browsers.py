@@ -152,7 +152,7 @@ def test_firefox(pages, photo, serving):
         use_the_gallery(visitor)
         swipe(".stage", 1 / 4)
         assert float(visitor.find("#divider").get_property("value")) == pytest.approx(75, abs=2)
-        assert Image.open(visitor.downloads("#grid", "grid.png")).width == 1300
+        assert Image.open(visitor.downloads("#grid", "photo-grid.png")).width == 1300
         visitor.go("site/index.html")
         table = visitor.downloads("a[href='metrics.json']", "metrics.json")
         assert table.read_bytes() == Path("site/metrics.json").read_bytes()

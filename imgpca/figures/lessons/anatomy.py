@@ -18,7 +18,7 @@ from imgpca.codec.samples.grids import read_any_grid
 from imgpca.figures.colours import COLOURS
 from imgpca.figures.drawing import as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components
-from imgpca.figures.study import displayed
+from imgpca.figures.previews import displayed
 from imgpca.image.display import view_of
 from imgpca.image.limits import Limits
 from imgpca.pca import Matrix

@@ -15,7 +15,7 @@ from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
 from imgpca.figures.colours import COLOURS
 from imgpca.figures.drawing import as_text, drawable, new_figure, show_signed
-from imgpca.figures.study import PREVIEW_SIDE, Pixels, displayed
+from imgpca.figures.previews import PREVIEW_SIDE, Pixels, displayed
 from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import view_of
 from imgpca.image.limits import Limits

@@ -21,11 +21,11 @@ from imgpca.api.sources import (
 )
 from imgpca.bands import BandDecomposition
 from imgpca.figures.lessons.animation import animation, check_suffix
-from imgpca.figures.study import check_ks
-from imgpca.image.limits import Limits, pca_limits
+from imgpca.image.limits import Limits
 from imgpca.image.read_options import ReadOptions
 from imgpca.pca import PCA
 from imgpca.reconstruction import Decomposition
+from imgpca.study.options import StudyOptions
 from imgpca.support.checks import check_count
 from imgpca.support.output import check_output, write_file
 
@@ -44,6 +44,8 @@ def _core_of(fit: Fit) -> PCA | Decomposition:
 
 def plot_variance(fit: Fit, *, ax: "Axes | None" = None) -> "Figure":
     """Draw a scree plot: each component's share of the variance, and their running total.
+
+    Of more than 20 components, the shares are on a logarithmic axis.
 
     Parameters
     ----------
@@ -189,7 +191,12 @@ def explain(
     *,
     k: int | None = None,
     patch: int | None = None,
+    center: bool = True,
     gray: bool = False,
+    size: int | None = None,
+    data_range: float | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     max_pixels: int | None = None,
 ) -> "Figure":
     """Draw each step of an image's PCA, or what the codec did in a `.pca` file.
@@ -197,15 +204,11 @@ def explain(
     Parameters
     ----------
     image_or_pca_file : file, PIL image or array
-        With any of the next three options, a `.pca` file is taken as the image that it holds.
+        With any option but `max_pixels`, a `.pca` file is taken as the image that it holds.
     k : int, optional
         How many components to rebuild from. By default, those that hold 99% of the variance.
-    patch : int, optional
-        Take square patches of this side as the samples, in place of the image's rows.
-    gray : bool
-        Convert to grey first.
-    max_pixels : int, optional
-        Accept an image of up to this many pixels. The default is 179 million.
+    patch, center, gray, size, data_range, channel_axis, nodata, max_pixels
+        As in `reconstruct`.
 
     Returns
     -------
@@ -216,23 +219,31 @@ def explain(
     --------
     >>> figure = imgpca.explain("images/camera.png", patch=8)
     """
-    read_options = ReadOptions(pca_limits(max_pixels, patch), gray=gray)
-    return explain_source(image_or_pca_file, k, patch, read_options)
+    options = StudyOptions.of(
+        None if k is None else check_count(k, "k"),
+        gray=gray,
+        size=size,
+        patch=patch,
+        center=center,
+        data_range=data_range,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        max_pixels=max_pixels,
+    )
+    return explain_source(image_or_pca_file, options)
 
 
-def explain_source(
-    source: ImageLike, k: int | None, patch: int | None, read_options: ReadOptions
-) -> "Figure":
+def explain_source(source: ImageLike, options: StudyOptions) -> "Figure":
     from imgpca.figures.lessons.anatomy import draw_anatomy
     from imgpca.figures.lessons.steps import draw_steps
 
-    name = name_of(source)
+    name, max_pixels = name_of(source), options.read_options.limits.max_pixels
     with naming(source), ExitStack() as stack:
-        if is_file(source) and k is None and not (patch or read_options.gray):
+        if is_file(source) and options == StudyOptions.of(max_pixels=max_pixels):
             source = file = stack.enter_context(open_source(source))  # A stream is read only once.
             if starts_as_pca(file):
-                return draw_anatomy(file.read(), name, Limits(read_options.limits.max_pixels))
-        return draw_steps(load(source, read_options), name, patch, k)
+                return draw_anatomy(file.read(), name, Limits(max_pixels))
+        return draw_steps(load(source, options.read_options), name, options)
 
 
 def animate(
@@ -241,25 +252,24 @@ def animate(
     *,
     ks: int | Iterable[int] | None = None,
     patch: int | None = None,
+    center: bool = True,
     gray: bool = False,
+    size: int | None = None,
+    data_range: float | None = None,
+    channel_axis: int | None = None,
+    nodata: float | None = None,
     max_pixels: int | None = None,
 ) -> Path:
     """Write an animation of the picture sharpening as k grows.
 
     Parameters
     ----------
-    image : file, PIL image or array
-        An array has shape (H, W), (H, W, C) or any other. It is never changed.
     output : path
-        A `.gif`, `.webp` or `.png` file.
+        A `.gif`, `.webp` or `.png` file. A GIF has only 256 colours, so a colour one is dithered.
     ks : int or iterable of int, optional
-        The k of each frame.
-    patch : int, optional
-        Take square patches of this side as the samples, in place of the image's rows.
-    gray : bool
-        Convert to grey first.
-    max_pixels : int, optional
-        Accept an image of up to this many pixels. The default is 179 million.
+        The k of each frame. By default there are 14, from 1 to 200.
+    image, patch, center, gray, size, data_range, channel_axis, nodata, max_pixels
+        As in `reconstruct`.
 
     Returns
     -------
@@ -272,10 +282,19 @@ def animate(
     camera.gif
     """
     path = Path(output)
-    wanted = None if ks is None else check_ks(ks)
+    options = StudyOptions.of(
+        ks,
+        gray=gray,
+        size=size,
+        patch=patch,
+        center=center,
+        data_range=data_range,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        max_pixels=max_pixels,
+    )
     check_suffix(path.suffix)
     check_output(path, [path_of(image)], force=True)
     with naming(image):
-        picture = load(image, ReadOptions(pca_limits(max_pixels, patch), gray=gray))
-        write_file(path, animation(picture, wanted, patch, path.suffix)[0], like=path_of(image))
+        write_file(path, animation(image, options, path.suffix)[0], like=path_of(image))
     return path

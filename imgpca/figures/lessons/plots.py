@@ -14,34 +14,15 @@ from imgpca.pca import PCA, Matrix
 from imgpca.reconstruction import Decomposition
 
 _MOST_BARS = 20
+_FAINTEST = 1e-14  # A smaller share is only rounding.
 _CHANNEL_COLOURS = ("#d64545", "#17a27b", "#2f7fe0")
 
 
 def draw_variance(axes: Axes, shares: Matrix) -> None:
     ks = np.arange(1, len(shares) + 1)
     kept = np.cumsum(shares)
-    if len(shares) <= _MOST_BARS:
-        bars = axes.bar(ks, shares, color=COLOURS[0], label="Each component")
-        if len(shares) <= 8:
-            axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=4)
-        axes.set_xticks(ks)
-    else:
-        axes.stairs(
-            shares,
-            np.append(ks - 0.5, len(ks) + 0.5).clip(0.8),
-            fill=True,
-            color=COLOURS[0],
-            label="Each component",
-        )
-        axes.set_xscale("log")
-        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
-    axes.plot(
-        ks,
-        kept,
-        color=COLOURS[1],
-        marker="o" if len(ks) <= _MOST_BARS else "",
-        label="Running total",
-    )
+    is_few = len(shares) <= _MOST_BARS or not kept.any()
+    axes.plot(ks, kept, color=COLOURS[1], marker="o" if is_few else "", label="Running total")
     if kept.max(initial=0) >= 0.95:
         k = int(np.argmax(kept >= 0.95)) + 1
         axes.axhline(0.95, color=COLOURS[4], linestyle=":", label=f"95% at k = {k}")
@@ -50,7 +31,22 @@ def draw_variance(axes: Axes, shares: Matrix) -> None:
     axes.set(xlabel="Component", ylabel="Share of the variance", ylim=(0, 1.1))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="center right" if len(shares) > 3 else "best", frameon=False)
+    if is_few:
+        bars = axes.bar(ks, shares, color=COLOURS[0], label="Each component")
+        if len(shares) <= 8:
+            axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=4)
+        axes.set_xticks(ks[:: len(ks) // (_MOST_BARS + 1) + 1])
+        axes.legend(loc="center right" if len(shares) > 3 else "best", frameon=False)
+        return
+    # All but the first few shares would look like 0 on the scale of the total.
+    each = axes.twinx()
+    each.plot(ks, np.where(shares > _FAINTEST, shares, np.nan), color=COLOURS[0])
+    each.set(xscale="log", yscale="log")
+    each.set_ylabel("Each component’s share", color=COLOURS[0])
+    each.spines["top"].set_visible(False)
+    axes.set_ylabel("Running total", color=COLOURS[1])
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.legend(loc="lower left", frameon=False)
 
 
 class Components(NamedTuple):

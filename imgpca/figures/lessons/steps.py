@@ -1,35 +1,35 @@
 """One figure of the steps from an image to its reconstruction."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.figure import Figure
 
-from imgpca import metrics
 from imgpca.figures.colours import COLOURS
 from imgpca.figures.drawing import as_text, drawable, new_figure, show, show_signed
 from imgpca.figures.lessons.plots import components_of, draw_components, draw_variance
-from imgpca.figures.study import displayed, resize
+from imgpca.figures.previews import displayed, resize
 from imgpca.image.arrays.patches import to_matrix
 from imgpca.image.display import view_of
 from imgpca.image.picture import Picture
 from imgpca.pca import covariance_of
-from imgpca.reconstruction import decompose_picture, rebuild_picture, storage_of
+from imgpca.reconstruction import storage_of
+from imgpca.study.options import StudyOptions
+from imgpca.study.reconstructions import Reconstructions, prepared
 from imgpca.support import wording
-from imgpca.support.checks import check_count
 
 _LARGEST_COVARIANCE = 1024
 _SHARE = 0.99
-_MOST_COMPONENTS = 512
 
 
-def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -> Figure:
-    picture = original.to_gray()
-    fit = decompose_picture(
-        picture, max(_MOST_COMPONENTS, 1 if k is None else check_count(k, "k")), patch
-    )
+def draw_steps(loaded: Picture, name: str, options: StudyOptions) -> Figure:
+    options = options if options.given_ks else replace(options, shares=[_SHARE])
+    study = Reconstructions(loaded.to_gray(), options, needs_all=True)
+    picture, fit, patch, [k] = study.picture, study.fit, options.patch, study.ks
+    original = picture if loaded.samples.shape[2] == 1 else prepared(loaded, options)
     view = view_of(picture)
     factors = fit.channels[0]
     matrix = to_matrix(picture.samples[:, :, 0], patch)
-    k = min(k or int(np.searchsorted(fit.cumulative_variance, _SHARE)), fit.rank)
     sample, feature = ("patch", "pixel of a patch") if patch else ("row", "column")
 
     figure = new_figure(15, 8.2)
@@ -46,8 +46,8 @@ def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -
     titles = (
         "The image",
         f"1. The matrix: {len(matrix):,} × {matrix.shape[1]:,}",
-        f"2. Its mean, for each {feature}",
-        "3. The covariance of the features",
+        f"2. Its mean, for each {feature}" if options.center else "2. No mean is subtracted",
+        "3. The covariance of the features" if options.center else "3. The features’ products",
         "4. Its eigenvalues: the spectrum",
         "5. Its eigenvectors: the first components",
         f"6. The scores of each {sample}",
@@ -92,11 +92,9 @@ def draw_steps(original: Picture, name: str, patch: int | None, k: int | None) -
         aspect="auto",
         interpolation="nearest",
     )
-    rebuilt = rebuild_picture(fit, k)
-    psnr = metrics.psnr(
-        picture.samples, rebuilt.samples, metrics.peak_of(picture.samples), picture.valid
-    )
-    caption = f"{wording.share(fit.variance_kept(k))} of the variance, {wording.decibels(psnr)}"
+    at = study.at(k)
+    kept, psnr = study.row(at, ("variance_kept", "psnr")).values()
+    caption = f"{wording.share(kept)} of the variance, {wording.decibels(psnr, study.peak)}"
     caption += f"\n{storage_of(fit, k)}"
-    show(cells[7].add_subplot(xlabel=caption), displayed(rebuilt, view))
+    show(cells[7].add_subplot(xlabel=caption), displayed(at.picture, view))
     return figure

@@ -3,14 +3,11 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from imgpca.api.sources import ImageLike, PathLike, is_file
 from imgpca.errors import warn
-from imgpca.figures.study import check_ks
-from imgpca.image.limits import pca_limits
-from imgpca.image.read_options import ReadOptions
+from imgpca.study.options import StudyOptions
 
 
 def gallery(
@@ -20,6 +17,9 @@ def gallery(
     ks: int | Iterable[int] | None = None,
     patch: int | None = None,
     gray: bool = False,
+    size: int | None = None,
+    center: bool = True,
+    data_range: float | None = None,
     codecs: bool = False,
     recursive: bool = False,
     force: bool = True,
@@ -36,24 +36,14 @@ def gallery(
     images : image, folder, or iterable of them
     folder : path
         Where the site goes.
-    ks : int or iterable of int, optional
-        How many components each picture keeps. The default is as in `grid`.
-    patch : int, optional
-        Take square patches of this side as the samples, in place of the image's rows.
-    gray : bool
-        Convert to grey first.
+    ks, patch, center, gray, size, data_range, channel_axis, nodata, max_pixels
+        As in `reconstruct`.
     codecs : bool
         Compare with JPEG, WebP and AVIF too.
     recursive : bool
         Look in subfolders too.
     force : bool
         Replace a gallery that is already in `folder`. Other files there are never replaced.
-    channel_axis : int, optional
-        The axis of an array's bands. With it, no channel is taken for alpha.
-    nodata : float, optional
-        A value that means missing, as NaN, infinities and masked entries always do.
-    max_pixels : int, optional
-        Accept an image of up to this many pixels. The default is 179 million.
 
     Returns
     -------
@@ -66,13 +56,21 @@ def gallery(
     'index.html'
     """
     from imgpca.web.gallery.builder import Site
-    from imgpca.web.gallery.index import Options
 
-    is_one = is_file(images) or isinstance(images, np.ndarray | Image.Image)
-    read_options = ReadOptions(pca_limits(max_pixels, patch), channel_axis, nodata, gray)
-    options = Options(check_ks(ks, patch), patch, codecs, read_options)
+    is_one = is_file(images) or isinstance(images, Image.Image) or hasattr(images, "__array__")
+    options = StudyOptions.of(
+        ks,
+        gray=gray,
+        size=size,
+        patch=patch,
+        center=center,
+        data_range=data_range,
+        channel_axis=channel_axis,
+        nodata=nodata,
+        max_pixels=max_pixels,
+    )
     site = Site([images] if is_one else images, Path(folder), recursive=recursive, force=force)  # type: ignore[list-item,arg-type]
-    for outcome in site.build(options):
+    for outcome in site.build(options, codecs=codecs):
         if outcome.error:
             warn(outcome.error.cause, outcome.error.path)
     return site.index

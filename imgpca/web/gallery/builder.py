@@ -2,10 +2,10 @@
 
 import os
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from functools import partial
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,25 @@ from numpy.typing import NDArray
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, find_pictures, name_of, naming, path_of
 from imgpca.archiving import earlier_versions
-from imgpca.errors import ImgpcaError, UnreadableFileError, noting_warnings, option
-from imgpca.figures.study import PREVIEW_SIDE, study_of
-from imgpca.image.arrays.filling import fill_smoothly
+from imgpca.errors import (
+    ImgpcaError,
+    LimitError,
+    OutputError,
+    UnreadableFileError,
+    noting_warnings,
+    option,
+)
+from imgpca.figures.previews import PREVIEW_SIDE, previews_of
 from imgpca.image.display import channels_shown
 from imgpca.image.picture import Picture, from_bands
 from imgpca.image.writing import encode_image
-from imgpca.reconstruction import decompose_picture
+from imgpca.study.options import StudyOptions
+from imgpca.study.rebuilt import Rebuilt
+from imgpca.study.reconstructions import Reconstructions
 from imgpca.support.output import make_folder, no_more_open_than, write_file
 from imgpca.support.scheduling import Job, within_memory
-from imgpca.web.gallery.index import TOP_FILES, Options, Outcome, link_neighbours, site_texts
+from imgpca.support.threads import check_stop, stop_signal
+from imgpca.web.gallery.index import TOP_FILES, Outcome, link_neighbours, site_texts
 from imgpca.web.gallery.page import write_page
 from imgpca.web.staging import SiteFolder, is_site
 
@@ -64,14 +73,14 @@ class Site:
         _tell_apart(outcomes)
         return outcomes
 
-    def build(self, options: Options) -> Iterator[Outcome]:
+    def build(self, options: StudyOptions, *, codecs: bool) -> Iterator[Outcome]:
         """Yields each image in turn. Nothing in the folder changes until all of them are done."""
         with self._site.staged() as stage:
             pages = (
-                self._plan_page(stage, number, outcome, options)
+                self._plan_page(stage, number, outcome, options, codecs)
                 for number, outcome in enumerate(self.outcomes, 1)
             )
-            # Closed first, so that no page is still being written when the stage is removed.
+            # Closed first, so that the pages stop writing before the stage is removed.
             with closing(within_memory(pages, len(self.outcomes), _SAMPLES_AT_ONCE)) as outcomes:
                 for outcome in outcomes:
                     if (
@@ -87,73 +96,72 @@ class Site:
                     write_file(stage / place, text.encode())
 
     def _plan_page(
-        self, stage: Path, number: int, outcome: Outcome, options: Options
+        self, stage: Path, number: int, outcome: Outcome, options: StudyOptions, codecs: bool
     ) -> Job[Outcome]:
-        """It reads the image, which tells how much memory the rest will take."""
-        try:
-            with naming(outcome.source), noting_warnings() as messages:
-                picture = load(outcome.source, options.read_options, with_origin=True)
-        except ImgpcaError as error:
-            outcome.error = error
+        """Read the image, which tells how much memory the rest will take."""
+        with _failing_alone(outcome), noting_warnings() as messages:
+            picture = load(outcome.source, options.read_options, with_origin=True)
+        if outcome.error:
             return Job(0, lambda: outcome)
         outcome.warnings = [note.cause for note in messages]
         # Folder names are plain ASCII, so no link needs escaping, whatever the image is called.
         slug = re.sub(r"[^a-z0-9]+", "-", Path(outcome.name).stem.lower())[:40]
         outcome.place = f"{_PAGES}/" + f"{number}-{slug.strip('-')}".strip("-")
-        make = partial(_make_page, picture, stage / outcome.place, outcome, options)
+
+        def make() -> Outcome:
+            with _failing_alone(outcome), no_more_open_than([outcome.source]):
+                study = Reconstructions(picture, options, needs_all=True)
+                _make_page(study, stage / outcome.place, outcome, codecs)
+            if outcome.error:
+                shutil.rmtree(stage / outcome.place, ignore_errors=True)
+            return outcome
+
         return Job(picture.samples.size, make)
 
 
-def _make_page(picture: Picture, folder: Path, outcome: Outcome, options: Options) -> Outcome:
-    wholes: dict[int, NDArray[Any]] = {}
-
-    def keep(k: int, whole: Picture) -> None:
-        if max(whole.samples.shape[:2]) > PREVIEW_SIDE:
-            wholes[k] = whole.samples[:, :, channels_shown(whole)]
-
+@contextmanager
+def _failing_alone(outcome: Outcome) -> Iterator[None]:
+    """Note what is wrong with one image, so that the others go on."""
     try:
         with naming(outcome.source):
-            picture = _without_hidden_colours(picture)
-            decomposition = decompose_picture(picture, None, options.patch)
-            study = study_of(picture, decomposition, options.ks, picture.visible, keep)
+            try:
+                yield
+            except MemoryError:
+                raise LimitError(f"it ran out of memory; shrink it with {option('size')}") from None
+    except OutputError:
+        raise
     except ImgpcaError as error:
         outcome.error = error
-        return outcome
+
+
+def _make_page(study: Reconstructions, folder: Path, outcome: Outcome, codecs: bool) -> None:
+    wholes: dict[int, NDArray[Any]] = {}
+    stop = stop_signal.get()
+
+    def keep(at: Rebuilt) -> None:
+        if max(at.picture.samples.shape[:2]) > PREVIEW_SIDE:
+            wholes[at.k] = at.picture.samples[:, :, channels_shown(at.picture)]
+
+    def save(name: str, data: bytes) -> None:
+        check_stop(stop)  # After Ctrl-C, nobody waits for this page.
+        write_file(folder / name, data)
+
+    previews = previews_of(study, keep=keep)
     outcome.summary = study.summary
-    outcome.note = study.view.note
-    outcome.samples = picture.samples.size
+    outcome.note = previews.view.note
+    outcome.samples = study.picture.samples.size
     outcome.last_saving_k = study.last_saving_k
-    outcome.peak = None if picture.samples.dtype == np.uint8 else study.peak
-    outcome.components = decomposition.rank
-    outcome.original_bytes, outcome.original_form = _original_size(picture)
-    outcome.figures = study.figures
-    outcome.k95 = decomposition.k_used(decomposition.k_for_variance(0.95))
+    outcome.components = study.fit.rank
+    outcome.original_bytes, outcome.original_form = _original_size(study.picture)
+    outcome.k95 = study.fit.k_used(study.fit.k_for_variance(0.95))
+    check_stop(stop)
     make_folder(folder)
-    with no_more_open_than([outcome.source]):
-        write_page(
-            study,
-            wholes,
-            outcome.name,
-            outcome.warnings,
-            lambda name, data: write_file(folder / name, data),
-            codecs=options.codecs,
-        )
-    return outcome
-
-
-def _without_hidden_colours(picture: Picture) -> Picture:
-    """What a cut-out has cut away must not be shared, nor anything that depends on it."""
-    if picture.alpha is None or picture.alpha.all():
-        return picture
-    shown = np.where(picture.alpha[:, :, None] != 0, picture.samples, 0).astype(
-        picture.samples.dtype
-    )
-    assert picture.visible is not None
-    return picture.with_samples(fill_smoothly(shown, picture.visible)).with_metadata(origin=None)
+    write_page(previews, wholes, outcome.name, outcome.warnings, save, codecs=codecs)
+    outcome.figures = [step.figures for step in previews.steps]
 
 
 def _original_size(picture: Picture) -> tuple[int, str]:
-    """Its file's bytes. An array has no file, and a cut-out's depends on what was cut away."""
+    """Return the size of its file, or of one like it if the picture is no longer that file's."""
     import imagecodecs
 
     if picture.metadata.origin:

@@ -14,7 +14,7 @@ from imgpca.api import compressing
 from imgpca.api.describe import describe
 from imgpca.codec.encoder import encode_top_k
 from imgpca.figures import peers
-from imgpca.figures.study import Area, Pixels
+from imgpca.figures.previews import Area, Pixels
 from imgpca.image.picture import from_bands
 from imgpca.reconstruction import decompose_picture
 from imgpca.support.threads import side_by_side

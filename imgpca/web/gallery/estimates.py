@@ -3,9 +3,9 @@
 import numpy as np
 
 from imgpca import metrics
-from imgpca.figures.study import Study
 from imgpca.image.arrays.patches import to_matrix
 from imgpca.reconstruction import squared_errors
+from imgpca.study.reconstructions import Reconstructions
 from imgpca.support import wording
 
 _MEASURED_SAMPLES = 1 << 20
@@ -15,13 +15,13 @@ _LEAST_WHOLE_ERROR = 0.065
 _FINEST_PSNR = 110
 
 
-def estimated_psnrs(study: Study) -> list[str]:
+def estimated_psnrs(study: Reconstructions) -> list[str]:
     """They are in words, for k from 0 to the rank.
 
     The dropped eigenvalues give the error exactly, but for rounding, clipping and the samples that
     do not count. What those change is measured on some rows, at some ks, and interpolated.
     """
-    curve = squared_errors(study.decomposition)[:-1]
+    curve = squared_errors(study.fit)[:-1]
     if not len(curve):
         return [wording.decibels(np.inf)]
     least = study.peak**2 * 10 ** (-_FINEST_PSNR / 10)
@@ -38,9 +38,9 @@ def estimated_psnrs(study: Study) -> list[str]:
     return [*words, wording.decibels(np.inf)]
 
 
-def _changes(study: Study, ks: list[int]) -> list[float]:
+def _changes(study: Reconstructions, ks: list[int]) -> list[float]:
     """For each k, the MSE that is measured as a share of the MSE before rounding."""
-    fit, picture = study.decomposition, study.picture
+    fit, picture = study.fit, study.picture
     rows = np.s_[:: picture.samples.size // _MEASURED_SAMPLES | 1]
     counted = np.broadcast_to(
         True if study.counted is None else study.counted, picture.samples.shape

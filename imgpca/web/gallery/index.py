@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from imgpca.api.sources import ImageLike
 from imgpca.errors import ImgpcaError
-from imgpca.figures.tables import as_csv, rows_of
-from imgpca.image.read_options import ReadOptions
 from imgpca.metrics import for_json
+from imgpca.study.options import StudyOptions
+from imgpca.study.tables import as_csv
 from imgpca.support.output import write_file
 from imgpca.web.gallery import charts
 from imgpca.web.gallery.page import render
@@ -46,13 +46,6 @@ TOP_FILES = {"index.html", "try.html", *_TABLES, *(f"{name}.js" for name in _TAB
 _NEIGHBOURS = b"<!-- neighbours -->"
 
 
-class Options(NamedTuple):
-    ks: list[int]
-    patch: int | None
-    codecs: bool
-    read_options: ReadOptions
-
-
 @dataclass
 class Outcome:
     name: str
@@ -65,14 +58,12 @@ class Outcome:
     components: int = 0
     samples: int = 1
     last_saving_k: int = 0
-    peak: float | None = None
-    """Its PSNR has this peak. None stands for 255."""
     original_bytes: int = 0
     original_form: str = ""
     """Empty if those are the bytes of its file."""
     k95: int = 0
     figures: list[dict[str, Any]] = field(default_factory=list)
-    """There is one `Step.figures` for each k."""
+    """A row of the table for each k."""
     error: ImgpcaError | None = None
     warnings: list[str] = field(default_factory=list)
 
@@ -85,8 +76,8 @@ class Outcome:
         return list(map(for_json, self.figures))
 
     def step_at(self, k: int) -> dict[str, Any]:
-        """A k past the last component was lowered to it."""
-        return next((step for step in self.steps if step["k"] == k), self.steps[-1])
+        """Return the figures for a k, which was lowered if it is past the last component."""
+        return next((row for row in self.figures if row["k"] == k), self.figures[-1])
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -123,7 +114,7 @@ def link_neighbours(site: Path, outcomes: list[Outcome]) -> None:
         write_file(page, page.read_bytes().replace(_NEIGHBOURS, links.encode()), like=page)
 
 
-def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
+def site_texts(outcomes: list[Outcome], options: StudyOptions) -> dict[str, str]:
     """They go by their paths in the gallery."""
     made = [outcome for outcome in outcomes if not outcome.error]
     ordered = _in_order(outcomes)
@@ -147,7 +138,9 @@ def site_texts(outcomes: list[Outcome], options: Options) -> dict[str, str]:
         ),
         "try.html": render("try.html", sample=base64.b64encode(_SAMPLE.read_bytes()).decode()),
         "metrics.json": json.dumps({"results": results}, indent=1, allow_nan=False),
-        "metrics.csv": as_csv([row for o in made for row in rows_of(o.name, o.figures)]).decode(),
+        "metrics.csv": as_csv(
+            [{"image": o.name} | row for o in made for row in o.figures]
+        ).decode(),
         **{name: static_text(*sources) for name, sources in _STATIC.items()},
     }
     # A page that is opened from disk can download only what a script hands it.

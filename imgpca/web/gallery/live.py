@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from imgpca import metrics
 from imgpca.codec.container.packing import to_byte_planes
-from imgpca.figures.study import PREVIEW_SIDE, Area, Pixels, Study, busiest_area, resize
+from imgpca.figures.previews import PREVIEW_SIDE, Area, Pixels, Previews, busiest_area, resize
 from imgpca.image.display import cover_of
 from imgpca.image.metadata import profiles
 from imgpca.reconstruction import Factors
@@ -37,23 +36,23 @@ class Live(NamedTuple):
     """What the download is: the "picture", a "preview" or a "part"."""
 
 
-def live_of(study: Study) -> Live:
-    picture = study.picture
-    shown = study.original
-    patch = study.decomposition.patch
+def live_of(previews: Previews) -> Live:
+    picture = previews.study.picture
+    shown = previews.original
+    patch = previews.study.fit.patch
     height, width, bands = picture.samples.shape
     size = shown.preview.shape[:2]
     whole = np.s_[0:height, 0:width]
     kind = "picture"
     if size == (height, width):
-        is_exact = bands == len(study.view.channels)
-        views = [_part(study, whole, is_exact=is_exact)]
+        is_exact = bands == len(previews.view.channels)
+        views = [_part(previews, whole, is_exact=is_exact)]
     elif patch:  # Shrinking would mix the patches.
         found = busiest_area(
-            study.view.show(picture.samples), PREVIEW_SIDE // patch * patch - patch
+            previews.view.show(picture.samples), PREVIEW_SIDE // patch * patch - patch
         )
-        areas = (_on_patches(area, patch) for area in (found, study.crop_area))
-        views = [_part(study, area, is_exact=False) for area in areas]
+        areas = (_on_patches(area, patch) for area in (found, previews.crop_area))
+        views = [_part(previews, area, is_exact=False) for area in areas]
         kind = "part"
     else:
 
@@ -61,25 +60,26 @@ def live_of(study: Study) -> Live:
             return resize(vectors.astype(np.float32), len(vectors), size[axis])
 
         views = [
-            _view(study, shrunk, shown.preview, shown.preview_alpha),
-            _part(study, study.crop_area, is_exact=False),
+            _view(previews, shrunk, shown.preview, shown.preview_alpha),
+            _part(previews, previews.crop_area, is_exact=False),
         ]
         kind = "preview"
-    variance = study.decomposition.cumulative_variance.round(8).tolist()
-    first = study.decomposition.channels[0]
+    variance = previews.study.fit.cumulative_variance.round(8).tolist()
+    first = previews.study.fit.channels[0]
     factors = {
         "variance": variance,
         "views": views,
-        "colours": _colour_table(study.view.profile),
+        "colours": _colour_table(previews.view.profile),
         "matrix": {
             "rows": len(first.scores),
             "columns": first.mean.size,
             "channels": bands,
             "pixels": height * width,
+            "means": first.mean.size * previews.study.options.center,
         },
-        "tabled": {step.k: wording.decibels(step.metrics.psnr) for step in study.steps},
+        "tabled": {step.k: wording.decibels(step.figures["psnr"]) for step in previews.steps},
         # The page can measure only what it holds.
-        "estimates": None if views[0].get("isExact") else estimated_psnrs(study),
+        "estimates": None if views[0].get("isExact") else estimated_psnrs(previews.study),
     }
     return Live(factors, [(view["height"], view["width"]) for view in views], kind)
 
@@ -97,11 +97,11 @@ def _on_patches(area: Area, patch: int) -> Area:
     return rows, columns
 
 
-def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
+def _part(previews: Previews, area: Area, *, is_exact: bool) -> dict[str, Any]:
     """It is at 1:1, in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
-    picture = study.picture
-    patch = study.decomposition.patch
-    cover = cover_of(study.picture)
+    picture = previews.study.picture
+    patch = previews.study.fit.patch
+    cover = cover_of(previews.study.picture)
 
     def cut(vectors: NDArray[Any], axis: int) -> NDArray[Any]:
         if not patch:
@@ -114,26 +114,28 @@ def _part(study: Study, area: Area, *, is_exact: bool) -> dict[str, Any]:
 
     alpha = None if cover is None else cover[area]
     if not is_exact:
-        return _view(study, cut, study.view.show(picture.samples[area]), alpha)
+        return _view(previews, cut, previews.view.show(picture.samples[area]), alpha)
     is_float = picture.samples.dtype.kind == "f"
-    peak = metrics.peak_of(picture.samples)
-    zero, gain = (study.view.black, 255 / peak) if is_float else (0, 1)
+    peak = previews.study.peak
+    zero, gain = (previews.view.black, 255 / peak) if is_float else (0, 1)
     original = (
         picture.samples
         if picture.samples.dtype == np.uint8
         else ((picture.samples - np.float64(zero)) * gain).astype("<f4")
     )
     units = _Units(zero, gain, _FLOAT_NOISE if is_float else _EXACT_NOISE)
-    return _view(study, cut, original, alpha, units) | {
+    return _view(previews, cut, original, alpha, units) | {
         "isExact": True,
         "peak": peak * gain,
         "gaps": None
-        if study.counted is None
+        if previews.study.counted is None
         else _packed(
-            np.moveaxis(~np.broadcast_to(study.counted, picture.samples.shape), 2, 0).tobytes()
+            np.moveaxis(
+                ~np.broadcast_to(previews.study.counted, picture.samples.shape), 2, 0
+            ).tobytes()
         ),
         "limits": None if is_float else picture.type_range,
-        "shown": [(end - zero) * gain for end in (study.view.black, study.view.white)],
+        "shown": [(end - zero) * gain for end in (previews.view.black, previews.view.white)],
     }
 
 
@@ -144,20 +146,20 @@ class _Units(NamedTuple):
 
 
 def _view(
-    study: Study,
+    previews: Previews,
     reduce: Reduce,
     original: NDArray[Any],
     alpha: Pixels | None,
     units: _Units | None = None,
 ) -> dict[str, Any]:
-    view = study.view
+    view = previews.view
     units = units or _Units(view.black, 255 / (view.white - view.black), _PREVIEW_NOISE)
     return {
         "height": len(original),
         "width": original.shape[1],
-        "patch": study.decomposition.patch or 0,
+        "patch": previews.study.fit.patch or 0,
         "channels": side_by_side(
-            lambda c: _channel(study.decomposition.channels[c], reduce, units), view.channels
+            lambda c: _channel(previews.study.fit.channels[c], reduce, units), view.channels
         ),
         "original": _differences(original)
         if original.dtype == np.uint8

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.figures.colours import ERROR_COLOURS
-from imgpca.figures.study import Pixels, Step, Study, resize, shrink
+from imgpca.figures.previews import Pixels, Previews, Step, resize, shrink
 from imgpca.image.display import cover_of, to_bytes
 from imgpca.image.pillow import saved
 from imgpca.support.threads import side_by_side
@@ -43,45 +43,45 @@ def heat_map(shares: NDArray[Any], alpha: Pixels | None = None) -> bytes:
 
 
 def save_pictures(
-    study: Study, wholes: dict[int, NDArray[Any]], details: dict[str, Any], save: Save
+    previews: Previews, wholes: dict[int, NDArray[Any]], details: dict[str, Any], save: Save
 ) -> None:
     """`wholes` has each k's samples at full size, if the picture is too large to be held whole."""
-    alpha = study.original.preview_alpha
-    cover = cover_of(study.picture)
-    limit = study.error_limit
+    alpha = previews.original.preview_alpha
+    cover = cover_of(previews.study.picture)
+    limit = previews.error_limit
 
     def save_version(step: Step | None) -> None:
-        stem, shown = (f"k{step.k}", step.shown) if step else ("original", study.original)
+        stem, shown = (f"k{step.k}", step.shown) if step else ("original", previews.original)
         save(f"{stem}.webp", webp(shown.preview, alpha))
         if step:
             save(f"{stem}-error.png", heat_map(step.error / limit, alpha))
         if details["corners"]:
-            samples = stacked(wholes[step.k] if step else study.picture.samples, details)
+            samples = stacked(wholes[step.k] if step else previews.study.picture.samples, details)
             seen = None if cover is None else stacked(cover, details)
             save(f"{stem}-crop.webp", webp(shown.crop, shown.crop_alpha))
-            save(f"{stem}-details.webp", webp(study.view.show(samples), seen, effort=0))
+            save(f"{stem}-details.webp", webp(previews.view.show(samples), seen, effort=0))
 
-    side_by_side(save_version, [None, *study.steps])
+    side_by_side(save_version, [None, *previews.steps])
     small = [
-        shrink(part, SMALL_SIDE) for part in (study.original.preview, alpha) if part is not None
+        shrink(part, SMALL_SIDE) for part in (previews.original.preview, alpha) if part is not None
     ]
     save("thumbnail.webp", webp(*small, is_exact=False))
     save("scale.png", heat_map(np.linspace(0, 1, 256)[None]))
 
 
-def save_layers(study: Study, save: Save) -> list[float]:
+def save_layers(previews: Previews, save: Save) -> list[float]:
     """The first components, as patches or as the pictures that they add; returns their shares."""
-    decomposition = study.decomposition
-    patch = study.decomposition.patch
+    decomposition = previews.study.fit
+    patch = previews.study.fit.patch
     height, width = (
-        (patch, patch) if patch else shrink(study.original.preview, SMALL_SIDE).shape[:2]
+        (patch, patch) if patch else shrink(previews.original.preview, SMALL_SIDE).shape[:2]
     )
-    alpha = study.original.preview_alpha
+    alpha = previews.original.preview_alpha
     alpha = None if alpha is None or patch else resize(alpha, height, width)
     count = min(_LAYERS * (2 if patch else 1), decomposition.rank)
     for index in range(count):
-        layer = np.zeros((height, width, len(study.view.channels)), np.float32)
-        for place, channel in enumerate(decomposition.channels[c] for c in study.view.channels):
+        layer = np.zeros((height, width, len(previews.view.channels)), np.float32)
+        for place, channel in enumerate(decomposition.channels[c] for c in previews.view.channels):
             if index >= len(channel.components):
                 continue
             vector = channel.components[index].astype(np.float32)
@@ -89,7 +89,9 @@ def save_layers(study: Study, save: Save) -> list[float]:
                 vector = vector.reshape(patch, patch)
                 layer[:, :, place] = vector * np.copysign(1, np.vdot(vector, layer[:, :, 0]))
             else:
-                scores = channel.scores[:, index, None] / (study.view.white - study.view.black)
+                scores = channel.scores[:, index, None] / (
+                    previews.view.white - previews.view.black
+                )
                 layer[:, :, place] = resize(scores.astype(np.float32), height, 1) * resize(
                     vector[None], 1, width
                 )

@@ -36,7 +36,7 @@ def test_the_count_is_wherever_a_k_is(cli):
     [grid] = json.loads(cli("grid", "a.png", "-k", "5,30", "--json").stdout)["results"]
     assert [each["numbers"] for each in (one, *grid["reconstructions"])] == [560, 560, 3060]
     printed = cli("grid", "a.png", "-k", "5,30", "--force").stdout
-    assert "3,060" in printed and "127%" in printed and "k = 23" in printed
+    assert "3,060" in printed and "0.78:1" in printed and "k = 23" in printed
     assert [row["numbers"] for row in imgpca.error_table("a.png", (5, 30))] == [560, 3060]
 
 

@@ -11,7 +11,8 @@ import pytest
 from PIL import Image
 
 import imgpca
-from imgpca.web.gallery.index import Options, Outcome, site_texts
+from imgpca.study.options import StudyOptions
+from imgpca.web.gallery.index import Outcome, site_texts
 from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, PROFILE, psnr, with_alpha
 from tests.web.fingers import slide
 
@@ -263,13 +264,15 @@ def test_the_latest_choice_wins_and_k_comes_back(try_page):
 
 def test_a_line_is_named_by_pointing_or_by_focus(page):
     names = [f"Screenshot 2024-05-17 at 10.15.3{number}.png" for number in range(9)]
-    steps = [[{**STEP, "k": k, "psnr": 10 + 3 * i + k} for k in (2, 9)] for i in range(9)]
+    steps = [
+        [{**STEP, "peak": 255, "k": k, "psnr": 10 + 3 * i + k} for k in (2, 9)] for i in range(9)
+    ]
     outcomes = [
         Outcome(name, Path(name), "p", figures=s) for name, s in zip(names, steps, strict=True)
     ]
     os.makedirs("site/p")
     Image.fromarray(GREY).save("site/p/thumbnail.webp")
-    for name, text in site_texts(outcomes, Options([2, 9], None, False, None)).items():
+    for name, text in site_texts(outcomes, StudyOptions.of([2, 9])).items():
         Path("site", name).write_text(text, "utf-8")
     page.goto(Path("site/index.html").resolve().as_uri())
     page.hover("[data-line='6'] circle >> nth=1", force=True)

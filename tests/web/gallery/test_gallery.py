@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import imgpca
+from imgpca.web.gallery import builder
 from imgpca.web.gallery.codec_comparison import _first_to_reach
 from tests.samples import GREY, PHOTO, TEXT, cube, psnr, with_alpha
 
@@ -25,7 +26,7 @@ def test_tables_hold_real_measurements(photo):
         == result["reconstructions"][0]["psnr"]
         == pytest.approx(psnr(PHOTO, saved))
     )
-    assert int(first["bytes"]) == len(imgpca.encode(photo, k=4))
+    assert int(first["bytes"]) == len(imgpca.encode(PHOTO, k=4))
     assert (second["k"], second["psnr"]) == ("95", "inf")
 
 
@@ -157,7 +158,7 @@ def test_an_exact_file_is_named_for_its_method_and_joined_to_no_curve():
     imgpca.gallery(PHOTO, "site", ks=2, codecs=True)
     page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
     exact = imgpca.encode(PHOTO, lossless=True)
-    assert f"takes {len(exact) / 1000:.1f} kB as .pca, {imgpca.info(exact).method}." in page
+    assert f"of it takes {len(exact) / 1000:.1f} kB as .pca, {imgpca.info(exact).method}." in page
     chart = page.rpartition("<svg")[2]
     [row] = re.findall(r'y="([\d.]+)"[^>]*>exact<', chart)
     assert len(re.findall(rf'class="mark" d="M[\d.]+ {row}m', chart)) == 3
@@ -180,3 +181,29 @@ def test_pages_are_the_same_on_any_number_of_cores(monkeypatch):
         return {path.relative_to(cores): path.read_bytes() for path in Path(cores).rglob("*.*")}
 
     assert site_on("1") == site_on("5")
+
+
+def test_a_picture_that_runs_out_of_memory_fails_alone(monkeypatch):
+    def previews_of(study, **options):
+        if study.picture.samples.shape[2] == 3:
+            raise MemoryError
+        return real(study, **options)
+
+    real = builder.previews_of
+    monkeypatch.setattr(builder, "previews_of", previews_of)
+    with pytest.warns(imgpca.ImgpcaWarning, match="out of memory"):
+        imgpca.gallery([PHOTO, GREY], "site", ks=2)
+    assert [each.name for each in Path("site/pages").iterdir()] == ["2-image-2"]
+
+
+@pytest.mark.slow
+def test_many_ks_of_a_large_picture_hold_few_details_that_lie_apart():
+    large = (
+        np.asarray(Image.fromarray(GREY).resize((1400, 1100)))
+        ^ np.tile(GREY, (12, 11))[:1100, :1400] % 8
+    )
+    imgpca.gallery(large, "site", ks=range(1, 91))
+    page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
+    corners = np.array(json.loads(re.search("data-details='(.*?)'", page)[1])["corners"])
+    apart = np.abs(corners[:, None] - corners).max(axis=2)
+    assert 6 < len(corners) < 22 and np.sort(apart)[:, 1].min() >= 256

@@ -116,7 +116,9 @@ def test_a_peer_may_be_exact_too(page):
     exact = io.BytesIO()
     Image.fromarray(flat).save(exact, "WEBP", lossless=True, method=6, quality=100)
     open_page(page, flat, codecs=True)
-    assert f"An exact file takes {wording.size(exact.tell())} as WebP" in page.inner_text("main")
+    assert f"An exact file of it takes {wording.size(exact.tell())} as WebP" in page.inner_text(
+        "main"
+    )
 
 
 @pytest.mark.parametrize("across", [1, 3], ids=["held whole", "large"])
@@ -162,7 +164,7 @@ def test_the_index_explains_itself_in_its_own_words(page):
     with pytest.warns(imgpca.ImgpcaWarning):
         page.goto(imgpca.gallery("in", "site", ks=2).resolve().as_uri())
     text = page.inner_text("body")
-    assert f"peak is the picture’s own range, {16 * int(np.ptp(GREY))}." in text
+    assert f"take {16 * int(np.ptp(GREY))} as the peak." in text
     assert "caf\\xe9.png" in text and "udce9" not in text
     assert (
         page.inner_text("#failures li") == "cut.png: damaged PNG file: it is cut short or corrupt"

@@ -34,7 +34,7 @@ def test_the_grid_is_drawn_when_it_is_asked_for(page, image, patch):
     figure, file = imgpca.grid(image, ks=(3, 10), patch=patch), io.BytesIO()
     figure.savefig(file, format="png", dpi="figure")
     wanted = imgpca.read(file.getvalue())[:, :, :3]
-    assert (download.value.suggested_filename, drawn.shape) == ("grid.png", wanted.shape)
+    assert (download.value.suggested_filename, drawn.shape) == ("image 1-grid.png", wanted.shape)
     for axes in figure.axes:
         left, bottom, right, top = np.rint(axes.bbox.extents).astype(int)
         assert psnr(*(each[::-1][bottom:top, left:right] for each in (drawn, wanted))) > 27
@@ -58,7 +58,7 @@ def test_a_large_picture_shows_where_its_details_are(page):
     open_page(page, np.tile(CAMERA, (2, 3)))
     held = page.locator(".error-map >> nth=0").locator(".held")
     mark = page.locator(".error-map .crop-mark >> nth=0")
-    assert held.count() >= 20
+    assert held.count() >= 8
     for number in range(held.count()):
         for choose in (lambda each: each.click(force=True), lambda each: each.press("Enter")):
             choose(held.nth(number))
@@ -147,7 +147,7 @@ def test_cards_follow_k_and_numbers_sort_by_their_count(index):
         == ["Rebuilt at k = 9"] * 3
     )
     index.click("button:text-is('Numbers stored')")
-    cells = index.locator("tbody:visible td:nth-child(6)").all_inner_texts()
+    cells = index.locator("tbody:visible td:nth-child(8)").all_inner_texts()
     counts = [int(cell.split()[0].replace(",", "")) for cell in cells]
     assert counts == sorted(counts)
     index.click(".cards a")

@@ -82,3 +82,18 @@ def test_a_finger_or_a_key_turns_the_line_on_a_phone(lesson):
     assert float(lesson.input_value("#angle")) == round(turned) + 1
     assert lesson.locator("#split").bounding_box()["y"] - box["y"] < 400
     assert lesson.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_conclusion_and_a_visitors_picture_come_into_view(lesson):
+    def is_in_view(selector):
+        box = lesson.locator(selector).bounding_box()
+        return -1 <= box["y"] < 400 and box["y"] + min(box["height"], 200) <= 601
+
+    lesson.set_viewport_size({"width": 1280, "height": 600})
+    lesson.click("#solve")
+    box = lesson.locator("#answer").bounding_box()
+    assert box["y"] + box["height"] <= 601
+    Image.fromarray(GREY).save("mine.png")
+    lesson.set_input_files("#file", "mine.png")
+    lesson.wait_for_selector("#status:has-text('mine.png')")
+    assert is_in_view("#live")

@@ -16,8 +16,17 @@ function showDetail(corner) {
   for (const mark of steps.querySelectorAll(".crop-mark")) mark.style.inset = shares.map((share) => `${100 * share}%`).join(" ");
   for (const frame of steps.querySelectorAll("[data-picture]")) {
     const image = frame.querySelector("img");
-    if (corners) image.src = `${frame.dataset.picture}-details.webp`;
-    Object.assign(image.style, { left: `${(-100 * source[0]) / size[0]}%`, top: `${(-100 * source[1]) / size[1]}%` });
+    const move = () => Object.assign(image.style, { left: `${(-100 * source[0]) / size[0]}%`, top: `${(-100 * source[1]) / size[1]}%` });
+    const all = `${frame.dataset.picture}-details.webp`;
+    if (!corners || image.getAttribute("src") === all) {
+      move();
+      continue;
+    }
+    frame.onready = move; // The last detail stays until the others have loaded.
+    frame.loading ??= element("img", { src: all, alt: image.alt }).decode().catch(() => {}).then(() => {
+      image.src = all;
+      frame.onready();
+    });
   }
 }
 

@@ -8,6 +8,7 @@
  * @property {{ text: string, centre: number, top: number, size: number, is_bold: boolean }[]} labels
  * @property {[number, number, number, number][]} boxes The original's, then each k's.
  * @property {number[]} ks
+ * @property {string} file The name of its download.
  * @property {string[]} copies The pictures' addresses, if the factors do not cover the whole.
  */
 
@@ -85,7 +86,7 @@ function offerGrid(grid, picture, rank) {
   button.addEventListener("click", async () => {
     Object.assign(button, { disabled: true, textContent: "Drawing the grid…" });
     try {
-      saveAs(await drawGrid(grid, panelsOf(grid, picture, rank)), "grid.png");
+      saveAs(await drawGrid(grid, panelsOf(grid, picture, rank)), grid.file);
     } finally {
       Object.assign(button, { disabled: false, textContent: offer });
     }

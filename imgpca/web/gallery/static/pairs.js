@@ -140,6 +140,7 @@ class PairsLesson {
     byId("eigenvalues").textContent = [first, Math.max(xx + yy - first, 0)].map(describeVariance).join(" and ");
     byId("eigenvector").textContent = `(${directionOf(best).map((entry) => entry.toFixed(3)).join(", ")})`;
     answer.hidden = false;
+    answer.scrollIntoView({ block: "nearest" });
 
     const turn = ((best - byId("angle").valueAsNumber + 270) % 180) - 90; // The shorter way round.
     const end = performance.now() + (matchMedia("(prefers-reduced-motion)").matches ? 0 : TURN_MILLISECONDS);

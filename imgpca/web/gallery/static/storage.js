@@ -8,10 +8,10 @@ function describeRatio(share) {
 }
 
 // `matrix` has one channel's rows and columns, and the picture's channels and pixels.
-function showStorage({ rows, columns, channels, pixels }, k, rank, view) {
-  const each = k * (rows + columns) + columns, last = Math.max(Math.floor((pixels - columns) / (rows + columns)), 0);
+function showStorage({ rows, columns, channels, pixels, means = columns }, k, rank, view) {
+  const each = k * (rows + columns) + means, last = Math.max(Math.floor((pixels - means) / (rows + columns)), 0);
   const count = (number) => number.toLocaleString("en");
-  const sum = `${k} × (${count(rows)} + ${count(columns)}) + ${count(columns)}`;
+  const sum = `${k} × (${count(rows)} + ${count(columns)})${means ? ` + ${count(means)}` : ""}`;
   byId("numbers").value = `${count(channels * each)} (${describeRatio(each / pixels)})`;
   byId("numbers").classList.toggle("too-many", k > last);
   byId("sum").textContent = `${channels > 1 ? `${channels} × (${sum})` : sum}, against the picture’s ${count(channels * pixels)}`;

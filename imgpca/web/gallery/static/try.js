@@ -99,7 +99,7 @@ function complain(message) {
   Object.assign(byId("problem"), { hidden: false, textContent: message });
 }
 
-async function run() {
+async function run(isVisitors = false) {
   running.abort();
   const { signal } = (running = new AbortController());
   const form = byId("choice").elements, patch = Number(form.patch.value), wantsGrey = form.channels.value === "grey";
@@ -119,6 +119,7 @@ async function run() {
   byId("result").hidden = !analysed;
   byId("status").textContent = analysed?.status ?? "";
   byId("progress").hidden = true;
+  if (isVisitors && byId("problem").hidden) byId("live").scrollIntoView({ block: "nearest" });
 }
 
 function take(event, [file]) {
@@ -131,7 +132,7 @@ function take(event, [file]) {
     return before;
   });
   byId("file").value = ""; // Or choosing the same file again would do nothing.
-  run();
+  run(true);
 }
 
 // A complaint stays in view until the visitor does something else.
