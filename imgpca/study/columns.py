@@ -5,8 +5,13 @@ from collections.abc import Callable, Iterable
 from enum import Flag, auto
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from imgpca.linalg.products import strips
 from imgpca.study.rebuilt import Rebuilt
 from imgpca.support import wording
+
+_STRIP = 1 << 16  # In samples, which then fit in a core's cache.
 
 
 class In(Flag):
@@ -33,6 +38,17 @@ def _ratio(at: Rebuilt) -> float:
     return at.original.samples.size / numbers if numbers else math.inf
 
 
+def _mean_absolute_error(at: Rebuilt) -> float:
+    first, second = at.original.samples, at.picture.samples
+    total, count = 0.0, 0
+    for rows in strips(len(first), first[0].size, _STRIP):
+        sizes = np.abs(np.subtract(first[rows], second[rows], dtype=float))
+        if at.counted is not None:
+            sizes = sizes[np.broadcast_to(at.counted[rows], sizes.shape)]
+        total, count = total + float(sizes.sum()), count + sizes.size
+    return total / max(count, 1)
+
+
 def _frobenius(at: Rebuilt) -> float:
     """Compute ‖A − Aₖ‖ / ‖A‖. Both are over the same samples, so their means will do."""
     return at.errors.rmse / at.magnitude if at.magnitude else 0.0
@@ -51,6 +67,7 @@ COLUMNS = {
     "file_psnr": Column("File’s PSNR", Rebuilt.file_psnr, wording.decibels, In.PAGES | In.INDEX),
     "numbers": Column("Numbers stored", lambda at: at.fit.numbers_stored(at.k), "{:,}".format),
     "ratio": Column("Ratio", _ratio, wording.to_one, In.PRINT | In.PAGES),
+    "mae": Column("MAE", _mean_absolute_error, shown=In.PAGES),
     "frobenius": Column("Relative error", _frobenius, shown=In.PAGES),
     "peak": Column("Peak", lambda at: at.peak, shown=In.FILES_ONLY),
 }

@@ -84,6 +84,7 @@ def test_it_agrees_with_a_students_own_check(image, peak):
         "peak": peak,
         "psnr": metrics.peak_signal_noise_ratio(exact, back * 1.0, data_range=peak),
         "ssim": ssim,
+        "mae": np.abs(exact - back).mean(),
         "frobenius": np.linalg.norm(exact - back) / np.linalg.norm(exact),
         "ratio": 96 * 128 / (9 * (96 + 128) + 128),
     }
@@ -189,7 +190,7 @@ def test_a_new_report_removes_the_old_ones_pictures_and_nothing_else(cli, photo)
     pictures = sorted(name for name in os.listdir("out") if name[0] in "ko")
     assert pictures == ["k2.jpg", "k5.png", "k7.png", "original.png"]
     with open("out/metrics.csv", newline="") as file:
-        assert next(csv.reader(file))[10:] == ["numbers", "ratio", "frobenius", "peak"]
+        assert next(csv.reader(file))[10:] == ["numbers", "ratio", "mae", "frobenius", "peak"]
 
 
 def test_a_huge_image_may_be_shrunk_first(cli):
