@@ -1,6 +1,7 @@
 """How much noise an image has, found from that image alone."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,19 +16,25 @@ _MOST_VALUES = 1 << 21
 _FEWEST_PATCHES = 200
 _CALM_SHARE = 0.3
 _WEAKEST = 12
+_EQUAL_IF_DRAWN = 0.75
 _LEFT_BY_CLIPPING = 0.58  # Of σ, where half of the noise is cut off.
 _CLIPPED_WITHIN = 1.5  # Times σ, of the lowest or the highest value.
 
 
-def floor_scores(samples: NDArray[Any], bands: Sequence[int], counts: NDArray[np.bool_]) -> Matrix:
-    """Draws of the noise alone in these `bands`, shape (draws, bands), where a pixel `counts`.
+def floor_scores(
+    samples: NDArray[Any],
+    bands: Sequence[int],
+    counts: NDArray[np.bool_],
+    convert: Callable[[Matrix], Matrix] = np.asarray,
+) -> Matrix:
+    """Draw the finest noise of these `bands`, shape (draws, bands), from the pixels that `counts`.
 
     A picture lies in the first components of its patches, and white noise in all of them alike, so
     the last ones are a flat floor of noise (Chen, Zhu and Heng, 2015). Texture raises that floor,
-    so it is measured in calm patches (Liu, Tanaka and Okutomi, 2013). With no patches, there are no
-    draws.
+    so it is measured in calm patches (Liu, Tanaka and Okutomi, 2013). The samples go through
+    `convert` first. With no patches, there are no draws.
     """
-    patches = _some_patches(samples, bands, counts)
+    patches = convert(some_patches(samples, bands, counts, _SIDE))
     if len(patches) < 2:
         return np.zeros((0, len(bands)))
     patches = _unless_drawn(patches)
@@ -60,15 +67,17 @@ def floor_scores(samples: NDArray[Any], bands: Sequence[int], counts: NDArray[np
     return floor.mT.reshape(-1, len(bands)) * scale
 
 
-def _some_patches(samples: NDArray[Any], bands: Sequence[int], counts: NDArray[np.bool_]) -> Matrix:
-    """Shape (patches, side, side, bands), from top to bottom."""
-    if min(samples.shape[:2]) < _SIDE:
-        return np.zeros(0)
-    every = overlapping(samples, _SIDE)
-    tall, wide = every.shape[:2]
-    allowed = np.ones((tall, wide), bool)
-    for down, across in np.ndindex(_SIDE, _SIDE):
-        allowed &= counts[down : down + tall, across : across + wide]
+def some_patches(
+    samples: NDArray[Any], bands: Sequence[int], counts: NDArray[np.bool_], side: int
+) -> Matrix:
+    """Pick patches at random, shape (patches, side, side, bands), from top to bottom."""
+    if min(samples.shape[:2]) < side:
+        return np.zeros((0, side, side, len(bands)))
+    every = overlapping(samples, side)
+    allowed = counts
+    for _ in range(2):  # Down the columns, and then along the rows.
+        lines = (allowed[n : len(allowed) - side + 1 + n] for n in range(side))
+        allowed = reduce(np.logical_and, lines).T
     places = np.flatnonzero(allowed)
     wanted = min(len(places), max(_MOST_VALUES // every[0, 0].size, _FEWEST_PATCHES))
     chosen = np.sort(np.random.default_rng(0).choice(places, wanted, replace=False))
@@ -82,6 +91,9 @@ def _unless_drawn(patches: Matrix) -> Matrix:
     varied = ~(flat_rows & flat_columns).all(axis=1)
     # Noise leaves no line of pixels flat. If it is common where a patch varies, this is a drawing.
     is_drawing = 3 * np.sum((flat_rows | flat_columns)[varied].any(axis=1)) > varied.sum()
+    # JPEG leaves flat lines in faint noise too, but there far fewer neighbours are equal.
+    equal = max(np.mean(np.diff(patches, axis=axis) == 0) for axis in (1, 2))
+    is_drawing &= equal > _EQUAL_IF_DRAWN
     return patches[varied & ~is_drawing].reshape(-1, _SIDE**2, patches.shape[3]).mT
 
 

@@ -1,8 +1,9 @@
 """The public `denoise`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,11 @@ from numpy.typing import NDArray
 from imgpca.api.loading import load
 from imgpca.api.sources import ImageLike, naming
 from imgpca.bands import Cube
+from imgpca.codec.container.tiling import inside
+from imgpca.codec.excerpts import Box, Excerpt
 from imgpca.denoising.clipping import without_bias
-from imgpca.denoising.cubes import denoise_cube
+from imgpca.denoising.cubes import denoise_cube, noise_of_cube
+from imgpca.denoising.model import Noise, given_noise, noise_of_picture
 from imgpca.denoising.pictures import denoise_picture
 from imgpca.denoising.tiles import SMALLEST_SIDE
 from imgpca.errors import SampleError, option
@@ -32,6 +36,8 @@ def denoise(
     image: ImageLike,
     *,
     sigma: Sigma = None,
+    strength: float = 1.0,
+    region: Box | None = None,
     effort: int = 2,
     channel_axis: int | None = None,
     nodata: float | None = None,
@@ -39,15 +45,20 @@ def denoise(
 ) -> NDArray[Any]:
     """Remove noise from a picture, or from a cube of many bands.
 
-    The noise is taken to be white, Gaussian, and equally strong everywhere in a band.
+    The noise is measured from the image alone: how it changes with brightness, and how coarse it
+    is in each colour.
 
     Parameters
     ----------
     image : file, PIL image or array
         It must be at least 8×8. It is never changed.
     sigma : float or sequence of floats, optional
-        The noise's standard deviation in the data's own units, or one for each band. By default it
-        is estimated.
+        The noise's standard deviation in the data's own units, or one for each band. The noise is
+        then taken as white and even, and is not measured.
+    strength : float
+        Scale the noise by this. Less than 1 keeps more grain, and more than 1 smooths more.
+    region : (left, top, right, bottom), optional
+        Return only this box, as it would be in the whole result. That is a quick way to try.
     effort : 1 or 2
         1 runs only the first stage, which is several times faster.
     channel_axis : int, optional
@@ -69,46 +80,75 @@ def denoise(
     >>> print(round(noisy.std()), imgpca.denoise(noisy).std() < 2)
     10 True
     """
-    check_denoising(sigma, effort)
+    options = DenoiseOptions(sigma, strength, Excerpt(region), effort)
     with naming(image):
         picture = load(image, ReadOptions(Limits(max_pixels), channel_axis, nodata))
-        return denoised(picture, sigma, effort)[0].array()
+        return denoised(picture, options).picture.array()
 
 
-def check_denoising(sigma: Any, effort: int) -> None:
-    if check_count(effort, "effort") > 2:
-        raise ValueError(f"{option('effort')} must be 1 or 2, got {effort}")
-    if sigma is not None:
-        for each in sigma if np.ndim(sigma) else [np.asarray(sigma).item()]:
-            check_number(each, "sigma")
+@dataclass(frozen=True)
+class DenoiseOptions:
+    sigma: Sigma
+    strength: float
+    excerpt: Excerpt
+    effort: int
+
+    def __post_init__(self) -> None:
+        if check_count(self.effort, "effort") > 2:
+            raise ValueError(f"{option('effort')} must be 1 or 2, got {self.effort}")
+        check_number(self.strength, "strength")
+        if (sigma := self.sigma) is not None:
+            for each in sigma if np.ndim(sigma) else [np.asarray(sigma).item()]:  # type: ignore[union-attr]
+                check_number(each, "sigma")
 
 
-def denoised(picture: Picture, sigma: Sigma, effort: int) -> tuple[Picture, Matrix]:
-    """It also returns the σ that was used for each band."""
+class Denoised(NamedTuple):
+    picture: Picture
+    sigma: Matrix
+    """The σ that each band was denoised for, at its middle brightness."""
+    noise: Noise
+    """As it was found, before `strength`."""
+
+
+def denoised(picture: Picture, options: DenoiseOptions) -> Denoised:
     height, width, count = picture.samples.shape
     if min(height, width) < SMALLEST_SIDE:
         raise SampleError(
             f"at {width}×{height}, it is smaller than a patch of {SMALLEST_SIDE}×{SMALLEST_SIDE}"
         )
     check_range(picture)
+    wanted = options.excerpt.area_in(height, width)
     visible = picture.visible
     is_used = np.full(count, True if visible is None else visible.any(axis=(0, 1)))
-    levels = np.zeros(count)
-    if sigma is not None:
-        levels += picture.for_each_band(sigma, "sigma")
-        is_used &= levels > 0
-    samples = picture.samples.copy()
+    sigma = np.zeros(count)
+    if options.sigma is not None:
+        sigma += picture.for_each_band(options.sigma, "sigma")
+        is_used &= sigma > 0
+    part = options.excerpt.of(picture)
+    samples, found = part.samples.copy(), Noise.of_white(np.zeros((1, 1)))
     if bands := np.flatnonzero(is_used).tolist():
-        method = denoise_picture if len(bands) <= _MOST_CHANNELS else denoise_cube
+        cube = Cube(picture, bands)
         with single_threaded_blas:
-            given = None if sigma is None else levels[bands]
-            levels[bands] = method(Cube(picture, bands), given, effort, samples)
-    if samples.dtype in (np.uint8, np.uint16) and picture.nodata is None:
-        for band in bands:
-            noisy = picture.samples[..., band]
-            samples[..., band] = without_bias(samples[..., band], noisy, levels[band])
-    if visible is not None:
-        np.copyto(samples, picture.samples, where=~visible)
-    return replace(
-        picture.with_samples(samples), metadata=without_pictures(picture.metadata)
-    ), levels
+            found = _noise_of(cube, None if options.sigma is None else sigma[bands])
+            noise = found.scaled(options.strength)
+            sigma[bands] = noise.sigma
+            if sigma.any():
+                method = denoise_picture if len(bands) <= _MOST_CHANNELS else denoise_cube
+                for area, clean in method(cube, noise, options.effort, wanted):
+                    samples[inside(area, wanted)][:, :, bands] = picture.as_samples(clean)
+        if samples.dtype in (np.uint8, np.uint16) and picture.nodata is None:
+            for place, band in enumerate(bands):
+                sigma_at = partial(noise.sigma_of_samples, place)
+                samples[..., band] = without_bias(
+                    samples[..., band], part.samples[..., band], sigma_at
+                )
+    if part.visible is not None:
+        np.copyto(samples, part.samples, where=~part.visible)
+    result = replace(part.with_samples(samples), metadata=without_pictures(picture.metadata))
+    return Denoised(result, sigma, found)
+
+
+def _noise_of(cube: Cube, sigma: Matrix | None) -> Noise:
+    if len(cube.bands) <= _MOST_CHANNELS:
+        return noise_of_picture(cube) if sigma is None else given_noise(cube, sigma)
+    return noise_of_cube(cube) if sigma is None else Noise.of_white(np.diag(sigma**2))

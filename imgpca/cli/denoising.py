@@ -1,89 +1,105 @@
 """The command that removes noise."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import click
 
-from imgpca.api.denoising import Sigma, check_denoising, denoised
-from imgpca.api.loading import load
-from imgpca.api.sources import naming
-from imgpca.cli import options
+from imgpca.api.denoising import DenoiseOptions, Sigma
+from imgpca.batch.denoising import DenoisedFile, Denoising
+from imgpca.cli import options, running
 from imgpca.cli.help import Command
 from imgpca.cli.options import PATH, PIPE
 from imgpca.cli.printing import Printer
-from imgpca.errors import warn
-from imgpca.image.picture import Picture
+from imgpca.codec.excerpts import Box, Excerpt
+from imgpca.denoising.model import BLOTCHY
 from imgpca.image.read_options import ReadOptions
-from imgpca.image.writing import check_suffix, encode_image, fitting_suffix
-from imgpca.pca import Matrix
+from imgpca.image.writing import check_suffix
 
 _MOST_LISTED = 8
+_WORTH_SAYING = 1.2  # A ratio of two σ.
 
 
-@click.command(cls=Command, short_help="Remove noise from a picture or a cube.")
-@click.argument("image", type=PATH)
-@options.output("FILE", "Where the result goes.  [default: NAME-denoised.png, .tif or .npy]")
+@click.command(cls=Command, short_help="Remove noise from photos, micrographs and cubes.")
+@click.argument("inputs", metavar="IMAGE_OR_FOLDER...", type=PATH, nargs=-1, required=True)
+@options.output("FILE_OR_FOLDER", "Where results go.  [default: NAME-denoised.png, .tif or .npy]")
+@click.option(
+    "--strength",
+    type=float,
+    default=1.0,
+    metavar="X",
+    help="Less keeps more grain, and more smooths more.",
+    show_default=True,
+)
+@click.option("--region", type=options.parse_region, metavar="L,T,R,B", help="Try only this box.")
 @click.option(
     "--sigma",
     type=options.parse_numbers,
     metavar="S[,S...]",
-    help="The noise's standard deviation, or each band's.  [default: estimated]",
+    help="Take the noise as white, with this σ, or one for each band.  [default: measured]",
 )
 @click.option(
     "--effort", type=click.IntRange(1, 2), default=2, help="1 is faster.", show_default=True
 )
+@options.jobs
 @options.channel_axis
 @options.nodata
+@options.recursive
 @options.force
 @options.reading
 def denoise(
-    image: str,
+    inputs: tuple[str, ...],
     output: str | None,
+    strength: float,
+    region: Box | None,
     sigma: Sigma,
     effort: int,
+    jobs: int | None,
+    recursive: bool,
     force: bool,
     read_options: ReadOptions,
     printer: Printer,
 ) -> None:
-    """Remove white noise from IMAGE, and print the level that was used.
+    """Measure each image's noise, remove it, and say what was found.
 
-    A camera's noise is coarser than that, so too little of it is found. For a photo, try a --sigma
-    of two or three times the estimate.
+    One file's result goes in the current folder. With several, each goes beside its input.
 
     \b
-    Example:
-      imgpca denoise images/camera.png --sigma 5 -o smooth.png
+    Examples:
+      imgpca denoise night.jpg
+      imgpca denoise night.jpg --region 800,600,1312,1112 --strength 1.5 -o trial.png
+      imgpca denoise photos/ -r -o clean/
     """
-    options.checked(check_denoising, sigma, effort)
-    output = output or (PIPE if image == PIPE else None)
-    if output not in (None, PIPE):
-        options.checked(check_suffix, Path(str(output)).suffix)
-    with printer.attempt(image), naming(source := options.source_of(image)):
-        picture = load(source, replace(read_options, is_stored=True))
-        suffix = _suffix_for(picture, Path(image))
-        output = output or f"{Path(image).stem}-denoised{suffix}"
-        options.check_destination(output, image, force=force)
-        with printer.stage("Measuring the noise"):
-            result, levels = denoised(picture, sigma, effort)
-        if rest := picture.metadata.jpeg_rest:
-            warn(f"not kept, since the pixels have changed: {', '.join(rest.names)}")
-        options.deliver(output, encode_image(result, Path(output).suffix or suffix), force=force)
-        printer.record(image, output, sigma=levels.tolist(), is_estimated=sigma is None)
-        source_of_level = "estimated" if sigma is None else "as given"
-        printer.line(f"{image} → {output}: σ = {_in_words(levels)}, {source_of_level}")
+    excerpt = options.checked(Excerpt, region)
+    denoise_options = options.checked(DenoiseOptions, sigma, strength, excerpt, effort)
+    operation = Denoising(denoise_options, read_options, force=force)
+    first = Path(inputs[0])
+    if output is None and len(inputs) == 1 and first.is_file():
+        output = operation.outputs_for(first, first)[0].name
+    planned = running.plan(operation, inputs, output, recursive=recursive)
+    if planned.output and planned.output != PIPE:
+        options.checked(check_suffix, Path(planned.output).suffix)
+    for result in running.run(printer, operation, planned, jobs, "Denoising"):
+        printer.line(f"{result.input} → {result.output}: {_finding(cast('DenoisedFile', result))}")
+    if not planned.is_one_file:
+        printer.line(running.summary(printer))
 
 
-def _suffix_for(picture: Picture, source: Path) -> str:
-    if source.suffix.lower() == ".npy":
-        return ".npy"
-    return ".tif" if picture.metadata.tiff else fitting_suffix(picture)
+def _finding(result: DenoisedFile) -> str:
+    words = [f"σ = {_in_words(result.sigma)}", "estimated" if result.is_estimated else "as given"]
+    if result.blotchiness > BLOTCHY:
+        words.append("blotchy")
+    if (change := result.light_over_dark) > _WORTH_SAYING:
+        words.append(f"{change:.1f} times as strong in the lights as in the shadows")
+    elif change < 1 / _WORTH_SAYING:
+        words.append(f"{1 / change:.1f} times as strong in the shadows as in the lights")
+    return ", ".join(words)
 
 
-def _in_words(levels: Matrix) -> str:
-    texts = [f"{float(f'{level:.3g}'):g}" for level in levels]
-    if len(set(texts)) == 1:
-        return texts[0]
+def _in_words(levels: list[float]) -> str:
+    rounded = [float(f"{level:.3g}") for level in levels]
+    if len(set(rounded)) == 1:
+        return f"{rounded[0]:g}"
     if len(levels) > _MOST_LISTED:
-        return f"{texts[levels.argmin()]} to {texts[levels.argmax()]}, by band"
-    return ", ".join(texts)
+        return f"{min(rounded):g} to {max(rounded):g}, by band"
+    return ", ".join(f"{level:g}" for level in rounded)

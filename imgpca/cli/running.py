@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import click
 
 from imgpca.api.compressing import SUFFIX
-from imgpca.api.report import Report
 from imgpca.batch.planning import Plan
 from imgpca.batch.pool import FileResult, FileWork, Observer, Step, run_in_order
 from imgpca.batch.tasks import Conversion, FileTask
@@ -103,7 +102,7 @@ def recorded(
     for result in printer.progress(run_in_order(steps, jobs=jobs, observer=observer), total, label):
         outcome = (result.input, result.output, result.status, result.error, result.warnings)
         more = archiving_figures(result) if is_archiving else {}
-        printer.record(*outcome, **more | _figures(result.report))
+        printer.record(*outcome, **more | _figures(result))
         unsaid_warnings.pop(result.input, None)
         yield result
 
@@ -121,8 +120,9 @@ def archiving_figures(result: FileResult) -> dict[str, Any]:
     return {"reason": result.reason, "set_aside": result.set_aside and str(result.set_aside)}
 
 
-def _figures(report: Report | None) -> dict[str, Any]:
-    if report is None:
-        return {}
+def _figures(result: FileResult) -> dict[str, Any]:
+    """Return the figures of its report, or else those that its operation added to it."""
+    if (report := result.report) is None:
+        return {k: v for k, v in vars(result).items() if k not in FileResult.__annotations__}
     nested = ("output", "metrics", "warnings", "_has_all_samples")
     return {k: v for k, v in vars(report).items() if k not in nested} | report.metrics.to_json()

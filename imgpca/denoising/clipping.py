@@ -1,5 +1,6 @@
 """Noise that is cut off at black or at white no longer averages to zero."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ from numpy.typing import NDArray
 _MOST_MISMATCH = 0.25
 
 
-def without_bias(clean: NDArray[Any], noisy: NDArray[Any], sigma: float) -> NDArray[Any]:
-    """One band of uint8 or uint16, with its shadows as dark and its lights as bright as before."""
+def without_bias(
+    clean: NDArray[Any], noisy: NDArray[Any], sigma_at: Callable[[NDArray[Any]], NDArray[Any]]
+) -> NDArray[Any]:
+    """Make a uint8 or uint16 band's shadows as dark, and its lights as bright, as they are."""
     top = np.iinfo(clean.dtype).max
     is_clipped = (noisy == 0) | (noisy == top)
-    if not (is_clipped.any() and sigma):
+    levels = np.arange(top + 1)
+    sigma = sigma_at(levels)
+    if not (is_clipped.any() and sigma.any()):
         return clean
     from scipy.special import ndtr
 
-    levels = np.arange(top + 1)
     # For each true level: how far it is past black and past white, in σ, and so how often the
     # noise is cut off there, and how much is cut off on average.
     past = np.array([-levels, levels - top]) / sigma

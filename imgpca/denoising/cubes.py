@@ -1,44 +1,77 @@
 """Many bands: keep the components that rise above the noise, and denoise their pictures."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from imgpca.bands import Area, Cube, fit_over_noise, noise_of
-from imgpca.denoising.tiles import Tile, noise_in, tiles_of
+from imgpca.denoising.brightness import fitted_line
+from imgpca.denoising.model import Noise
+from imgpca.denoising.tiles import blended, noise_in
+from imgpca.linalg.products import strips
 from imgpca.pca import PCA, Matrix
-from imgpca.support.threads import parallel_map
+from imgpca.support.threads import side_by_side
 
+_FITTED_SAMPLES = 1 << 21
 _PIXELS_FOR_EACH_BAND = 10
 _FILLING_ROUNDS = 12
 
 
-def denoise_cube(cube: Cube, sigma: Matrix | None, effort: int, out: NDArray[Any]) -> Matrix:
-    """Write the result in `out`'s bands, and return the σ of each."""
+def noise_of_cube(cube: Cube) -> Noise:
+    """Measure each band's noise, and how it changes with brightness."""
     fitted = _with_enough_pixels(cube)
-    sigma = noise_of(fitted) if sigma is None else sigma
-    if not sigma.any():
-        return sigma
-    pca = fit_over_noise(fitted, None, sigma)
+    noise = Noise.of_white(np.diag(noise_of(fitted) ** 2))
+    if not noise.sigma.any():
+        return noise
+    # What the components leave of each pixel is noise, at a level that is then well known.
+    pca, k = _components(fitted, noise.sigma)
+    step = int(fitted.whole.sum()) * len(cube.bands) // _FITTED_SAMPLES + 1
+    pixels = np.vstack([batch[::step] for batch in fitted.batches()])
+    levels = pca.inverse_transform(pca.transform(pixels, k))
+    squares = (pixels - levels) ** 2
+    lines = [fitted_line(*band) for band in zip(levels.T, squares.T, strict=True)]
+    # With few bands to spare, what is left mixes the noise of them all.
+    if 2 * k > len(lines) or 2 * sum(line.slope != 0 for line in lines) < len(lines):
+        return noise
+    noise = replace(noise, lines=lines)
+    return replace(Noise.of_white(np.diag(noise_of(_evened(fitted, noise)) ** 2)), lines=lines)
+
+
+def denoise_cube(
+    cube: Cube, noise: Noise, effort: int, wanted: Area
+) -> Iterator[tuple[Area, Matrix]]:
+    """Yield the result a part at a time."""
+    cube = _evened(cube, noise)
+    pca, k = _components(_with_enough_pixels(cube), noise.sigma)
+    scores = np.vstack([_scores(cube, area, pca, k) for area in cube.areas()])
+
+    def work(tile: Area) -> Matrix:
+        return np.dstack(
+            side_by_side(lambda n: noise_in(scores[tile][:, :, n, None], effort), range(k))
+        )
+
+    for (rows, columns), found in blended(work, cube.whole.shape, wanted):
+        for part in strips(len(found), found.shape[1] * len(cube.bands)):
+            area = (slice(rows.start + part.start, rows.start + part.stop), columns)
+            yield area, noise.uneven(pca.inverse_transform(scores[area] - found[part]))
+
+
+def _components(cube: Cube, sigma: Matrix) -> tuple[PCA, int]:
+    """Fit the bands over their noise, and count the components that rise above it."""
+    pca = fit_over_noise(cube, None, sigma)
     # The largest eigenvalue that noise alone would give (Marchenko and Pastur, 1967).
     edge = (1 + np.sqrt(len(cube.bands) / pca.sample_count)) ** 2
-    k = max(int(np.sum(pca.explained_variance > edge)), 1)
-    scores = np.vstack([_scores(cube, area, pca, k) for area in cube.areas()])
-    clean = np.empty_like(scores)
+    return pca, max(int(np.sum(pca.explained_variance > edge)), 1)
 
-    def work(job: tuple[Tile, int]) -> None:
-        tile, component = job
-        noisy = scores[:, :, component : component + 1]
-        found = noise_in(noisy[tile.with_margin], effort)[tile.inside]
-        clean[tile.own][:, :, component : component + 1] = noisy[tile.own] - found
 
-    parallel_map(work, list(product(tiles_of(*cube.whole.shape), range(k))), "Denoising")
+def _evened(cube: Cube, noise: Noise) -> Cube:
+    if not any(line.slope for line in noise.lines):
+        return cube
+    samples = np.zeros(cube.picture.samples.shape, np.float32)
     for area in cube.areas():
-        out[area][:, :, cube.bands] = cube.picture.as_samples(pca.inverse_transform(clean[area]))
-    return sigma
+        samples[area][:, :, cube.bands] = noise.even(cube.part(area))
+    return Cube(replace(cube.picture.with_samples(samples), nodata=None), cube.bands)
 
 
 def _with_enough_pixels(cube: Cube) -> Cube:

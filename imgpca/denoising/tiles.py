@@ -1,6 +1,6 @@
 """Both stages over a picture of any size, a tile at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -9,12 +9,17 @@ import numpy as np
 from imgpca.bands import Area
 from imgpca.denoising.groups import by_groups
 from imgpca.denoising.one_basis import by_one_basis
-from imgpca.image.arrays.patches import even_parts
+from imgpca.image.arrays.filling import doubled
+from imgpca.image.arrays.patches import even_parts, padded, pooled
+from imgpca.linalg.products import strips
 from imgpca.pca import Matrix
+from imgpca.support.threads import parallel_map, part_of_stage, thread_count
 
 SMALLEST_SIDE = 8
 _TILE = 300
 _MARGIN = 12
+_FADE = 20
+_TILES_FOR_A_CORE = 14  # They are held until a whole batch is done.
 # In units of the noise: the contrasts past which single, and then double, precision would fail.
 _SINGLE_CONTRAST = 200
 _MOST_CONTRAST = 1e5
@@ -31,24 +36,66 @@ _GREY = Recipe(SMALLEST_SIDE, ((8, 0.5), (6, 0.6)))
 _COLOUR = Recipe(6, ((6, 0.5), (4, 0.7)))
 
 
-class Tile(NamedTuple):
-    own: Area
-    with_margin: Area
-    inside: Area
-    """Where `own` lies in `with_margin`."""
+def blended(
+    work: Callable[[Area], Matrix], shape: tuple[int, ...], wanted: Area
+) -> Iterator[tuple[Area, Matrix]]:
+    """Do the work on overlapping tiles, and yield the `wanted` area in strips from the top.
+
+    Tiles fade into each other, since two may disagree a little on a plain ground. They lie where
+    they would for the whole picture, so a part comes out as it does in the whole.
+    """
+    rows, columns = (_spans(length, part) for length, part in zip(shape, wanted, strict=True))
+    left, right = columns[0].area.start, columns[-1].area.stop
+    done, carried = 0, None
+    for some in strips(len(rows), len(columns), _TILES_FOR_A_CORE * thread_count()):
+        pairs = list(product(rows[some], columns))
+        with part_of_stage(done, len(rows) * len(columns)):
+            results = parallel_map(lambda p: work((p[0].area, p[1].area)), pairs, "Denoising")
+        done += len(pairs)
+        for row in rows[some]:
+            strip = np.zeros((len(row.weights), right - left, results[0].shape[2]), np.float32)
+            for column in columns:
+                weights = np.outer(row.weights, column.weights)[:, :, None]
+                strip[:, column.area.start - left : column.area.stop - left] += (
+                    results.pop(0) * weights
+                )
+            if carried is not None:
+                strip[: len(carried)] += carried
+            end = row.area.stop - (0 if row.area.stop == shape[0] else 2 * _MARGIN)
+            carried = strip[end - row.area.start :]
+            top, bottom = max(row.area.start, wanted[0].start), min(end, wanted[0].stop)
+            if top < bottom:
+                part = strip[top - row.area.start : bottom - row.area.start]
+                yield (
+                    (slice(top, bottom), wanted[1]),
+                    part[:, wanted[1].start - left : wanted[1].stop - left],
+                )
 
 
-def tiles_of(height: int, width: int) -> list[Tile]:
-    def along(length: int) -> Iterator[tuple[slice, slice, slice]]:
-        for own in even_parts(length, _TILE):
-            start = max(own.start - _MARGIN, 0)
-            yield own, slice(start, own.stop + _MARGIN), slice(own.start - start, own.stop - start)
+class _Span(NamedTuple):
+    """Where a tile lies along one axis, and its share of each place there."""
 
-    return [Tile(*zip(*both, strict=True)) for both in product(along(height), along(width))]
+    area: slice
+    weights: Matrix
 
 
-def noise_in(tile: Matrix, effort: int) -> Matrix:
-    """What to subtract from a tile, shape (height, width, channels), whose noise has σ = 1."""
+def _spans(length: int, wanted: slice) -> list[_Span]:
+    rising = np.clip(0.5 + (np.arange(2 * _MARGIN) + 0.5 - _MARGIN) / _FADE, 0, 1)
+    spans = []
+    for own in even_parts(length, _TILE):
+        start, stop = max(own.start - _MARGIN, 0), min(own.stop + _MARGIN, length)
+        weights = np.ones(stop - start, np.float32)
+        if own.start > 0:
+            weights[: len(rising)] = rising
+        if own.stop < length:
+            weights[-len(rising) :] = rising[::-1]
+        if start < wanted.stop and wanted.start < stop:
+            spans.append(_Span(slice(start, stop), weights))
+    return spans
+
+
+def noise_in(tile: Matrix, effort: int, at_half_size: float = 0) -> Matrix:
+    """Find what to subtract from a tile, shape (height, width, channels), whose noise has σ = 1."""
     noisy = (tile - np.median(tile[::4, ::4], axis=(0, 1))).clip(-_MOST_CONTRAST, _MOST_CONTRAST)
     precision = np.float32 if np.abs(noisy).max() < _SINGLE_CONTRAST else np.float64
     noisy = np.ascontiguousarray(noisy, precision)
@@ -57,4 +104,11 @@ def noise_in(tile: Matrix, effort: int) -> Matrix:
     if effort > 1:
         for side, noise in recipe.passes:
             estimate = by_groups(noisy, estimate, side, noise)
+    height, width, _ = tile.shape
+    if at_half_size and min(height, width) >= 2 * SMALLEST_SIDE:  # A blotch is wider than a patch.
+        half = np.dstack([pooled(padded(plane, 2), 2) for plane in np.moveaxis(estimate, 2, 0)])
+        left = noise_in(half / at_half_size, 1) * at_half_size
+        estimate -= np.dstack(
+            [doubled(plane)[:height, :width] for plane in np.moveaxis(left, 2, 0)]
+        )
     return noisy - estimate

@@ -18,6 +18,7 @@ _RANGES: dict[str, _Range] = {
     "max_error": _FROM_ZERO,
     "width": ("from 2 to 40 inches", lambda number: 2 <= number <= 40),
     "sigma": _FROM_ZERO,
+    "strength": _FROM_ZERO,
     "relative_error": ("a share from 0 to 1, like 0.001", lambda number: 0 <= number <= 1),
 }
 

@@ -45,6 +45,17 @@ def limit_threads(cores: int) -> Iterator[None]:
         _allowed.reset(token)
 
 
+@contextmanager
+def part_of_stage(done: int, total: int) -> Iterator[None]:
+    """Tell whoever watches that the stage within goes on from `done` parts of a larger one."""
+    watcher = stage_watcher.get()
+    token = stage_watcher.set(watcher and (lambda name, more, _: watcher(name, done + more, total)))
+    try:
+        yield
+    finally:
+        stage_watcher.reset(token)
+
+
 def check_stop(signal: threading.Event | None) -> None:
     if signal is not None and signal.is_set():
         raise CancelledError
