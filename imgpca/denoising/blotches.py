@@ -34,7 +34,8 @@ _RISE = (1.8, 1.35)  # It stops rising at the coarsest scales.
 _COLOUR_SHARE = (0.4, 0.8)  # It is strong and coarse in colour, and texture is mostly brightness.
 _UNEVENNESS_IN_COLOUR = (1.6, 1.35)
 # A camera's own smoothing leaves faint, uneven noise. A mistake there is cheap, so less is asked.
-_FAINT, _RISE_IF_FAINT, _OVER_FLOOR_IF_FAINT = (0.1, 0.06), (3.5, 2.4), (2.5, 4)
+_FAINT, _OVER_FLOOR_IF_FAINT = (0.1, 0.06), (1.8, 2.8)
+_RISE_IF_FAINT, _SLOPE_IF_FAINT = (2.1, 1.6), (1.5, 1.25)
 _FLATNESS = (2.8, 1.8)  # The floor is noise if it is as strong as the middle scales,
 _FINE_COLOUR_SHARE = (0.4, 0.7)  # or as strong in colour as in brightness.
 
@@ -97,7 +98,9 @@ def _believed(measures: _Measures, peak: float, *, is_rgb: bool) -> tuple[Matrix
     floor_trust = np.maximum(trust, _ramp(middle / floor, _FLATNESS))
     believed = trust * sigma
     if is_rgb:
-        is_faint = _ramp(sigma / peak, _FAINT) * _ramp(rise, _RISE_IF_FAINT)
+        is_faint = _ramp(sigma / peak, _FAINT) * np.maximum(
+            _ramp(coarse / middle, _RISE_IF_FAINT), _ramp(middle / fine, _SLOPE_IF_FAINT)
+        )
         own = max(trust[0], (is_faint * _ramp(sigma / floor, _OVER_FLOOR_IF_FAINT))[0])
         # Where texture hides the noise of brightness, colour bears witness to it.
         over_floor = np.sqrt((coarsest**2 - floor**2).clip(1e-6 * floor.max() ** 2))
@@ -109,7 +112,7 @@ def _believed(measures: _Measures, peak: float, *, is_rgb: bool) -> tuple[Matrix
         beside_colour = min(sigma[0], _MOST_BESIDE_COLOUR * _rms(sigma[1:]))
         believed = np.maximum(max(own, witness) * sigma, _LEAST_IN_COLOUR * own * sigma[0])
         believed[0] = max(own * sigma[0], witness * beside_colour)
-        floor_trust[1:] = _ramp(_rms(floor[1:]) / floor[0], _FINE_COLOUR_SHARE)
+        floor_trust[1:] = max(is_faint[0], _ramp(_rms(floor[1:]) / floor[0], _FINE_COLOUR_SHARE))
     believed *= _ramp(sigma / floor, _OVER_FLOOR)
     return believed * _ramp(_rms(believed) / peak, _SHARE_OF_PEAK), float(floor_trust.max())
 

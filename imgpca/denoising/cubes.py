@@ -9,7 +9,6 @@ from imgpca.bands import Area, Cube, fit_over_noise, noise_of
 from imgpca.denoising.brightness import fitted_line
 from imgpca.denoising.model import Noise
 from imgpca.denoising.tiles import blended, noise_in
-from imgpca.linalg.products import strips
 from imgpca.pca import PCA, Matrix
 from imgpca.support.threads import side_by_side
 
@@ -51,10 +50,8 @@ def denoise_cube(
             side_by_side(lambda n: noise_in(scores[tile][:, :, n, None], effort), range(k))
         )
 
-    for (rows, columns), found in blended(work, cube.whole.shape, wanted):
-        for part in strips(len(found), found.shape[1] * len(cube.bands)):
-            area = (slice(rows.start + part.start, rows.start + part.stop), columns)
-            yield area, noise.uneven(pca.inverse_transform(scores[area] - found[part]))
+    for area, found in blended(work, cube.whole.shape, wanted):
+        yield area, noise.uneven(pca.inverse_transform(scores[area] - found))
 
 
 def _components(cube: Cube, sigma: Matrix) -> tuple[PCA, int]:

@@ -19,7 +19,8 @@ SMALLEST_SIDE = 8
 _TILE = 300
 _MARGIN = 12
 _FADE = 20
-_TILES_FOR_A_CORE = 14  # They are held until a whole batch is done.
+_ROWS_AT_ONCE = 32
+_TILES_FOR_A_CORE = 8  # They are held until a whole batch is done.
 # In units of the noise: the contrasts past which single, and then double, precision would fail.
 _SINGLE_CONTRAST = 200
 _MOST_CONTRAST = 1e5
@@ -45,31 +46,36 @@ def blended(
     they would for the whole picture, so a part comes out as it does in the whole.
     """
     rows, columns = (_spans(length, part) for length, part in zip(shape, wanted, strict=True))
+    results = _in_batches(work, rows, columns)
     left, right = columns[0].area.start, columns[-1].area.stop
-    done, carried = 0, None
-    for some in strips(len(rows), len(columns), _TILES_FOR_A_CORE * thread_count()):
-        pairs = list(product(rows[some], columns))
-        with part_of_stage(done, len(rows) * len(columns)):
-            results = parallel_map(lambda p: work((p[0].area, p[1].area)), pairs, "Denoising")
-        done += len(pairs)
-        for row in rows[some]:
-            strip = np.zeros((len(row.weights), right - left, results[0].shape[2]), np.float32)
-            for column in columns:
-                weights = np.outer(row.weights, column.weights)[:, :, None]
-                strip[:, column.area.start - left : column.area.stop - left] += (
-                    results.pop(0) * weights
-                )
-            if carried is not None:
-                strip[: len(carried)] += carried
-            end = row.area.stop - (0 if row.area.stop == shape[0] else 2 * _MARGIN)
-            carried = strip[end - row.area.start :]
-            top, bottom = max(row.area.start, wanted[0].start), min(end, wanted[0].stop)
-            if top < bottom:
-                part = strip[top - row.area.start : bottom - row.area.start]
-                yield (
-                    (slice(top, bottom), wanted[1]),
-                    part[:, wanted[1].start - left : wanted[1].stop - left],
-                )
+    across = slice(wanted[1].start - left, wanted[1].stop - left)
+    carried = None
+    for row in rows:
+        top, strip = row.area.start, None
+        for column, result in zip(columns, results, strict=False):
+            if strip is None:
+                strip = np.zeros((len(result), right - left, result.shape[2]), np.float32)
+            weights = np.outer(row.weights, column.weights)[:, :, None]
+            strip[:, column.area.start - left : column.area.stop - left] += result * weights
+        assert strip is not None
+        if carried is not None:
+            strip[: len(carried)] += carried
+        end = row.area.stop - (0 if row.area.stop == shape[0] else 2 * _MARGIN)
+        carried, last = strip[end - top :].copy(), min(end, wanted[0].stop)
+        for start in range(max(top, wanted[0].start), last, _ROWS_AT_ONCE):
+            stop = min(start + _ROWS_AT_ONCE, last)
+            yield (slice(start, stop), wanted[1]), strip[start - top : stop - top, across]
+
+
+def _in_batches(
+    work: Callable[[Area], Matrix], rows: list["_Span"], columns: list["_Span"]
+) -> Iterator[Matrix]:
+    tiles = [(row.area, column.area) for row, column in product(rows, columns)]
+    for some in strips(len(tiles), 1, _TILES_FOR_A_CORE * thread_count()):
+        with part_of_stage(some.start, len(tiles)):
+            results = parallel_map(lambda t: work(t).astype(np.float32), tiles[some], "Denoising")
+        while results:
+            yield results.pop(0)
 
 
 class _Span(NamedTuple):
