@@ -19,6 +19,7 @@ from imgpca.support.checks import check_count, check_number
 from imgpca.support.threads import single_threaded_blas
 
 Matrix = NDArray[np.floating]
+_LARGEST_COPIED = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -285,12 +286,13 @@ def principal_axes(
     """The `count` largest eigenvalues, and their eigenvectors as rows."""
     order = len(covariance)
     count = order if count is None else min(count, order)
-    if covariance.dtype == np.float32 or order > 1000:
-        # SciPy is slow to import, but faster on these, and can stop at the leading few.
+    is_few = covariance.dtype == np.float32 or (order > 1000 and 4 * count < order)
+    if is_few or order > _LARGEST_COPIED:
+        # SciPy can stop at the leading few, and work in place. But it is slow to import, and
+        # Ctrl-C must wait for it.
         from scipy.linalg import eigh
 
         single_threaded_blas.include_new_libraries()
-        is_few = covariance.dtype == np.float32 or 4 * count < order
         how = {"subset_by_index": (order - count, order - 1)} if is_few else {"driver": "evd"}
         variances, vectors = eigh(
             covariance.T, overwrite_a=may_overwrite, check_finite=False, **how

@@ -1,6 +1,6 @@
-"""Redraw the pictures in docs/pictures. It needs the test extra, and Chromium.
+"""Redraw the pictures in docs/pictures. It needs the test extra, Chromium and `bm3d`.
 
-python scripts/make_doc_pictures.py
+python -m scripts.make_doc_pictures
 """
 
 import shutil
@@ -19,6 +19,8 @@ from imgpca.figures import peers
 from imgpca.image.limits import Limits
 from imgpca.web.viewer.contents import find_album
 from imgpca.web.viewer.writing import write_album
+from scripts.benchmark_denoise import TRIED_WITH_BM3D, bm3d, psnr
+from scripts.cameras import Camera
 
 IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "docs/pictures"))
 
@@ -115,6 +117,29 @@ def noise_floor() -> Figure:
     return figure
 
 
+def night_shot() -> Figure:
+    scene = imgpca.read(IMAGES / "astronaut.png")[:256, 100:356]
+    jpeg, clean = Camera(photons=150).shoot(scene, np.random.default_rng(0))
+    noisy = imgpca.read(jpeg)
+    tried = {sigma: bm3d(noisy, sigma) for sigma in TRIED_WITH_BM3D}
+    best = max(tried, key=lambda sigma: psnr(clean, tried[sigma]))
+    results = {
+        "Noisy": noisy,
+        f"BM3D at its best σ, {best}": tried[best].clip(0, 255).round().astype(np.uint8),
+        "imgpca, told nothing": imgpca.denoise(noisy),
+    }
+    panels = {f"{name}: {psnr(clean, each):.1f} dB": each for name, each in results.items()}
+    return side_by_side(panels | {"Without noise": clean}, np.s_[30:222, 30:222])
+
+
+def deep_field() -> Figure:
+    field = imgpca.read(IMAGES / "hubble.png")
+    results = {"As it was published": field, "Denoised": imgpca.denoise(field)}
+    results["With strength 1.5"] = imgpca.denoise(field, strength=1.5)
+    lifted = {k: (255 * (each / 255) ** 0.6).astype(np.uint8) for k, each in results.items()}
+    return side_by_side(lifted, np.s_[400:540, 400:540])
+
+
 def photograph_pages() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -175,6 +200,8 @@ def main() -> None:
     )
     imgpca.plot_bases(camera).savefig(PICTURES / "bases.png", dpi=80)
     noise_floor().savefig(PICTURES / "noise.png", dpi=80)
+    night_shot().savefig(PICTURES / "night.png", dpi=90)
+    deep_field().savefig(PICTURES / "deep-field.png", dpi=90)
     same_bytes().savefig(PICTURES / "same-bytes.png", dpi=100)
     with_grain().savefig(PICTURES / "grain.png", dpi=100)
     photograph_pages()

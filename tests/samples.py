@@ -2,6 +2,7 @@
 
 import io
 import os
+import struct
 import subprocess
 import sys
 from concurrent.futures import Executor, Future
@@ -94,7 +95,7 @@ def raster(path, bands, mask=None, *, is_inside=True):
     import rasterio
 
     count, height, width = bands.shape
-    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 5e5, 0, -10, 4e6)}
+    place = {"crs": "EPSG:32633", "transform": rasterio.Affine(*MAP_PLACE)}
     with (
         rasterio.Env(GDAL_TIFF_INTERNAL_MASK=is_inside),
         rasterio.open(path, "w", "GTiff", width, height, count, dtype=bands.dtype, **place) as file,
@@ -103,3 +104,9 @@ def raster(path, bands, mask=None, *, is_inside=True):
         if mask is not None:
             file.write_mask(mask)
     return path
+
+
+CROP = ASTRONAUT[100:164, 180:276]
+MAP_PLACE = (10, 0, 5e5, 0, -10, 4e6)
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+LINEAR_CURVE = b"curv" + struct.pack(">4xIH", 1, 256)  # A gamma of 1.

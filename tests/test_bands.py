@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import PCA
 
 import imgpca
-from tests.samples import PHOTO, cube
+from tests.samples import ASTRONAUT, CROP, PHOTO, cube, raster
 
 CUBE = cube(300, 40, 12)
 PLACE = {"crs": "EPSG:32633", "transform": rasterio.Affine(30, 0, 500_000, 0, -30, 4_600_000)}
@@ -209,3 +209,22 @@ def test_a_cube_by_columns_points_to_bands(cli, photo, command):
         in cli(command, "a.npy", "-k", "2").stderr
     )
     assert cli(command, photo, "-k", "2").stderr == ""
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_fourth_band_is_a_band():
+    four = np.dstack([CROP, ASTRONAUT[:64, :96, 1]])
+    for image in (four, raster("infrared.tif", np.moveaxis(four, 2, 0))):
+        assert imgpca.decompose_bands(image).pca.mean.size == 4
+    four[:, :, 3] = 255 * (four[:, :, 3] > 99)
+    assert imgpca.decompose_bands(raster("cut.tif", np.moveaxis(four, 2, 0))).pca.mean.size == 3
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+@pytest.mark.parametrize("dtype", ["f8", "i2"])
+def test_a_mended_band_hides_no_noise(dtype):
+    spectra = 0.33 + 0.2 * np.sin(np.outer([0.05, 0.11, 0.23], 3 * np.arange(24)))
+    cube = np.random.default_rng(0).normal(ASTRONAUT[:192:2, :192:2] @ spectra, 10).astype(dtype)
+    cube[:, :, 5] = (cube[:, :, 4] + cube[:, :, 6]) / 2
+    noise = imgpca.decompose_bands(cube, mnf=True).pca.scale
+    assert_allclose(noise[3:8], [10, 10, 7.1, 10, 10], rtol=0.15)

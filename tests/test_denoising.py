@@ -9,7 +9,7 @@ from skimage.restoration import denoise_nl_means
 
 import imgpca
 from imgpca.denoising.groups import shrink
-from tests.samples import ASTRONAUT, CAMERA, GREY, PHOTO, PROFILE, TEXT, psnr, with_alpha
+from tests.samples import ASTRONAUT, CAMERA, CROP, GREY, PHOTO, PROFILE, TEXT, psnr, with_alpha
 
 FACE = ASTRONAUT[60:188, 160:288]
 
@@ -241,3 +241,12 @@ def test_jasper_ridge(public_data):
 def test_bad_input(image, options, message):
     with pytest.raises(ValueError, match=message):
         imgpca.denoise(image, **options)
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_grey_saved_as_rgb_is_denoised_as_well_as_grey():
+    clean = CROP[:, :, 1]
+    noisy = np.random.default_rng(0).normal(clean, 15).clip(0, 255).astype("u1")
+    as_grey = imgpca.compare(clean, imgpca.denoise(noisy, sigma=15)).psnr
+    as_rgb = imgpca.compare(clean, imgpca.denoise(np.dstack([noisy] * 3), sigma=15)[:, :, 0]).psnr
+    assert as_rgb > as_grey - 0.3

@@ -109,3 +109,11 @@ def test_batches_give_the_answer_of_one_fit_even_far_from_zero(standardize):
 def test_bad_batches_are_named(batches, error, words):
     with pytest.raises(error, match=words):
         imgpca.fit_pca_batches(batches)
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_tie_does_not_let_rounding_choose_a_sign():
+    for seed in range(50):
+        table = np.random.default_rng(seed).normal(size=(30, 2))
+        first, second = (imgpca.fit_pca(each, standardize=True) for each in (table, table[::-1]))
+        assert_allclose(first.components, second.components)

@@ -25,6 +25,7 @@ from imgpca.image.metadata import chunks, photoshop, profiles
 from imgpca.image.metadata.boxes import box
 from imgpca.web.staging import SiteFolder
 from tests.samples import GREY, PHOTO, PROFILE, encoded
+from tests.systems import needs_modes
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
 TAKEN = "2021:07:04 10:00:00"
@@ -254,6 +255,7 @@ def test_measurements_keep_their_place_axes_units_and_nodata():
         "view -o out/",
     ],
 )
+@needs_modes
 def test_no_output_gets_a_permission_that_its_source_lacks(cli, photo, command):
     photo.chmod(0o600)
     os.mkdir("out")

@@ -10,7 +10,7 @@ from imgpca.api.destinations import Destination, Output
 from imgpca.api.report import Report, report_on, warn_if_larger
 from imgpca.api.settings import Settings
 from imgpca.api.sources import ImageLike, is_file, path_of
-from imgpca.codec.target import DEFAULT_EFFORT, Target
+from imgpca.codec.target import DEFAULT_EFFORT, EffortLevel, Target, Tuning
 from imgpca.errors import OutputError, noting_warnings
 from imgpca.image.formats import BY_SUFFIX
 
@@ -35,8 +35,8 @@ def encode(
     max_error: float | Sequence[float] | None = None,
     relative_error: float | None = None,
     lossless: bool = False,
-    effort: int = DEFAULT_EFFORT,
-    tune: str | None = None,
+    effort: EffortLevel = DEFAULT_EFFORT,
+    tune: Tuning | None = None,
     grain: bool = False,
     patch: int | None = None,
     channel_axis: int | None = None,
@@ -163,8 +163,8 @@ def compress(
     max_error: float | Sequence[float] | None = None,
     relative_error: float | None = None,
     lossless: bool = False,
-    effort: int = DEFAULT_EFFORT,
-    tune: str | None = None,
+    effort: EffortLevel = DEFAULT_EFFORT,
+    tune: Tuning | None = None,
     grain: bool = False,
     patch: int | None = None,
     channel_axis: int | None = None,

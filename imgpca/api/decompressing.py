@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Literal, TypeAlias, get_args
 
 from numpy.typing import NDArray
 
@@ -30,7 +30,8 @@ from imgpca.image.writing import check_suffix, encode_image, suffix_for
 from imgpca.support.checks import check_number
 
 ORIGINAL = "original"
-FORMAT_NAMES = ("png", "jpeg", "webp", "avif", "tiff", "npy", ORIGINAL)
+FormatName: TypeAlias = Literal["png", "jpeg", "webp", "avif", "tiff", "npy", "original"]
+FORMAT_NAMES = get_args(FormatName)
 _JPEG_GROWTH = 1.2  # A restored JPEG takes at most so many times the bytes of its source.
 
 
@@ -44,7 +45,7 @@ class DecompressOptions:
     max_pixels: int | None = None
     excerpt: Excerpt = field(default_factory=Excerpt)
     expects_loss: bool = False
-    """Then saving in a lossy format gives no warning."""
+    """Otherwise there is a warning when the original format turns out to be lossy."""
 
     def __post_init__(self) -> None:
         if self.quality is not None:
@@ -96,7 +97,7 @@ class DecompressOptions:
             as_stored=as_stored,
             quality=self.quality,
             most_bytes=most,
-            expects_loss=self.expects_loss,
+            expects_loss=self.expects_loss or self.format != ORIGINAL,
         )
 
     def checked_suffix(self, output: Path) -> str:
@@ -193,7 +194,7 @@ def decompress(
     file: FileLike,
     output: Output | None = None,
     *,
-    format: str | None = None,
+    format: FormatName | None = None,
     quality: float | None = None,
     strip: bool = False,
     region: Box | None = None,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ def denoise(
     sigma: Sigma = None,
     strength: float = 1.0,
     region: Box | None = None,
-    effort: int = 2,
+    effort: Literal[1, 2] = 2,
     channel_axis: int | None = None,
     nodata: float | None = None,
     max_pixels: int | None = None,

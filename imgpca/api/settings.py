@@ -12,7 +12,6 @@ from imgpca.api.loading import load, warn_of
 from imgpca.api.sources import ImageLike, naming
 from imgpca.codec.candidate import Candidate
 from imgpca.codec.encoder import encode_picture
-from imgpca.codec.excerpts import Excerpt
 from imgpca.codec.target import Target
 from imgpca.errors import UnsupportedFileError, noting_warnings, option
 from imgpca.image.metadata.attrs import attrs_bytes
@@ -20,6 +19,7 @@ from imgpca.image.picture import Lost, Picture
 from imgpca.image.privacy import stripped
 from imgpca.image.read_options import ReadOptions
 from imgpca.image.resizing import shrunk_with_metadata
+from imgpca.support.checks import check_count
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,9 @@ class Settings:
             limits, channel_axis, nodata, gray, is_stored=True, keeps_indices=target.is_bounded
         )
         facts = b"" if attrs is None else attrs_bytes(attrs)
-        return cls(target, read_options, bool(strip), Excerpt(size=size).size, facts)
+        if size is not None:
+            check_count(size, "size")
+        return cls(target, read_options, bool(strip), size, facts)
 
     @property
     def stamp(self) -> bytes:

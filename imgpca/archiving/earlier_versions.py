@@ -58,7 +58,7 @@ class EarlierVersions:
         relative = path.relative_to(self.archive)
         runs = (top / (f"{self.name}+{number}" if number > 1 else self.name) for number in count(1))
         run = next(each for each in runs if _has_room(each / relative, with_marker))
-        make_folder(run, 0o700)  # The folders that its files come from may be private.
+        make_folder(run, is_private=True)  # The folders that its files come from may be.
         make_folder((place := run / relative).parent)
         if with_marker:
             write_file(markers.marker_of(place), markers.text_for(path), replaces=False)

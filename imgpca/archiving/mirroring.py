@@ -122,7 +122,7 @@ def run_alone(
 
 def open_mirror(source: Path, mirror: Path) -> None:
     """Before anything is put in it, it gets its source's mode. Its owner may always write."""
-    make_folder(mirror, 0o700)
+    make_folder(mirror, is_private=True)
     with suppress(OSError):
         special = stat.S_IMODE(mirror.stat().st_mode) & ~0o777
         mirror.chmod(special | source.stat().st_mode & 0o777 | 0o700)

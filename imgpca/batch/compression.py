@@ -24,7 +24,7 @@ from imgpca.batch.tasks import Conversion, FileTask
 from imgpca.codec.container.metadata import read_origin
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import unpack
-from imgpca.codec.target import DEFAULT_EFFORT, Target
+from imgpca.codec.target import DEFAULT_EFFORT, EffortLevel, Target, Tuning
 from imgpca.errors import (
     ImgpcaError,
     OutputError,
@@ -51,8 +51,8 @@ def compress_many(
     max_error: float | Sequence[float] | None = None,
     relative_error: float | None = None,
     lossless: bool = False,
-    effort: int = DEFAULT_EFFORT,
-    tune: str | None = None,
+    effort: EffortLevel = DEFAULT_EFFORT,
+    tune: Tuning | None = None,
     grain: bool = False,
     patch: int | None = None,
     channel_axis: int | None = None,
@@ -183,6 +183,8 @@ class Compression(Conversion):
             warn_if_larger(task.source, report)
         if self.skip_if_larger and report.ratio < 1:  # Then nothing was lost either.
             cause = f"not written, as it would be larger: {sizes_of(report)}"
+            if task.send:  # An empty stream would pass for the file.
+                return result_of(source, "failed", cause, report=report)
             if task.exists and self._difference(task, output):
                 remove(output)
                 cause += f"; the outdated {output} is removed"

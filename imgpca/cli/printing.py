@@ -127,7 +127,10 @@ class Printer:
         self, title: str, rows: Iterable[Sequence[str]], headings: Sequence[str] = ()
     ) -> None:
         """With headings it holds figures, which are aligned to the right."""
-        lines = [headings, *rows] if headings else list(rows)
+        lines = [
+            [streams.as_shown(wording.printable(cell)) for cell in cells]
+            for cells in ([headings, *rows] if headings else rows)
+        ]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         align = str.rjust if headings else str.ljust
         self.line(title)

@@ -20,6 +20,12 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 codecs.register_error("imgpca", _spell_out)
 
 
+def as_shown(text: str) -> str:
+    """Spell out what standard output cannot show, so that a table can measure its cells."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "imgpca").decode(encoding)
+
+
 def accept_any_text() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

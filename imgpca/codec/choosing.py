@@ -154,7 +154,7 @@ def _offer(
     if not (coded := method.module.encode(request, ceiling)):
         return None
     data = request.envelope.seal(method.number, coded)
-    offer = Candidate(picture, method, data, request.notes)
+    offer = Candidate(picture, method, data, request.notes + coded.notes)
     if method.is_exact and request.has_exact_levels:
         return replace(offer, known=picture.samples)
     if method.is_exact:

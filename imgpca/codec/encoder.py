@@ -27,9 +27,10 @@ from imgpca.image.resizing import shrunk
 from imgpca.reconstruction import Decomposition
 
 _LEAST_PIXELS = 1_000_000
-_PREVIEW_SIDE = 256
-_PREVIEW_QUALITY = 80
-_PREVIEW_SHARE = 0.02
+_PREVIEW_SIDES = (256, 320, 384, 448, 512, 640, 768, 896, 1024)
+_PREVIEW_QUALITY = 70
+_PREVIEW_SHARE = 0.03
+_GROWTH = 1.6  # A preview's bytes grow at least as this power of its side.
 _LEAST_SHARE_OF_USUAL = 0.15  # With fewer bytes than this, a preview is a blur.
 _LEAST_ROOM = 200
 _LEAST_FILLED = 0.97  # Of a budget.
@@ -128,16 +129,29 @@ def _preview(picture: Picture, file_bytes: float) -> bytes | None:
     room = int(_PREVIEW_SHARE * (file_bytes - carried)) - _FRAME
     if room < _LEAST_ROOM:
         return None
-    small = replace(shrunk(picture, _PREVIEW_SIDE), metadata=NO_METADATA, axes=None, palette=None)
+    is_exact = is_class_map(picture)  # A lossy preview would have values that are no class.
+    usual = (
+        Target(max_error=0, effort=1) if is_exact else Target(quality=_PREVIEW_QUALITY, effort=1)
+    )
+
+    def made(side: int, target: Target) -> bytes:
+        small = replace(shrunk(picture, side), metadata=NO_METADATA, axes=None, palette=None)
+        return best_candidate(small, target).data
+
+    smallest, *larger = _PREVIEW_SIDES
     with suppress(ImgpcaError):
-        if is_class_map(picture):  # A lossy preview would have values that are no class.
-            data = best_candidate(small, Target(max_error=0, effort=1)).data
-            return data if len(data) <= room else None
-        data = best_candidate(small, Target(quality=_PREVIEW_QUALITY, effort=1)).data
-        if len(data) <= room:
-            return data
-        if room >= _LEAST_SHARE_OF_USUAL * len(data):
-            return best_candidate(small, Target(max_bytes=room, effort=1)).data
+        if len(data := made(smallest, usual)) > room:
+            is_useful = not is_exact and room >= _LEAST_SHARE_OF_USUAL * len(data)
+            return made(smallest, Target(max_bytes=room, effort=1)) if is_useful else None
+        most = min(
+            smallest * (room / len(data)) ** (1 / _GROWTH), max(picture.samples.shape[:2]) / 2
+        )
+        for side in reversed(larger):
+            if side <= most:
+                if len(tried := made(side, usual)) <= room:
+                    return tried
+                most = side * (room / len(tried)) ** (1 / 2)  # They grow at most as its area.
+        return data
     return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
-from typing import Any
+from typing import Any, Final, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,8 +13,10 @@ from imgpca.image.limits import Limits, pca_limits
 from imgpca.support.checks import check_count, check_number
 
 DEFAULT_QUALITY = 75
-DEFAULT_EFFORT = 2
-TUNINGS = ("eye", "psnr")
+EffortLevel: TypeAlias = Literal[1, 2, 3]
+Tuning: TypeAlias = Literal["eye", "psnr"]
+DEFAULT_EFFORT: Final = 2
+TUNINGS = get_args(Tuning)
 
 
 class Promise(Flag):

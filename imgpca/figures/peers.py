@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from imgpca.api import compressing, decompressing
+from imgpca.codec.target import EffortLevel, Tuning
 from imgpca.image.pillow import saved
 
 
@@ -45,7 +46,7 @@ def avif(speed: int, **options: Any) -> Codec:
     )
 
 
-def blocks(effort: int = 2, tune: str = "psnr", *, grain: bool = False) -> Codec:
+def blocks(effort: EffortLevel = 2, tune: Tuning = "psnr", *, grain: bool = False) -> Codec:
     return Codec(
         ".pca, with grain" if grain else ".pca, blocks",
         (6, 22, 42, 62, 78, 90) if tune == "psnr" else (10, 25, 40, 60, 75, 90, 96),

@@ -33,17 +33,17 @@ for _name in ("imagecodecs", "tifffile"):
     logging.getLogger(_name).addHandler(logging.NullHandler())
 
 
-class _WithinLimitsError(ImgpcaError):
-    pass
+class _StopReadingError(ImgpcaError):
+    """Ends a reading early, as StopIteration ends a loop. It reports no fault."""
 
 
-class _OnlyTheSize(Limits):
-    """Stops a reader as soon as it has found the picture's size."""
+class _CheckThenStop(Limits):
+    """Every reader checks its size before it decodes. This then stops it, so no pixel is read."""
 
     def check(self, height: int, width: int, channels: int) -> None:
         super().check(height, width, channels)
         if height * width > 1:
-            raise _WithinLimitsError
+            raise _StopReadingError
 
 
 def check_stated_size(head: bytes, read_options: ReadOptions) -> None:
@@ -53,10 +53,12 @@ def check_stated_size(head: bytes, read_options: ReadOptions) -> None:
             if form := format_of(head):
                 form.read(
                     io.BytesIO(head),
-                    replace(read_options, limits=_OnlyTheSize(**vars(read_options.limits))),
+                    replace(read_options, limits=_CheckThenStop(**vars(read_options.limits))),
                 )
     except LimitError:
         raise
+    except _StopReadingError:
+        return
     except Exception:  # It is cut short, of course. What else is wrong, the whole file will show.
         return
 

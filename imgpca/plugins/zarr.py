@@ -15,7 +15,7 @@ from zarr.core.buffer import Buffer, NDBuffer
 
 from imgpca.codec.decoder import decode_picture
 from imgpca.codec.encoder import encode_picture
-from imgpca.codec.target import DEFAULT_EFFORT, Target
+from imgpca.codec.target import DEFAULT_EFFORT, EffortLevel, Target
 from imgpca.errors import DamagedFileError
 from imgpca.image.arrays.axes import axes_of
 from imgpca.image.arrays.gaps import bits_of, nodata_as
@@ -58,7 +58,7 @@ class ImgpcaCodec(ArrayBytesCodec):
     relative_error: float | None = None
     nodata: float | None = None
     channel_axis: int | None = None
-    effort: int = DEFAULT_EFFORT
+    effort: EffortLevel = DEFAULT_EFFORT
     _id: UUID = field(default_factory=uuid4, repr=False, compare=False)
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import stat
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,6 +21,9 @@ from imgpca.support.walking import is_same_file
 
 LOCK = ".imgpca-lock.tmp"
 _TEMPORARY = re.compile(r"\.imgpca-(lock|[0-9a-f]+)\.tmp")
+# Windows would take these for a device or a hidden stream, or would cut their ends off.
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*\0-\x1f]|[. ]$|^(CON|PRN|AUX|NUL|COM\d|LPT\d)(\.|$)', re.I)
+_LONGEST_NAME, _LONGEST_PATH = 255, 259  # On Windows.
 _unfinished: set[Path] = set()
 _permissions: ContextVar[int] = ContextVar("permissions", default=0o777)
 
@@ -40,6 +44,7 @@ def no_more_open_than(sources: Iterable[object]) -> Iterator[None]:
 
 def check_output(path: Path, inputs: Iterable[Path | None] = (), *, force: bool) -> None:
     """Refuse, before any work is done, an output that must not or cannot be written."""
+    _check_name(path)
     if not os.path.exists(path):
         if not os.path.isdir(path.parent):
             raise OutputError(f"cannot be written: {path.parent} is not a folder", path)
@@ -51,21 +56,34 @@ def check_output(path: Path, inputs: Iterable[Path | None] = (), *, force: bool)
         raise already_exists(path)
 
 
+def _check_name(path: Path) -> None:
+    if os.name == "nt" and path.name != ".." and _NOT_ON_WINDOWS.search(path.name):
+        raise OutputError("cannot be written: Windows allows no such name", path)
+
+
+def _cause(error: OSError, path: Path) -> str | None:
+    """Windows says of a path that is too long only that it is not there."""
+    return "its path is too long" if is_name_too_long(path) else error.strerror
+
+
 def already_exists(path: Path) -> OutputExistsError:
     return OutputExistsError(f"already exists; {option('force', True)} replaces it", path)
 
 
-def make_folder(folder: Path, mode: int = 0o777) -> None:
+def make_folder(folder: Path, *, is_private: bool = False) -> None:
     """Make it with its parents.
 
     `mkdir` would find those by recursion, which a deep tree exhausts.
     """
+    # On Windows, 0o700 would set an access list that shuts other accounts out for good.
+    mode = 0o700 if is_private and os.name != "nt" else 0o777
     missing = takewhile(lambda each: not os.path.isdir(each), chain([folder], folder.parents))
     try:
         for each in reversed(list(missing)):
+            _check_name(each)
             each.mkdir(mode if each == folder else 0o777, exist_ok=True)
     except OSError as error:
-        raise OutputError(f"cannot be made a folder: {error.strerror}", folder) from error
+        raise OutputError(f"cannot be made a folder: {_cause(error, folder)}", folder) from error
 
 
 def write_file(path: Path, data: bytes, *, like: Path | None = None, replaces: bool = True) -> None:
@@ -90,6 +108,7 @@ class Draft:
     """A file under a temporary name, beside its `path`. It is removed unless it is published."""
 
     def __init__(self, path: Path, *, follows_links: bool = False) -> None:
+        _check_name(path)
         self.path = path
         self._final = Path(os.path.realpath(path)) if follows_links else path
         self._temporary = self._final.with_name(temporary_name(self._final.name))
@@ -107,6 +126,8 @@ class Draft:
         with self._reporting():
             model = like.stat() if like and os.path.isfile(like) else None
             mode &= _permissions.get() & (model.st_mode if model else mode)
+            if os.name == "nt":  # There it hides nothing, and would only make the file read-only.
+                mode |= stat.S_IWRITE
             with open(self._temporary, "xb", opener=partial(os.open, mode=mode)) as file:
                 yield file
                 file.flush()
@@ -138,7 +159,9 @@ class Draft:
             cause = "was taken meanwhile, by another run or by a name that differs only in case"
             raise OutputExistsError(cause, self.path) from error
         except OSError as error:
-            raise OutputError(f"cannot be written: {error.strerror}", self.path) from error
+            raise OutputError(
+                f"cannot be written: {_cause(error, self.path)}", self.path
+            ) from error
 
 
 def temporary_name(name: str) -> str:
@@ -220,11 +243,24 @@ def is_temporary(path: Path) -> bool:
 
 
 def is_name_too_long(path: Path) -> bool:
+    if sys.platform == "win32":
+        is_long = len(os.path.abspath(path)) > _LONGEST_PATH and not _allows_long_paths()
+        return is_long or len(path.name) > _LONGEST_NAME
     try:
         os.lstat(path)
     except OSError as error:
-        return error.errno in (errno.ENAMETOOLONG, errno.EINVAL)  # Windows calls it invalid.
+        return error.errno == errno.ENAMETOOLONG
     return False
+
+
+if sys.platform == "win32":
+    import winreg
+
+    def _allows_long_paths() -> bool:
+        place = r"SYSTEM\CurrentControlSet\Control\FileSystem"
+        with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, place) as key:
+            return bool(winreg.QueryValueEx(key, "LongPathsEnabled")[0])
+        return False
 
 
 def sync_folder(folder: Path) -> None:

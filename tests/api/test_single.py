@@ -10,6 +10,7 @@ from PIL import Image
 
 import imgpca
 from tests.samples import GREY, PHOTO, cube, psnr
+from tests.systems import needs_links
 
 
 @pytest.mark.parametrize("target", [{}, {"k": 8}])
@@ -56,13 +57,17 @@ def test_default_names(name, image, restored):
 
 
 def test_nothing_is_replaced_unasked(photo):
-    before = photo.read_bytes()
     imgpca.compress(photo, k=3)
     with pytest.raises(imgpca.OutputExistsError):
         imgpca.compress(photo, k=3)
     with pytest.raises(imgpca.OutputExistsError):
         imgpca.decompress("photo.png.pca")
-    os.symlink(photo, "link.pca")
+
+
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=needs_links), os.link])
+def test_the_input_is_not_overwritten_through_a_link(photo, link):
+    before = photo.read_bytes()
+    link(photo, "link.pca")
     with pytest.raises(imgpca.OutputError, match="is the input"):
         imgpca.compress(photo, "link.pca", k=3, force=True)
     assert photo.read_bytes() == before
@@ -119,3 +124,22 @@ def test_the_library_names_the_keyword_and_the_command_line_the_flag(cli, photo)
     assert "--max-bytes must be" in cli("compress", photo, "--max-bytes", 0, status=2).stderr
     with pytest.raises(imgpca.LimitError, match=r"with max_pixels$"):
         imgpca.encode(photo, max_pixels=9)
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_pca_file_never_gets_another_formats_name(cli, photo):
+    cli("compress", photo, "-o", "x.avif", status=1)
+    with pytest.raises(imgpca.OutputError, match="AVIF"):
+        imgpca.compress(photo, "x.AVIF")
+    assert not list(Path().glob("x.*"))
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_an_original_is_replaced_by_its_copy_only_by_force(photo):
+    before = Path(photo).read_bytes()
+    file = imgpca.compress(photo, k=3).output
+    with pytest.raises(imgpca.OutputExistsError, match="made from"):
+        imgpca.decompress(file, photo)
+    assert Path(photo).read_bytes() == before
+    for force in (True, None):
+        imgpca.decompress(file, photo, force=force)

@@ -19,6 +19,7 @@ import imgpca
 from imgpca.support import output
 from tests.codec.test_mixed import PAGE
 from tests.samples import GREY, PHOTO, TEXT, cube, psnr
+from tests.systems import link_if_possible, needs_links, windows_lacks
 
 LONG = "d" * 250 + ".png"
 LOSSY = ["photo.jpg", "deep/motion.jpg"]
@@ -66,7 +67,7 @@ def tree():
     Path("in/notes.txt").write_text("no")
     Path("in/own.pca").write_bytes(imgpca.encode(GREY, k=2))
     for name, target in (("to-folder", "deep"), ("to-photo.png", "photo.png"), ("x.png", "gone")):
-        os.symlink(target, f"in/{name}")
+        link_if_possible(target, f"in/{name}")
 
 
 def names(top):
@@ -78,7 +79,7 @@ def names(top):
 
 def archived(**options):
     results = {
-        str(each.input.relative_to("in")): each
+        each.input.relative_to("in").as_posix(): each
         for each in imgpca.archive_folder("in", "out", **options)
     }
     assert [each.error for each in imgpca.verify("out", originals="in") if each.error] == []
@@ -109,6 +110,7 @@ def test_each_file_is_kept_as_suits_it_and_comes_back(tree):
 
 
 @pytest.mark.slow
+@needs_links
 def test_running_it_again_brings_it_up_to_date(tree):
     archived()
     assert changed() == []
@@ -135,6 +137,7 @@ def test_running_it_again_brings_it_up_to_date(tree):
 
 
 @pytest.mark.slow
+@windows_lacks("named pipes among its files")
 def test_the_commands(cli, tree):
     [guess] = json.loads(cli("archive", "in", "-o", "out", "--dry-run", "--json").stdout)["results"]
     assert not Path("out").exists()

@@ -5,7 +5,6 @@ import json
 import os
 import random
 import shutil
-import stat
 import subprocess
 import sys
 import time
@@ -26,6 +25,7 @@ from imgpca.batch import markers
 from imgpca.batch.pool import run_in_order
 from imgpca.support import output
 from tests.samples import ASTRONAUT, InTurn, encoded
+from tests.systems import link_if_possible, mode_of, needs_links, windows_lacks
 
 NAMES = ["a.jpg", "a.jpg.pca", "b.png", "c", "c/a.jpg", "c/d.txt", ".e.png", ".a.jpg.pca.original"]
 NAMES += [".imgpca-0123456789ab.tmp", "earlier versions/a.jpg"]
@@ -58,7 +58,7 @@ def is_bookkeeping(path):
 
 def archived(**options):
     results = imgpca.archive_folder("in", "out", executor=InTurn(), **options)
-    return {str(each.input.relative_to("in")): each for each in results}
+    return {each.input.relative_to("in").as_posix(): each for each in results}
 
 
 def restored(top="back"):
@@ -95,7 +95,9 @@ def change_something(dice):
         case "pca" if kept:
             vacate(path).write_bytes(dice.choice(kept).read_bytes())
         case "link":
-            vacate(path).symlink_to(dice.choice(["b.png", Path("out", name).absolute(), "gone"]))
+            link_if_possible(
+                dice.choice(["b.png", Path("out", name).absolute(), "gone"]), vacate(path)
+            )
         case "damage" if originals:
             data = (victim := dice.choice(originals)).read_bytes()
             cut = len(data) // 2
@@ -272,6 +274,7 @@ def test_a_block_of_zeros_in_a_jpeg_fails_the_run(kept):
 
 
 @pytest.mark.parametrize("name", ["film.mp4", "deep"])
+@needs_links
 def test_a_link_to_its_own_entry_changes_nothing(cli, kept, name):
     vacate(Path("in", name)).symlink_to(Path("out", name).absolute())
     cli("archive", "in", "-o", "out")
@@ -317,10 +320,11 @@ def test_modes_and_dates_reach_the_archive(kept):
         archived()
         restored()
         for names in (("out", "out/deep/a.jpg.pca"), ("back", "back/deep/a.jpg")):
-            found = [(stat.S_IMODE(each.st_mode), each.st_mtime) for each in map(os.stat, names)]
-            assert found == [(mode, mode) for mode in modes]
+            assert list(map(mode_of, names)) == list(map(mode_of, ("in", "in/deep/a.jpg")))
+            assert tuple(map(os.path.getmtime, names)) == modes
 
 
+@windows_lacks("way to sync a folder")
 def test_every_folder_is_synced_before_the_verdict(cli, kept, monkeypatch):
     synced = set()
     monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
@@ -360,7 +364,10 @@ def test_a_target_that_another_program_holds_is_not_removed(photo, monkeypatch):
 
 def test_names_that_differ_only_in_case_never_displace_each_other(kept):
     Path("in/FILM.mp4").write_text("another video")
-    os.link("out/film.mp4", "out/FILM.mp4")  # As such a disk finds it, though it does not list it.
+    if os.path.samefile("in/FILM.mp4", "in/film.mp4"):  # This is such a disk.
+        os.rename("in/film.mp4", "in/FILM.mp4")
+    else:  # As such a disk finds it, though it does not list it.
+        os.link("out/film.mp4", "out/FILM.mp4")
     with pytest.MonkeyPatch.context() as patch:
         real = os.listdir
         hidden = lambda path: {"FILM.mp4"} if Path(path) == Path("out") else set()  # noqa: E731
@@ -385,7 +392,9 @@ def test_a_paused_run_cannot_rename_onto_another_runs_earlier_version(kept):
 
 
 def test_a_second_run_is_refused_until_the_first_is_killed(cli, kept):
-    code = "import imgpca; run = imgpca.archive_folder('in', 'out'); print(next(run)); input()"
+    code = (
+        "import imgpca; run = imgpca.archive_folder('in', 'out'); print(next(run).status); input()"
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", code], **pipes) as first:
         first.stdout.readline()

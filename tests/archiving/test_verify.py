@@ -17,6 +17,7 @@ from imgpca.api.fingerprints import SteadyFile
 from imgpca.codec.container.sections import Tag
 from imgpca.codec.file.framing import pack, unpack
 from tests.samples import GREY, PHOTO, cube, with_alpha
+from tests.systems import HAS_LINKS, link_if_possible, native, needs_links, windows_lacks
 
 FAST = {"quality": 60, "effort": 1}
 
@@ -28,7 +29,9 @@ def compressed(**options):
 
 def failures(**options):
     results = imgpca.verify("out", originals="in", **options)
-    return {str(result.input): result.error for result in results if result.status == "failed"}
+    return {
+        result.input.as_posix(): result.error for result in results if result.status == "failed"
+    }
 
 
 def without_hash(path):
@@ -60,18 +63,20 @@ def tree():
     for name in ("a.bmp", "deep/b.png", ".hidden/c.png", "d.tga"):
         Image.fromarray(PHOTO).save(f"in/{name}")
     Path("in/notes.txt").write_text("all that is not an image")
-    os.symlink("deep", "in/link")
+    link_if_possible("deep", "in/link")
     list(imgpca.archive_folder("in", "out", quality=60, all_photos=True))
 
 
 def test_a_sound_archive_passes_and_is_left_as_it_is(cli, tree):
     before = {path: path.lstat().st_mtime_ns for path in Path().rglob("*")}
     results = {r.input.name: r.status for r in imgpca.verify("out", originals="in")}
-    copies = dict.fromkeys(["c.png", "d.tga", "empty", "link", "notes.txt"], "copied")
+    copies = dict.fromkeys(
+        ["c.png", "d.tga", "empty", "notes.txt"] + ["link"] * HAS_LINKS, "copied"
+    )
     assert results == {"a.bmp": "ok", "b.png": "ok", **copies}
     lines = cli("verify", "out", "--originals", "in").stdout.splitlines()
-    assert "in/a.bmp" in lines[1]
-    assert lines[-2].startswith("2 compressed, 5 copied, 0 failed")
+    assert native("in/a.bmp") in lines[1]
+    assert lines[-2].startswith(f"2 compressed, {len(copies)} copied, 0 failed")
     assert lines[-1].endswith("may be deleted.")
     assert before == {path: path.lstat().st_mtime_ns for path in Path().rglob("*")}
 
@@ -109,13 +114,17 @@ SPOILS = {
 }
 
 
-@pytest.mark.parametrize("way", SPOILS)
+NEEDS = dict.fromkeys(["another link", "a link for a copy", "a linked folder"], needs_links)
+NEEDS["a pipe"] = windows_lacks("named pipes among its files")
+
+
+@pytest.mark.parametrize("way", [pytest.param(way, marks=NEEDS.get(way, ())) for way in SPOILS])
 def test_each_way_of_spoiling_it_fails_and_names_the_file(cli, tree, way):
     name, spoil = SPOILS[way]
     spoil()
     assert list(failures(allow_losses=True)) == [f"in/{name}"]
     run = cli("verify", "out", "--originals", "in", status=1)
-    assert f"in/{name}: " in run.stderr
+    assert native(f"in/{name}: ") in run.stderr
     assert run.stdout.splitlines()[-1].startswith("DO NOT DELETE")
 
 
@@ -144,7 +153,7 @@ def test_one_file_and_no_originals(cli, tree):
         cli("verify", archive, "--originals", "in/a.bmp")
     assert len(json.loads(cli("verify", "out", "--json").stdout)["results"]) == 2
     quietly("out/deep/b.png.pca", flipped)
-    assert "out/deep/b.png.pca" in cli("verify", "out", status=1).stderr
+    assert native("out/deep/b.png.pca") in cli("verify", "out", status=1).stderr
     cli("verify", "in", status=1)
 
 

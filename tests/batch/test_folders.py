@@ -12,6 +12,7 @@ from PIL import Image
 
 import imgpca
 from tests.samples import GREY, PHOTO, psnr
+from tests.systems import link_if_possible, native, needs_links
 
 
 @pytest.fixture
@@ -28,14 +29,17 @@ def tree():
     Path("in/run.sh").write_text("true")
     os.chmod("in/run.sh", 0o755)
     os.chmod("in/a.jpg", 0o600)
-    os.symlink("deep", "in/link")
+    link_if_possible("deep", "in/link")
     for number, path in enumerate(sorted(Path("in").rglob("*"))):
         os.utime(path, ns=(0, 10**18 + number * 1_234_567_891))
 
 
 def listing(top):
     return {
-        str(path.relative_to(top)): (path.stat().st_mtime_ns, stat.S_IMODE(path.stat().st_mode))
+        path.relative_to(top).as_posix(): (
+            path.stat().st_mtime_ns,
+            stat.S_IMODE(path.stat().st_mode),
+        )
         for path in Path(top).rglob("*")
     }
 
@@ -111,12 +115,12 @@ def test_compare_and_info_take_folders(cli, tree):
         found = by_name(cli("compare", "in", folder, "-r", "--json", status=1))
         assert "no partner" in found.pop("broken.png")["error"]
         assert "no partner" in found.pop("film.gif")["error"]
-        assert found[f"a.jpg{added}"]["reference"] == "in/a.jpg"
+        assert found[f"a.jpg{added}"]["reference"] == native("in/a.jpg")
         assert len(found) == 6
         assert all((result["psnr"] or 99) >= 40 for result in found.values())
 
 
-@pytest.mark.parametrize("link", [os.symlink, os.link, None])
+@pytest.mark.parametrize("link", [pytest.param(os.symlink, marks=needs_links), os.link, None])
 def test_another_input_is_never_overwritten(cli, photo, link):
     other = Path("other.png" if link else "photo.png.pca")
     Image.fromarray(GREY).save(other, "PNG")

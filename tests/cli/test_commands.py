@@ -11,6 +11,7 @@ import imgpca
 from imgpca.cli import main
 from imgpca.cli.options import parse_size
 from tests.samples import GREY, PHOTO, psnr, python
+from tests.systems import windows_lacks
 
 
 def results(run):
@@ -81,6 +82,7 @@ def test_a_folder_there_and_back(cli):
     assert psnr(GREY, imgpca.read("back/deep/b.PNG")) >= 45
 
 
+@windows_lacks("names with control characters")
 def test_a_name_cannot_drive_the_terminal(cli):
     name = "[red]a\x1b[2J:smile:.png"
     Image.fromarray(GREY).save(name)

@@ -10,6 +10,7 @@ from PIL import Image
 
 import imgpca
 from tests.samples import ASTRONAUT, COMMAND, GREY, PHOTO
+from tests.systems import windows_lacks
 
 
 @pytest.fixture
@@ -61,7 +62,8 @@ def test_one_line_and_nothing_left_behind(cli, bad_files, command, status, words
     assert sorted(Path().rglob("*")) == before
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("sent", "status"), [("SIGINT", 130), ("SIGKILL", -9)])
+@windows_lacks("signals between processes")
 @pytest.mark.slow
 def test_a_stopped_batch_leaves_only_whole_files(sent, status):
     os.mkdir("in")
@@ -74,7 +76,7 @@ def test_a_stopped_batch_leaves_only_whole_files(sent, status):
     ) as process:
         while process.poll() is None and not list(Path("out").glob("*.pca")):
             time.sleep(0.02)
-        process.send_signal(sent)
+        process.send_signal(getattr(signal, sent))
     made = list(Path("out").glob("*.pca"))
     assert process.returncode == status
     assert 0 < len(made) < 200
@@ -94,7 +96,7 @@ def first_one_hangs(source, settings):
     if source.name == "a.png":
         while not running.unsaid_warnings:
             time.sleep(0.01)
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), 2)
         time.sleep(60)
     return work(source, settings)
 compressing.encode_and_measure = first_one_hangs

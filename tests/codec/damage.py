@@ -3,7 +3,6 @@
 NUMBA_BOUNDSCHECK=1 python -m tests.codec.damage 600
 """
 
-import resource
 import sys
 import time
 import warnings
@@ -128,6 +127,8 @@ def salvage_outcome_of(file):
 
 
 if __name__ == "__main__":
+    import resource
+
     warnings.simplefilter("ignore", imgpca.ImgpcaWarning)
     resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
     for file in _SEEDS:  # Compile first, so that all the time goes to fuzzing.

@@ -127,7 +127,7 @@ def test_info_ends_with_totals(cli):
 def small_previews(monkeypatch):
     """So that a picture need not be large to get one."""
     monkeypatch.setattr(encoder, "_LEAST_PIXELS", 10_000)
-    monkeypatch.setattr(encoder, "_PREVIEW_SIDE", 32)
+    monkeypatch.setattr(encoder, "_PREVIEW_SIDES", [32])
     monkeypatch.setattr(encoder, "_PREVIEW_SHARE", 0.2)
 
 
@@ -135,7 +135,7 @@ def test_a_megapixel_has_a_preview_that_size_and_pillow_use(cli, monkeypatch):
     large = np.asarray(Image.fromarray(ASTRONAUT).convert("L").resize((1280, 800)))
     large = np.random.default_rng(0).normal(large, 6).clip(0, 255).astype(np.uint8)
     data = imgpca.encode(large, quality=85, effort=1)
-    assert 0 < len(unpack(data)[Tag.PREVIEW]) <= 0.02 * len(data)
+    assert 0 < len(unpack(data)[Tag.PREVIEW]) <= 0.03 * len(data)
     assert json.loads(cli("info", "-", "--json", input=data).stdout)["results"][0]["has_preview"]
     monkeypatch.setattr(
         decoder,
@@ -154,6 +154,26 @@ def test_a_megapixel_has_a_preview_that_size_and_pillow_use(cli, monkeypatch):
     assert image.draft(None, (400, 400)) is image.draft(None, (224, 224)) is None
     image.draft("L", (100, 100))
     assert np.asarray(image).shape == (160, 256)
+
+
+def test_a_preview_is_as_large_as_its_share_buys(monkeypatch):
+    monkeypatch.setattr(encoder, "_LEAST_PIXELS", 10_000)
+    monkeypatch.setattr(encoder, "_PREVIEW_SIDES", [32, 48, 64, 96, 128, 192, 256])
+    sides = []
+    for quality in (60, 85, 97):
+        data = imgpca.encode(ASTRONAUT, quality=quality, effort=1)
+        assert len(unpack(data)[Tag.PREVIEW]) <= 0.03 * len(data)
+        sides.append(imgpca.info(unpack(data)[Tag.PREVIEW]).width)
+    assert sides[0] < sides[1] < sides[2]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("tune", ["eye", "psnr"])
+def test_a_budget_that_forces_a_quality_under_10_names_size(tune):
+    poor, fair = (len(imgpca.encode(ASTRONAUT, quality=q, tune=tune, effort=1)) for q in (6, 14))
+    imgpca.encode(ASTRONAUT, max_bytes=fair, tune=tune, effort=1)
+    with pytest.warns(imgpca.ImgpcaWarning, match="quality under 10.*size"):
+        imgpca.encode(ASTRONAUT, max_bytes=poor, tune=tune, effort=1)
 
 
 def test_a_preview_counts_inside_a_budget(small_previews):

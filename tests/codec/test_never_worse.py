@@ -10,7 +10,7 @@ from PIL import Image
 
 import imgpca
 from imgpca.image.pillow import saved
-from tests.samples import GREY, PHOTO, psnr
+from tests.samples import ASTRONAUT, GREY, PHOTO, psnr
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
 SIDE = 128
@@ -97,3 +97,9 @@ def test_every_public_picture(public_data, folder):
 def test_a_gradient_and_a_copied_channel_are_no_larger_than_png():
     assert no_larger_than_png(np.add.outer(np.arange(32) * 512, np.arange(32) * 1300).astype("u2"))
     assert no_larger_than_png(np.dstack([GREY, GREY]))
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_thin_picture_is_never_larger_than_its_exact_file():
+    row = np.resize(ASTRONAUT[200, :, 0], (1, 5000))
+    assert len(imgpca.encode(row)) <= len(imgpca.encode(row, lossless=True))

@@ -111,7 +111,7 @@ def test_half_a_file_is_about_half_the_picture(file):
 def test_a_preview_fills_what_is_lost(monkeypatch):
     monkeypatch.setattr("imgpca.codec.blocks.encoder.tiles._TILE_SIDE", 128)
     monkeypatch.setattr("imgpca.codec.encoder._LEAST_PIXELS", 1)
-    monkeypatch.setattr("imgpca.codec.encoder._PREVIEW_SIDE", 64)
+    monkeypatch.setattr("imgpca.codec.encoder._PREVIEW_SIDES", [64])
     monkeypatch.setattr("imgpca.codec.encoder._PREVIEW_SHARE", 0.2)
     data = imgpca.encode(SCENE, effort=1)
     assert psnr(SCENE, salvaged(data[: len(data) // 2])[0]) > 25

@@ -5,11 +5,13 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
+from numpy.testing import assert_allclose
 from PIL import Image
 
 import imgpca
+from imgpca.image.metadata import profiles
 from imgpca.support import wording
-from tests.samples import CAMERA, GREY, PHOTO, cube, psnr
+from tests.samples import CAMERA, CROP, GREY, LINEAR_CURVE, PHOTO, SRGB, cube, encoded, psnr
 
 
 def texts(figure):
@@ -93,3 +95,14 @@ def test_one_row_for_a_slide_and_a_portrait_on_one_page():
     full = study.grid(errors=True, crops=True)
     assert full.get_figheight() < 9
     assert all(image.get_array().any() for axes in full.axes for image in axes.images)
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_grid_shows_true_colours_and_measures_stored_ones():
+    curves = dict.fromkeys((b"rTRC", b"gTRC", b"bTRC"), LINEAR_CURVE)
+    linear = profiles.with_tags(SRGB, profiles.tags_of(SRGB) | curves)
+    stored = np.dstack([np.full((64, 96), 55, "u1"), CROP[:, :, 1:]])
+    figure = imgpca.grid(encoded(stored, "PNG", icc_profile=linear), ks=3)
+    assert_allclose(figure.axes[0].images[0].get_array()[:, :, 0], 128, atol=1)
+    psnr = imgpca.compare(stored, imgpca.decompose(stored).reconstruct(3)).psnr
+    assert f"{psnr:.2f} dB" in "".join(text.get_text() for text in figure.texts)

@@ -18,6 +18,7 @@ from sklearn.decomposition import TruncatedSVD
 import imgpca
 from imgpca import reconstruction
 from tests.samples import GREY, PHOTO
+from tests.systems import mode_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
 
@@ -90,7 +91,7 @@ def test_a_folder_replaces_nothing_unasked_and_never_its_input(cli, photo):
     assert os.listdir("out") == ["original.png"]
     photo.chmod(0o600)
     cli("reconstruct", photo, "-k", "2,3", "-o", "out", "-f")
-    assert {path.stat().st_mode & 0o777 for path in Path("out").iterdir()} == {0o600}
+    assert set(map(mode_of, Path("out").iterdir())) == {mode_of(photo)}
 
 
 def test_a_map_of_floats_becomes_tiffs_in_its_place(cli):

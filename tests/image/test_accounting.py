@@ -16,7 +16,7 @@ from PIL import Image
 import imgpca
 from imgpca.image.metadata import boxes, chunks
 from imgpca.image.pillow import saved
-from tests.samples import GREY, PHOTO, PROFILE, ROOT, through
+from tests.samples import CROP, GREY, PHOTO, PROFILE, ROOT, encoded, through
 
 pytestmark = pytest.mark.filterwarnings("ignore::imgpca.ImgpcaWarning")
 SMALL = PHOTO[:32, :48]
@@ -278,3 +278,14 @@ def test_a_jpeg_2000_palette_that_repeats_a_colour(is_reordered):
         )
     wanted = colours[indices, ::-1] if is_reordered else colours[indices]
     assert_array_equal(imgpca.decode(imgpca.encode("a.jp2", max_error=0))[:, :, :3], wanted)
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_many_unknown_chunks_make_few_warnings():
+    data = encoded(CROP, "PNG")
+    names = (bytes([97 + n % 26, 97 + n // 26]) + b"XX" for n in range(600))
+    odd = chunks.join(chunks.Chunk(name, b"odd") for name in names)
+    with pytest.warns(imgpca.ImgpcaWarning) as caught:
+        imgpca.encode(data[:-12] + odd + data[-12:], k=1)
+    assert len(caught) == 9
+    assert {each.filename for each in caught} == {__file__}

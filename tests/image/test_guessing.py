@@ -1,16 +1,21 @@
 """Arrays as people hold them. A wrong guess may cost bytes, but never data."""
 
+import warnings
+from pathlib import Path
+
+import imagecodecs
 import numpy as np
 import pytest
 import rasterio
 import tifffile
 import xarray
+from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from scipy import ndimage
 
 import imgpca
-from tests.samples import ASTRONAUT, PHOTO, encoded
+from tests.samples import ASTRONAUT, CROP, MAP_PLACE, PHOTO, encoded, raster
 
 pytestmark = pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
 SMOOTH = ndimage.gaussian_filter(PHOTO.mean(axis=2), 2)
@@ -184,3 +189,61 @@ def test_a_float_nodata_matches_as_it_does_in_gdal(dtype, stated):
     assert_array_equal(back[is_missing], values[is_missing])
     if np.abs(values[~is_missing]).max() < 1e3:
         assert np.abs(back - values).max() < 3
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+@pytest.mark.parametrize(
+    "array",
+    [
+        CROP[:, :, 0] // 4,
+        CROP[:, :, 0] * np.uint16(9),
+        CROP * np.uint16(257),
+        np.c_[100_000 + np.arange(50), np.random.default_rng(0).random((50, 6))],
+        np.dstack([CROP, CROP]),
+        np.stack([CROP, CROP[::-1]]),
+    ],
+    ids=["classes", "deep", "deep colour", "table", "bands", "frames"],
+)
+def test_measurements_are_exact_unless_a_quality_is_given(array):
+    assert_array_equal(imgpca.decode(imgpca.encode(array)), array, strict=True)
+    assert imgpca.info(imgpca.encode(array, quality=20)).max_error is None
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_pictures_stay_lossy():
+    deep_photo = bytes(imagecodecs.avif_encode(CROP * np.uint16(4), 95, bitspersample=10))
+    for image in (CROP, CROP[:, :, 0], np.moveaxis(CROP, 2, 0), deep_photo):
+        with warnings.catch_warnings(action="ignore"):
+            assert imgpca.info(imgpca.encode(image)).method == "blocks"
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_map_is_exact_and_comes_back_in_its_place():
+    imgpca.compress(raster("map.tif", np.moveaxis(CROP, 2, 0)), "kept.pca")
+    with rasterio.open(imgpca.decompress("kept.pca")) as back:
+        assert (back.driver, back.transform) == ("GTiff", rasterio.Affine(*MAP_PLACE))
+        assert_array_equal(back.read(), np.moveaxis(CROP, 2, 0))
+    Image.fromarray(CROP).save("aerial.png")
+    Path("aerial.pgw").write_text("1\n0\n0\n-1\n5\n4\n")
+    assert imgpca.compress("aerial.png").metrics.max_error == 0
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_channels_may_come_first():
+    data = imgpca.encode(np.moveaxis(CROP, 2, 0))
+    assert len(data) < 1.02 * len(imgpca.encode(CROP))
+    assert imgpca.decode(data, size=48).shape == (3, 32, 48)
+    imgpca.decompress(data, "back.tif")
+    assert_array_equal(tifffile.imread("back.tif"), imgpca.decode(data))
+    tifffile.imwrite("thin.tif", np.zeros((9, 3, 20), "u1"), photometric="minisblack")
+    assert imgpca.read("thin.tif").shape == (3, 20, 9)
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_floats_from_matplotlib_are_a_picture_with_alpha():
+    Image.fromarray(CROP).convert("RGBA").save("opaque.png")
+    floats = imread("opaque.png")
+    assert len(imgpca.decompose(floats).channels) == 3
+    assert len(imgpca.decompose(floats * 2).channels) == 4
+    shown = imgpca.grid(floats, ks=3).axes[0].images[0].get_array()
+    assert_array_equal(shown, CROP)

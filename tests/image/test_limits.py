@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 
 import imgpca
-from tests.samples import PHOTO
+from tests.samples import CROP, PHOTO
 
 
 def png_that_claims(width, height):
@@ -60,3 +60,9 @@ def test_max_pixels_rules_and_pillows_own_limit_does_not(suffix, monkeypatch):
     with pytest.raises(imgpca.LimitError):
         imgpca.read(f"a{suffix}", max_pixels=96 * 128 - 1)
     assert Image.MAX_IMAGE_PIXELS == 100
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_too_many_attrs_are_refused_before_they_are_looked_at():
+    with pytest.raises(ValueError, match="more items"):
+        imgpca.encode(CROP, attrs={"all": np.broadcast_to(0, 10**10)})

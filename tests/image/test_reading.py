@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps, PngImagePlugin
 
 import imgpca
-from tests.samples import GREY, PHOTO, PROFILE, largest_error, psnr, with_alpha
+from tests.samples import CROP, GREY, PHOTO, PROFILE, encoded, largest_error, psnr, with_alpha
 
 DEEP = PHOTO * np.uint16(256) + PHOTO[::-1]
 
@@ -151,3 +151,35 @@ def test_npy_is_never_unpickled():
     np.save("a.npy", np.array([[print]]))
     with pytest.raises(imgpca.UnreadableFileError, match="object"):
         imgpca.read("a.npy")
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+@pytest.mark.parametrize("form", ["GIF", "PNG", "WEBP", "AVIF"])
+def test_an_animation_is_refused(cli, form):
+    first, second = map(Image.fromarray, (CROP, CROP[::-1]))
+    first.save("moving", form, save_all=True, append_images=[second])
+    assert "2 frames" in cli("compress", "moving", "-q", 50, status=1).stderr
+    assert not Path("moving.pca").exists()
+    (image := Image.open("moving")).seek(1)
+    assert imgpca.decode(imgpca.encode(image, lossless=True)).shape[:2] == CROP.shape[:2]
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_jpeg_2000_colour_spaces_are_converted_or_refused():
+    ink = Image.fromarray(CROP).convert("CMYK")
+    ink.save(buffer := io.BytesIO(), "JPEG2000")
+    data = bytearray(buffer.getvalue())
+    data[(colr := data.index(b"colr")) + 6] = 1
+    with pytest.warns(imgpca.ImgpcaWarning, match="CMYK"):
+        assert_array_equal(imgpca.read(bytes(data)), CROP)
+    data[colr + 10] = 21
+    with pytest.raises(imgpca.UnsupportedFileError, match="colour space"):
+        imgpca.read(bytes(data))
+
+
+@pytest.mark.filterwarnings("error::imgpca.ImgpcaWarning")
+def test_a_valid_file_that_cannot_be_read_is_not_called_damaged():
+    data = encoded(CROP, "AVIF")
+    matrix = data.index(b"colrnclx") + 12
+    with pytest.raises(imgpca.UnsupportedFileError, match="not supported"):
+        imgpca.read(data[:matrix] + (14).to_bytes(2) + data[matrix + 2 :])

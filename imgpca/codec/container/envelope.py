@@ -25,6 +25,8 @@ class CodedSections(NamedTuple):
     sections: dict[int, bytes]
     components: int = 0
     variance_kept: float = 1.0
+    notes: tuple[str, ...] = ()
+    """Warnings, if this is the file that is chosen."""
 
 
 class Envelope:

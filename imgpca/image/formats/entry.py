@@ -15,7 +15,8 @@ class Saving(NamedTuple):
     """It is for the formats that can be lossy."""
     most_bytes: int | None = None
     """Without a quality, a JPEG takes the highest that fits in this."""
-    expects_loss: bool = False
+    expects_loss: bool = True
+    """Whoever names a lossy format needs no warning of it."""
     orientation: int = 1
     """How a reader must turn the samples. The picture's EXIF and XMP say so already."""
 

@@ -18,7 +18,7 @@ def test_tables_hold_real_measurements(photo):
     assert imgpca.gallery([photo], "site", ks=(4, 500)) == Path("site/index.html")
     with open("site/metrics.csv", newline="") as file:
         first, second = csv.DictReader(file)
-    [result] = json.loads(Path("site/metrics.json").read_text())["results"]
+    [result] = json.loads(Path("site/metrics.json").read_text("utf-8"))["results"]
     saved = imgpca.read(Path("site", result["output"]).with_name("k4.webp"))
     assert np.array_equal(saved, imgpca.decompose(PHOTO).reconstruct(4))
     assert (
@@ -33,7 +33,7 @@ def test_tables_hold_real_measurements(photo):
 def test_an_unreadable_file_is_listed_and_the_rest_are_made(cli, photo):
     Path("bad.png").write_text("no")
     cli("gallery", "bad.png", photo, "-k", 3, status=1)
-    assert "bad.png</strong>: not an image" in Path("gallery/index.html").read_text()
+    assert "bad.png</strong>: not an image" in Path("gallery/index.html").read_text("utf-8")
     assert Path("gallery/pages/2-photo/index.html").exists()
 
 
@@ -44,7 +44,7 @@ def test_force_replaces_only_its_own_files_and_never_reads_them(cli, photo):
     os.remove("extra.png")
     cli("gallery", ".", "-r", "-k", 3, status=1)
     cli("gallery", ".", "-r", "-k", 3, "--force")
-    [result] = json.loads(Path("gallery/metrics.json").read_text())["results"]
+    [result] = json.loads(Path("gallery/metrics.json").read_text("utf-8"))["results"]
     assert result["input"] == "photo.png"
     assert os.listdir("gallery/pages/1-extra") == ["mine.txt"]
 
@@ -53,7 +53,7 @@ def test_someone_elses_index_is_never_replaced(photo):
     Path("index.html").write_text("mine")
     with pytest.raises(imgpca.OutputError, match="not from a gallery"):
         imgpca.gallery(photo, ".")
-    assert Path("index.html").read_text() == "mine"
+    assert Path("index.html").read_text("utf-8") == "mine"
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_deep_float_and_transparent_images_look_right(image, shown):
 
 def test_codecs_are_compared_within_one_budget():
     imgpca.gallery(PHOTO, "site", ks=(2,), codecs=True)
-    page = Path("site/pages/1-image-1/index.html").read_text()
+    page = Path("site/pages/1-image-1/index.html").read_text("utf-8")
     found = re.findall(r"<strong>([^<]+)</strong><br>([\d.]+) (k?)B, ([\d.]+) dB", page)
     sizes = {name: float(size) * (1000 if kilo else 1) for name, size, kilo, _ in found}
     assert list(sizes) == [".pca, blocks", ".pca, top-k", "JPEG", "WebP", "AVIF (speed 6)"]
@@ -97,10 +97,9 @@ def test_one_hot_pixel_does_not_turn_the_picture_black():
     image[9, 9] = 65535
     imgpca.gallery(image, "site", ks=2)
     assert psnr(imgpca.read("site/pages/1-image-1/original.webp", gray=True), GREY) > 25
-    assert (
-        f"{20_000 + 3 * int(GREY.max())} as black to white"
-        in Path("site/pages/1-image-1/index.html").read_text()
-    )
+    assert f"{20_000 + 3 * int(GREY.max())} as black to white" in Path(
+        "site/pages/1-image-1/index.html"
+    ).read_text("utf-8")
 
 
 def test_nothing_in_a_site_depends_on_what_was_cut_away():

@@ -10,6 +10,7 @@ import pytest
 
 import imgpca
 from tests.samples import COMMAND, PHOTO, ROOT, TEXT
+from tests.systems import windows_lacks
 from tests.web.viewer.albums import server_of
 
 
@@ -40,6 +41,7 @@ def test_the_server_gives_only_its_pictures_and_only_to_its_own_name(serving, ph
         server_of(port=server.server_address[1])
 
 
+@windows_lacks("signals between processes")
 def test_the_address_comes_first_and_ctrl_c_stops_it(photo):
     with subprocess.Popen(
         [*COMMAND, "view", photo, "--no-open", "--quiet"],

@@ -128,7 +128,7 @@ def test_it_gives_no_false_all_clear(page, serving, cli, is_served):
             assert "do not delete" in page.inner_text("#verdict").lower()
         else:
             cli("view", "kept", "--originals", "in", "-o", "a.html", "-f")
-            assert os.getcwd() not in Path("a.html").read_text()
+            assert os.getcwd() not in Path("a.html").read_text("utf-8")
             page.goto(Path("a.html").resolve().as_uri())
         page.select_option("#order", "change")
         page.wait_for_function("!isMeasuring && !verdict.textContent.includes('yet')")

@@ -47,6 +47,7 @@ class EncodingAtStep:
     """What each band's own plane and residual took."""
     corrected: Array | None = None
     sections: dict[int, bytes] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def coded(self) -> CodedSections:
@@ -54,6 +55,7 @@ class EncodingAtStep:
             self.stored.sections() | self.sections,
             len(self.stored.mixing.vectors),
             self.variance_kept,
+            self.notes,
         )
 
     @cached_property

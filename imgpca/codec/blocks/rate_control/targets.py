@@ -16,7 +16,9 @@ from imgpca.codec.blocks.rate_control.trials import best_basis, within_bound
 from imgpca.codec.blocks.rate_control.tuning import plain, tuned
 from imgpca.codec.container.envelope import CodedSections
 from imgpca.codec.request import EncodeRequest, similarity
+from imgpca.errors import option
 
+_STEP_OF_QUALITY_10 = 2.4  # Over the step that `tuned` gives for a budget.
 _MOST_FOR_THE_EYE = 0.15  # The share of a budget that the sections of that tuning may take.
 
 
@@ -68,13 +70,13 @@ def _reach_ssim(request: EncodeRequest, image: AnalysedImage, ssim: float) -> En
 
 def _fill_budget(request: EncodeRequest, tables: EncoderTables, budget: int) -> EncodingAtStep:
     """If nothing fits, the smallest file."""
-    image = tuned(request, tables).image
+    image, usual_step = tuned(request, tables)
     masking = image.region_steps.sections() if image.region_steps else {}
     bare = request.file_size(CodedSections({}))
     fixed = request.file_size(CodedSections(image.sections | masking))
     if fixed - bare > _MOST_FOR_THE_EYE * (budget - bare):
         untuned = replace(request.target, tune="psnr", grain=False)
-        image = tuned(replace(request, target=untuned), tables).image
+        image, usual_step = tuned(replace(request, target=untuned), tables)
         fixed = bare
     if fixed < budget and image.span:
         # Without the fixed part, which may be most of the file, the slope is much the same.
@@ -95,5 +97,15 @@ def _fill_budget(request: EncodeRequest, tables: EncoderTables, budget: int) -> 
             first_pass_shortfall=shortfall if request.target.effort > 1 else 0,
         )
         if (best := find_step(image, goal, foretold.steps, margins)).margin >= 0:
-            return best.payload
-    return plain(request, tables).at_step(Basis.NOTHING, 1)  # One flat colour.
+            is_poor = math.exp(best.place) > _STEP_OF_QUALITY_10 * usual_step
+            return _with_warning(best.payload) if is_poor else best.payload
+    flat = plain(request, tables).at_step(Basis.NOTHING, 1)
+    return _with_warning(flat) if image.span else flat
+
+
+def _with_warning(encoding: EncodingAtStep) -> EncodingAtStep:
+    note = (
+        "so few bytes force a quality under 10, which shows as blotches;"
+        f" a smaller {option('size')} would look cleaner"
+    )
+    return replace(encoding, notes=(note,))
