@@ -41,7 +41,10 @@ class Cube:
         return array if array.shape[2] in (1, len(self.bands)) else array[:, :, self.bands]
 
     def missing(self, area: Area) -> NDArray[np.bool_]:
-        """Shape (rows, columns, bands), or (rows, columns, 1) if all the bands are alike."""
+        """Mark the missing samples.
+
+        The shape is (rows, columns, bands), or (rows, columns, 1) if all the bands are alike.
+        """
         picture, part = self.picture, self.part(area)
         found = np.zeros((*part.shape[:2], 1), bool)
         if picture.alpha is not None:
@@ -59,7 +62,7 @@ class Cube:
         return np.vstack([~self.missing(area).any(axis=2) for area in self.areas()])
 
     def batches(self) -> Iterator[NDArray[Any]]:
-        """The whole pixels as rows."""
+        """Yield the pixels that have all their bands, as batches of rows."""
         if not self.whole.any():
             raise SampleError(self._why_nothing_is_whole())
         for area in self.areas():
@@ -171,7 +174,7 @@ def fit_bands(cube: Cube, k: int | None, standardize: bool, mnf: bool) -> BandDe
 
 
 def fit_over_noise(cube: Cube, k: int | None, noise: Matrix) -> PCA:
-    """The minimum noise fraction transform (Green et al., 1988), for noise that no bands share.
+    """Fit the minimum noise fraction transform (Green et al., 1988), for noise that no bands share.
 
     Each band is divided by its `noise`, so an eigenvalue is 1 more than a ratio of signal to noise.
     """
@@ -188,7 +191,10 @@ def _fit(cube: Cube, batches: Iterator[NDArray[Any]], k: int | None, standardize
 
 
 def noise_of(cube: Cube) -> Matrix:
-    """Each band's σ. Both of its measures may take signal for noise, so the lower is the truer."""
+    """Estimate each band's σ.
+
+    Both of its measures may take signal for noise, so the lower is the truer.
+    """
     draws = floor_scores(cube.picture.samples, cube.bands, cube.whole)
     spatial = np.sqrt(np.sum(draws**2, axis=0) / max(len(draws), 1))
     if 0 < cube.whole.sum() < 2 * len(cube.bands):
@@ -204,7 +210,7 @@ def noise_of(cube: Cube) -> Matrix:
 
 
 def scores_in(bands: BandDecomposition, area: Area) -> Matrix:
-    """Shape (rows, columns, k)."""
+    """Project an area onto the components, giving shape (rows, columns, k)."""
     part, whole = bands._cube.part(area), bands._cube.whole[area]
     if whole.all():
         return bands.pca.transform(part.reshape(-1, part.shape[2])).reshape(*whole.shape, -1)

@@ -71,7 +71,7 @@ class Spelling:
 
 
 def option(keyword: str, value: object = None) -> str:
-    """An option as its user types it: `max_bytes=900` in Python, or `--max-bytes 900`."""
+    """Spell an option as its user types it: `max_bytes=900` in Python, or `--max-bytes 900`."""
     if not Spelling.uses_flags:
         return keyword if value is None else f"{keyword}={value!r}"
     flag = "-k" if keyword == "k" else f"--{keyword.replace('_', '-')}"
@@ -84,7 +84,7 @@ _subject: ContextVar[object] = ContextVar("subject", default=None)
 
 @contextmanager
 def about(path: object) -> Iterator[None]:
-    """The errors and warnings from within are about this file, unless they name another."""
+    """Put this file's name on the errors and warnings from within, unless they name another."""
     token = _subject.set(_subject.get() if path is None else path)
     try:
         yield
@@ -105,7 +105,7 @@ def warn(cause: str, path: object = None) -> None:
 
 
 def _callers_level() -> int:
-    """A warning should point at the user's line, however deep in the package it arose."""
+    """Count the frames up to the user's line, which is where a warning should point."""
     modules = (
         frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1))
     )

@@ -58,7 +58,7 @@ class Metrics:
         return f"<Metrics: {quality}, RMSE {self.rmse:.4g}, largest error {self.max_error:.4g}>"
 
     def to_json(self) -> dict[str, Any]:
-        """The figures as a dictionary. An infinite PSNR is None, since JSON has no infinity.
+        """Return the figures as a dictionary. An infinite PSNR is None, since JSON has no infinity.
 
         Examples
         --------
@@ -69,7 +69,7 @@ class Metrics:
 
 
 def for_json(figures: dict[str, Any]) -> dict[str, Any]:
-    """JSON has no infinity, so an exact picture's PSNR becomes None."""
+    """Replace each infinite figure by None, since JSON has no infinity."""
     return {name: None if value == math.inf else value for name, value in figures.items()}
 
 
@@ -123,14 +123,17 @@ def psnr(reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid 
 
 
 def _unit_for(peak: float) -> float:
-    """Squares of very small or large samples would leave float64's range. A power of 2 is exact."""
+    """Choose the unit in which errors are counted.
+
+    Squares of very small or large samples would leave float64's range. A power of 2 is exact.
+    """
     return 1.0 if 1e-100 < peak < 1e100 else 2.0 ** (math.frexp(peak)[1] - 1)
 
 
 def errors(
     reference: NDArray[Any], test: NDArray[Any], unit: float = 1, valid: Valid = None
 ) -> tuple[float, float]:
-    """The mean squared error and the largest error, counted in `unit`s."""
+    """Return the mean squared error and the largest error, counted in `unit`s."""
     rows = max(_STRIP_SAMPLES // reference[0].size, 1)
     chosen = None if valid is None else np.broadcast_to(valid, reference.shape)
 
@@ -172,7 +175,8 @@ def errors(
 def ssim(
     reference: NDArray[Any], test: NDArray[Any], peak: float, valid: Valid = None
 ) -> float | None:
-    """Structural similarity (Wang, Bovik, Sheikh and Simoncelli, 2004), averaged over channels.
+    """Measure the structural similarity (Wang, Bovik, Sheikh and Simoncelli, 2004), averaged over
+    channels.
 
     With `valid`, it is averaged over the windows that hold valid samples only.
     """
@@ -227,7 +231,7 @@ def _similarities(pair: NDArray[Any]) -> NDArray[Any]:
 
 
 def _blurred(values: NDArray[Any]) -> NDArray[Any]:
-    """The Gaussian mean of each whole window, by a small banded matrix, since BLAS is fast."""
+    """Take the Gaussian mean of each whole window, by a small banded matrix, since BLAS is fast."""
     for lay_out in (np.ascontiguousarray, np.asfortranarray):
         # Each pass goes down the columns, then turns the result. Like layouts spare BLAS a copy.
         band = lay_out(_BAND, values.dtype)

@@ -85,7 +85,10 @@ def some_patches(
 
 
 def _unless_drawn(patches: Matrix) -> Matrix:
-    """Those that are not flat, as a border is. Shape (patches, bands, pixels)."""
+    """Keep the patches that are not flat, or none of a drawing.
+
+    The shape is (patches, bands, pixels).
+    """
     flat_rows = (patches == patches[:, :, :1]).all(axis=(2, 3))
     flat_columns = (patches == patches[:, :1]).all(axis=(1, 3))
     varied = ~(flat_rows & flat_columns).all(axis=1)
@@ -105,7 +108,9 @@ def _scores(scored: Matrix, fitted: Matrix) -> Matrix:
 
 
 def unpredicted(moments: Moments) -> Matrix:
-    """The σ of what other bands cannot predict of each (Bioucas-Dias and Nascimento, 2008)."""
+    """Return the σ of what other bands cannot predict of each (Bioucas-Dias and Nascimento,
+    2008).
+    """
     spreads = np.sqrt(np.diag(moments.covariance).clip(0))
     varies = spreads > 0
     correlation = moments.covariance[varies][:, varies] / np.outer(*[spreads[varies]] * 2)
@@ -117,7 +122,9 @@ def unpredicted(moments: Moments) -> Matrix:
 
 
 def unpredicted_by_the_rest(moments: Moments, chosen: NDArray[np.bool_]) -> Matrix:
-    """It is `unpredicted` for the `chosen` bands, none of which may help to predict another."""
+    """Do as `unpredicted` does for the `chosen` bands, none of which may help to predict
+    another.
+    """
     covariance = moments.covariance
     between = covariance[~chosen][:, chosen]
     weights = np.linalg.lstsq(covariance[~chosen][:, ~chosen], between)[0]

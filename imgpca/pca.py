@@ -77,7 +77,7 @@ class PCA:
         return self.explained_variance / (self.total_variance or 1.0)
 
     def k_for_variance(self, share: float) -> int:
-        """The smallest k that keeps at least this `share` of the variance.
+        """Return the smallest k that keeps at least this `share` of the variance.
 
         Examples
         --------
@@ -123,7 +123,10 @@ class PCA:
 
     @property
     def _spreads(self) -> Matrix:
-        """Past the rank an eigenvalue is rounding, and whitening must not blow that up."""
+        """Return each component's standard deviation.
+
+        Past the rank an eigenvalue is rounding, and whitening must not blow that up.
+        """
         variances = self.explained_variance
         rounding = self.mean.size * np.finfo(float).eps * variances[0]
         return np.sqrt(np.where(variances > rounding, variances, variances[0] or 1))
@@ -237,7 +240,7 @@ def fit_leading(
     standardize: bool = False,
     precision: type[Any] = np.float64,
 ) -> PCA:
-    """The first `count` components of a checked matrix, which is centred a strip at a time."""
+    """Fit the first `count` components of a checked matrix, which is centred a strip at a time."""
     samples, variables = data.shape
     degrees = max(samples - 1, 1)
     # A constant column is its own mean: summing it could leave rounding noise as variance.
@@ -283,7 +286,7 @@ def _of_covariance(
 def principal_axes(
     covariance: Matrix, count: int | None = None, *, may_overwrite: bool = False
 ) -> tuple[Matrix, Matrix]:
-    """The `count` largest eigenvalues, and their eigenvectors as rows."""
+    """Return the `count` largest eigenvalues, and their eigenvectors as rows."""
     order = len(covariance)
     count = order if count is None else min(count, order)
     is_few = covariance.dtype == np.float32 or (order > 1000 and 4 * count < order)
@@ -309,7 +312,7 @@ def _or_one(deviations: Matrix) -> Matrix:
 
 
 def covariance_of(centred: Matrix) -> Matrix:
-    """The sample covariance, over n - 1, of columns whose mean is zero."""
+    """Return the sample covariance, over n - 1, of columns whose mean is zero."""
     return centred.T @ centred / max(len(centred) - 1, 1)
 
 
@@ -321,7 +324,10 @@ def _orthonormal(rows: Matrix, variances: Matrix) -> Matrix:
 
 
 def _largest_entry_positive(rows: Matrix) -> Matrix:
-    """An eigenvector's sign is arbitrary; fixing it makes results comparable."""
+    """Flip each eigenvector so that its largest entry is positive.
+
+    Its sign is arbitrary, and fixing it makes results comparable.
+    """
     sizes = np.abs(rows)
     # Of entries that tie, the first counts. Otherwise rounding would choose among them.
     ties = sizes >= sizes.max(axis=1, keepdims=True) * (1 - np.sqrt(np.finfo(rows.dtype).eps))

@@ -40,7 +40,7 @@ class Factors:
         return f"<Factors of {samples} samples × {self.mean.size} features, up to k={rank}>"
 
     def rebuild(self, k: int) -> Matrix:
-        """The channel's matrix from its first `k` components, before any rounding."""
+        """Rebuild the channel's matrix from its first `k` components, before any rounding."""
         rebuilt = self.scores[:, :k] @ self.components[:k]
         rebuilt += self.mean
         return rebuilt
@@ -131,7 +131,7 @@ class Decomposition:
         return shares
 
     def k_used(self, k: int) -> int:
-        """The k that is really used: `k`, lowered to the rank if it is above it.
+        """Return the k that is really used: `k`, lowered to the rank if it is above it.
 
         Examples
         --------
@@ -143,7 +143,7 @@ class Decomposition:
         return min(int(k), self.rank)
 
     def variance_kept(self, k: int) -> float:
-        """The share of the variance that the first `k` components keep.
+        """Return the share of the variance that the first `k` components keep.
 
         Examples
         --------
@@ -153,7 +153,7 @@ class Decomposition:
         return float(self.cumulative_variance[self.k_used(k)])
 
     def k_for_variance(self, share: float) -> int:
-        """The smallest k that keeps at least this `share` of the variance.
+        """Return the smallest k that keeps at least this `share` of the variance.
 
         Examples
         --------
@@ -169,7 +169,7 @@ class Decomposition:
         return max(k, 1)
 
     def numbers_stored(self, k: int) -> int:
-        """How many numbers rebuild the image from `k` components.
+        """Count the numbers that rebuild the image from `k` components.
 
         A channel of m samples and n features takes m × k scores, k × n entries of components, and
         n means. That is k(m + n) + n for each channel, against the m × n of the picture itself.
@@ -216,7 +216,7 @@ class Decomposition:
 
 
 def _applied(basis: Decomposition, picture: Picture, k: int) -> Decomposition:
-    """The same means and components, with another picture's scores."""
+    """Project another picture onto the same means and components."""
     _, width, channels = picture.samples.shape
     _, own_width, own_channels = basis._picture.samples.shape
     if own_channels not in (1, channels):
@@ -236,7 +236,7 @@ def _applied(basis: Decomposition, picture: Picture, k: int) -> Decomposition:
 
 
 def last_saving_k(decomposition: Decomposition) -> int:
-    """Past this k, the factors hold more numbers than the picture does."""
+    """Return the last k at which the factors hold no more numbers than the picture does."""
     first = decomposition.channels[0]
     pixels = decomposition._picture.samples[:, :, 0].size
     means = decomposition._is_centred * first.mean.size
@@ -244,7 +244,8 @@ def last_saving_k(decomposition: Decomposition) -> int:
 
 
 def matrix_rank(decomposition: Decomposition) -> int:
-    """The rank as a textbook counts it: the mean is one more direction, unless it is in their span.
+    """Return the rank as a textbook counts it: the mean is one more direction, unless it is in
+    their span.
 
     It is that of the channel where it is highest. The decomposition must be whole.
     """
@@ -258,7 +259,8 @@ def matrix_rank(decomposition: Decomposition) -> int:
 
 
 def squared_errors(decomposition: Decomposition) -> Matrix:
-    """The MSE for each k from 0 to the rank, before rounding: the sum of the dropped eigenvalues.
+    """Return the MSE for each k from 0 to the rank, before rounding: the sum of the dropped
+    eigenvalues.
 
     The decomposition must be whole.
     """

@@ -49,7 +49,10 @@ class Preparation:
             Limits(self.max_pixels).check(*(check_count(side, "size") for side in self.size), 1)  # type: ignore[call-arg]
 
     def samples_of(self, image: ImageLike) -> NDArray[Any]:
-        """Shape (H, W) or (H, W, C). All channels of an array count. A file is laid on black."""
+        """Read one image as an array, shape (H, W) or (H, W, C).
+
+        All channels of an array count. A file is laid on black.
+        """
         is_array = not (is_file(image) or isinstance(image, Image.Image))
         shape = np.shape(image) if is_array else ()  # type: ignore[arg-type]
         axis = 2 if len(shape) == 3 else None
@@ -71,13 +74,13 @@ class Collection:
     array: NDArray[Any]
     """Shape (N, H, W) or (N, H, W, C)."""
     paths: list[Path | None]
-    """It has the path of each image that came from a file."""
+    """The path of each image that came from a file."""
     failures: dict[Path, ImgpcaError] = field(default_factory=dict)
     warnings: list[Note] = field(default_factory=list)
 
 
 def find_images(images: Images, *, recursive: bool) -> list[ImageLike]:
-    """Each folder is replaced by the image files in it."""
+    """List the images, with each folder replaced by the image files in it."""
     found: list[ImageLike] = []
     is_one = is_file(images) or isinstance(images, Image.Image)
     for image in [images] if is_one else images:  # type: ignore[union-attr]
@@ -95,7 +98,10 @@ def read_collection(
     recursive: bool = False,
     watch: Callable[[int, int], None] | None = None,
 ) -> Collection:
-    """A file that cannot be read is noted, and left out. `watch` is told how many are read."""
+    """Read the images into one array.
+
+    A file that cannot be read is noted, and left out. `watch` is told how many are read.
+    """
     if isinstance(images, np.ndarray):
         if images.ndim not in (3, 4) or images.size == 0 or images.dtype.kind not in "buif":
             raise ValueError(
@@ -144,14 +150,20 @@ def read_collection(
 
 
 def _kind_of(samples: NDArray[Any]) -> _Kind:
-    """Its size, and its type. Grey goes with colour, since a folder of photos often has both."""
+    """Describe an image's size and its type.
+
+    Grey goes with colour, since a folder of photos often has both.
+    """
     height, width, channels = np.atleast_3d(samples).shape
     bands = "" if channels in (1, 3) else f" in {channels} bands"
     return f"{width}×{height}", f"{samples.dtype}{bands}"
 
 
 def _check_alike(kinds: list[_Kind], paths: list[Path | None]) -> None:
-    """The odd one out is named, even if it is the first."""
+    """Refuse images that differ in size or type.
+
+    The odd one out is named, even if it is the first.
+    """
     counts = Counter(kinds)
     if len(counts) > 1:
         [(usual, _)] = counts.most_common(1)
@@ -175,7 +187,10 @@ def _check_room(count: int, found: list[NDArray[Any]]) -> None:
 
 
 def _stacked(found: list[NDArray[Any]]) -> NDArray[Any]:
-    """Empties the list as it goes, so that the images are not held twice."""
+    """Stack the images into one array.
+
+    The list is emptied on the way, so that they are not held twice.
+    """
     shape = max((samples.shape for samples in found), key=lambda each: each[2:])
     array = np.empty((len(found), *shape), found[0].dtype)
     while found:

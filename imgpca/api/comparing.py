@@ -41,7 +41,10 @@ def compare_pictures(reference: Picture, test: Picture, data_range: float | None
 
 
 def _arranged_alike(reference: Picture, test: Picture) -> tuple[Picture, Picture]:
-    """One of them may know which channel is alpha, or which axes are rows. An array cannot say."""
+    """Give two pictures the same arrangement of axes and alpha.
+
+    One of them may know which channel is alpha, or which axes are rows. An array cannot say.
+    """
     shapes = (reference.samples.shape, test.samples.shape)
     axes = [each.axes and (each.axes.shape, each.axes.plane) for each in (reference, test)]
     if shapes[0] == shapes[1] and axes[0] == axes[1]:
@@ -63,7 +66,10 @@ def _like(picture: Picture, other: Picture) -> Picture:
 
 
 def _check_scales(reference: Picture, test: Picture) -> None:
-    """It goes by the samples, since floats may hold any scale, and uint16 may hold 8 bits."""
+    """Refuse two images whose samples are on different scales.
+
+    The samples decide, since floats may hold any scale, and uint16 may hold 8 bits.
+    """
     first, second = (
         np.abs(each.samples.flat[:: each.samples.size // _LOOKED_AT | 1].astype(np.float64))
         for each in (reference, test)
@@ -88,7 +94,10 @@ def _valid(picture: Picture) -> NDArray[np.bool_]:
 
 
 def _count_of_other_gaps(reference: Picture, test: Picture) -> int:
-    """Only one image may know that a value means missing, so equal values agree unless masked."""
+    """Count the samples at which the images' gaps disagree.
+
+    Only one image may know that a value means missing, so equal values agree unless masked.
+    """
     where = ~(_valid(reference) & _valid(test))
     first, second = (each.bands()[:, :, : where.shape[2]][where] for each in (reference, test))
     is_masked = np.zeros(len(first), bool)
@@ -101,7 +110,7 @@ def _count_of_other_gaps(reference: Picture, test: Picture) -> int:
 
 
 def _opacity(picture: Picture, peak: float) -> NDArray[Any]:
-    """It runs from 0 to `peak`, whatever its type. A picture without alpha is opaque."""
+    """Return alpha on a scale from 0 to `peak`. A picture without alpha is opaque."""
     if (alpha := picture.alpha) is None:
         return np.full((*picture.samples.shape[:2], 1), float(peak))
     full = (
@@ -111,7 +120,7 @@ def _opacity(picture: Picture, peak: float) -> NDArray[Any]:
 
 
 def _pooled(first: Metrics, second: Metrics, share: float, peak: float) -> Metrics:
-    """The figures are over the samples of both, of which `second` has this share."""
+    """Combine two sets of metrics, where `second` has this share of the samples."""
     rmse = math.hypot(first.rmse * math.sqrt(1 - share), second.rmse * math.sqrt(share))
     ssim = None
     if first.ssim is not None and second.ssim is not None:

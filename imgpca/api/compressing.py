@@ -18,7 +18,9 @@ SUFFIX = ".pca"
 
 
 def check_name(output: Path | None) -> None:
-    """Other programs go by the suffix, and would take the file for what it is not."""
+    """Refuse another format's suffix, since other programs would take the file for what it is
+    not.
+    """
     if output and (form := BY_SUFFIX.get(output.suffix.lower())):
         raise OutputError(f"is a name for {form.name}; end it in {SUFFIX}", output)
 

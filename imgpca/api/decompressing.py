@@ -69,7 +69,7 @@ class DecompressOptions:
         return data
 
     def image_bytes(self, data: bytes, suffix: str) -> tuple[bytes, bool]:
-        """It also returns whether the file had to be salvaged."""
+        """Return the bytes of the restored image, and whether the file had to be salvaged."""
         decoded = self.decoded(data)
         return self.saved(decoded, suffix), decoded.is_salvaged
 
@@ -107,7 +107,7 @@ class DecompressOptions:
         return output.suffix
 
     def path_and_suffix(self, file: Path, data: bytes) -> tuple[Path, str]:
-        """The default output, and the suffix of its format, which its name may lack.
+        """Return the default output, and the suffix of its format, which its name may lack.
 
         `a.png.pca` gives `a.png`, and `a.jpg.pca` gives `a.jpg.png`, so the two cannot collide.
         """
@@ -277,7 +277,10 @@ def natural_suffix(sections: Sections) -> str:
 
 
 def _refuse_its_own_source(data: bytes, output: Path) -> None:
-    """The original is better than anything that its `.pca` file gives."""
+    """Refuse to overwrite the file that this one was made from.
+
+    The original is better than anything that its `.pca` file gives.
+    """
     origin = None
     with suppress(UnreadableFileError):
         origin = read_origin(unpack(data))

@@ -14,7 +14,7 @@ Output: TypeAlias = PathLike | IO[bytes]
 
 @dataclass(frozen=True)
 class Destination:
-    """It is checked as it is made, which is before the work."""
+    """Where a result goes. It is checked as it is made, which is before the work."""
 
     output: Output
     source: object

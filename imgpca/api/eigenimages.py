@@ -58,7 +58,7 @@ class ImageBasis:
         return self.pca.components.reshape(-1, *self._shape)
 
     def transform(self, images: Images, *, recursive: bool = False) -> Matrix:
-        """The scores of some images, shape (N, k), whether they were in the fit or not.
+        """Return the scores of some images, shape (N, k), whether they were in the fit or not.
 
         They are given as to `decompose_images`, and get its `gray` and `size`. Only in a folder is
         an unreadable file passed over, with a warning.
@@ -80,7 +80,8 @@ class ImageBasis:
             return scores_of(self, collection.array)
 
     def inverse_transform(self, scores: ArrayLike) -> Matrix:
-        """Images, shape (N, H, W) or (N, H, W, C), from their first k `scores`, shape (N, k).
+        """Rebuild images, shape (N, H, W) or (N, H, W, C), from their first k `scores`, shape (N,
+        k).
 
         They are floats, neither rounded nor clipped.
 
@@ -142,7 +143,9 @@ def scores_of(basis: ImageBasis, images: NDArray[Any]) -> Matrix:
 
 
 def rebuilt(basis: ImageBasis, scores: Matrix, like: NDArray[Any]) -> NDArray[Any]:
-    """Shape (N, H, W) or (N, H, W, C), in the sample type of the image that they are `like`."""
+    """Return an array of shape (N, H, W) or (N, H, W, C), in the sample type of the image that
+    they are `like`.
+    """
     return from_bands(like).as_samples(basis.inverse_transform(scores))
 
 

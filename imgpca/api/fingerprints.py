@@ -51,8 +51,9 @@ class SteadyFile(SeekableReader):
 
 
 def have_same_bytes(first: IO[bytes], second: IO[bytes]) -> bool:
-    """It avoids `filecmp`, which remembers its answer for files whose size and date are
-    unchanged.
+    """Compare two files byte for byte.
+
+    `filecmp` would remember its answer for files whose size and date are unchanged.
     """
     while block := first.read(16 * _BLOCK):
         if block != second.read(len(block)):

@@ -60,7 +60,10 @@ class Trial:
 
 
 def run_trial(images: NDArray[Any], ks: list[int], preparation: Preparation) -> Trial:
-    """Evenly spaced images are held out. `images` is put in the trial's order, in place."""
+    """Fit a basis to most of the images, and score them all in it.
+
+    Evenly spaced images are held out. `images` is put in the trial's order, in place.
+    """
     count = len(images)
     if count < 3:
         raise SampleError(f"it takes at least 3 images, to fit two and test one; found {count}")

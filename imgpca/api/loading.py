@@ -98,7 +98,7 @@ def _read_array(source: Any, read_options: ReadOptions) -> Picture:
 def _read_source(
     source: FileLike, read_options: ReadOptions, excerpt: Excerpt, with_origin: bool
 ) -> tuple[Picture, Excerpt]:
-    """It also returns what is still to be cut from the picture.
+    """Read a file, and return its picture with what is still to be cut from it.
 
     A `.pca` file decodes only the part that is wanted.
     """
@@ -185,7 +185,7 @@ def _with_alpha_as_a_band(picture: Picture) -> Picture:
 
 
 def _with_mask_beside(picture: Picture, path: Path | None, limits: Limits) -> Picture:
-    """GDAL keeps a mask that is not in the file as `NAME.msk`."""
+    """Add the mask that GDAL keeps beside a file as `NAME.msk`, if there is one."""
     if (
         path is None
         or picture.mask is not None
@@ -197,7 +197,7 @@ def _with_mask_beside(picture: Picture, path: Path | None, limits: Limits) -> Pi
 
 
 def _with_gaps(picture: Picture, read_options: ReadOptions) -> Picture:
-    """What is not finite, equals a value for nodata, or is under a mask becomes a gap."""
+    """Turn into gaps what is not finite, equals a value for nodata, or is under a mask."""
     height, width, bands = shape = picture.samples.shape
     mask, palette, own = picture.mask, picture.palette, picture.nodata
     if mask is not None and mask.shape[2] > bands and picture.alpha is not None:

@@ -58,7 +58,10 @@ class Report:
 
 
 def closeness(report: Report) -> str:
-    """Its PSNR in words. A file is not exact if some samples were lost as its source was read."""
+    """Put a report's PSNR in words.
+
+    A file is not exact if some samples were lost as its source was read.
+    """
     if report.metrics.max_error == 0 and not report._has_all_samples:
         return "∞ for what was read"
     return wording.decibels(report.metrics.psnr, report.metrics.peak) + (

@@ -63,7 +63,7 @@ def is_copy(copy: Path, source: Path) -> bool:
 def find_pictures(
     inputs: Iterable[PathLike], *, recursive: bool, avoid: Callable[[Path], bool] = lambda _: False
 ) -> Iterator[Entry]:
-    """The files that are named, and the images and `.pca` files in the folders that are."""
+    """Yield the files that are named, and the images and `.pca` files in the named folders."""
     for entry, _ in walk(
         inputs, lambda each: recursive and not (each.is_hidden or avoid(each.path))
     ):
@@ -74,7 +74,10 @@ def find_pictures(
 
 
 def is_image(path: Path) -> bool:
-    """A file counts by its content or by its name, since a broken photo is a failure to report."""
+    """Tell whether a file is an image, by its content or its name.
+
+    A broken photo is then a failure to report.
+    """
     return path.suffix.lower() in BY_SUFFIX or format_of(head_of(path)) is not None
 
 
@@ -92,7 +95,7 @@ def head_of(path: Path) -> bytes:
 
 @contextmanager
 def open_source(source: FileLike) -> Iterator[IO[bytes]]:
-    """A seekable file, at its start."""
+    """Open a source as a seekable file, at its start."""
     with ExitStack() as stack:
         try:
             file = _opened(source, stack)
@@ -140,13 +143,13 @@ def label_of(source: object) -> Path | str | None:
 
 
 def name_of(source: object) -> str:
-    """This is what a title calls the image."""
+    """Return the name that a title gives the image."""
     label = label_of(source)
     return label.name if isinstance(label, Path) else ""
 
 
 def naming(source: object) -> AbstractContextManager[None]:
-    """The errors and warnings from within are about this source, if it has a name."""
+    """Put this source's name, if it has one, on the errors and warnings from within."""
     return about(label_of(source))
 
 

@@ -113,7 +113,7 @@ def _visit(keeper: Keeper, folder: Entry) -> Visit:
 
 
 def _make_way(keeper: Keeper, folder: Entry, places: Places) -> Visit:
-    """Enters a subfolder, once any file of its name has been set aside."""
+    """Enter a subfolder, once any file of its name has been set aside."""
     try:
         if places.copy not in places.held and os.path.lexists(places.copy):
             raise ImgpcaError(f"{places.copy} is taken, by a name that differs only in case")
@@ -163,7 +163,7 @@ class _Mirror:
         return Places(copy, compressed, owns_marker, held, tuple(filter(markers.is_marked, held)))
 
     def would_lose_a_marker(self, entry: Entry) -> bool:
-        """Whether the original would displace the marker of a copy that stays."""
+        """Tell whether the original would displace the marker of a copy that stays."""
         if entry.path.name not in self.present:
             return False
         copy = markers.file_marked_by(self.path / entry.path.name)
@@ -172,7 +172,7 @@ class _Mirror:
         return not markers.is_marked(entry.path.with_name(copy.name))
 
     def left_unfinished(self) -> Iterator[Path]:
-        """The temporary files of a run that was killed."""
+        """Yield the temporary files of a run that was killed."""
         paths = (
             self.path / name for name in self.present - self.originals - {LOCK} if name[0] == "."
         )

@@ -76,7 +76,10 @@ class EarlierVersions:
 
 
 def _has_room(place: Path, with_marker: bool) -> bool:
-    """`a.jpg` and `a.jpg.pca` would be restored to one name, so they go to separate folders."""
+    """Tell whether a file can go to this place without meeting another.
+
+    `a.jpg` and `a.jpg.pca` would be restored to one name, so they go to separate folders.
+    """
     rivals = [str(place), f"{place}{SUFFIX}", str(place).removesuffix(SUFFIX)]
     if with_marker:
         rivals.append(str(markers.marker_of(place)))

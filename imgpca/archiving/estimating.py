@@ -32,7 +32,10 @@ def estimate(
     cores: int,
     progress: Callable[[list[Path]], Iterable[Path]] = iter,
 ) -> Estimate:
-    """The estimate is for a new archive. Each image's chance of being tried goes by its size."""
+    """Estimate the size and the time of a new archive.
+
+    Each image's chance of being tried goes by its size.
+    """
 
     def sizes() -> Iterator[tuple[Entry, int, bool]]:
         for entry in files_under(folder):

@@ -33,7 +33,7 @@ class NotMadeFromError(ImgpcaError):
 
 
 def examine(original: Path, compressed: Path, limits: Limits) -> tuple[Report, tuple[Loss, ...]]:
-    """How near the file is to its original, and each thing that it lacks."""
+    """Measure how near a file is to its original, and list each thing that it lacks."""
     try:
         data = read_pca(compressed)
         facts = describe(data)
@@ -140,7 +140,9 @@ def _file_array(picture: Picture) -> NDArray[Any]:
 
 
 def _exact_parts_fault(picture: Picture, decoded: Picture, *, is_shrunk: bool) -> str | None:
-    """No target changes the size, the sample type, alpha or the missing samples."""
+    """Name a difference in what no target may change: the size, the sample type, alpha or the
+    gaps.
+    """
 
     def kind(each: Picture) -> str:
         height, width, channels = each.samples.shape

@@ -21,7 +21,7 @@ Visit = Iterator[Step | Entry]
 
 
 def descend(top: Path, visit: Callable[[Entry], Visit]) -> Iterator[Step]:
-    """It walks without recursion, which a deep tree exhausts.
+    """Walk a tree and yield its steps. There is no recursion, which a deep tree would exhaust.
 
     A folder that fails is one refusal.
     """
@@ -60,7 +60,7 @@ def check_apart(folder: PathLike, output: PathLike) -> None:
 
 
 def is_same(entry: Entry, copy: Path) -> bool:
-    """Whether `copy` is the same link, or a file with the same bytes."""
+    """Tell whether `copy` is the same link, or a file with the same bytes."""
     if file_type_of(copy) is not entry.file_type:
         return False
     if entry.file_type is FileType.LINK:
@@ -69,7 +69,7 @@ def is_same(entry: Entry, copy: Path) -> bool:
 
 
 def leads_to(link: Entry, place: Path) -> bool:
-    """Whether an original has been replaced by a link to what the archive holds of it."""
+    """Tell whether an original has been replaced by a link to what the archive holds of it."""
     is_held = link.file_type is FileType.LINK and file_type_of(place) in (
         FileType.FILE,
         FileType.FOLDER,
@@ -91,7 +91,7 @@ def _blocks_of(path: Path) -> Iterator[bytes]:
 
 
 def pass_on_status(source: Path, kept: Path) -> None:
-    """A file's mode, date and attributes, which can change while its bytes do not."""
+    """Copy a file's mode, date and attributes, which can change while its bytes do not."""
     pass_on_attributes(source, kept)
     with suppress(OSError):  # Some disks keep no modes, and some let nobody set a date.
         wanted, found = source.stat(), kept.stat()
@@ -121,7 +121,10 @@ def run_alone(
 
 
 def open_mirror(source: Path, mirror: Path) -> None:
-    """Before anything is put in it, it gets its source's mode. Its owner may always write."""
+    """Make a folder with its source's mode, before anything is put in it.
+
+    Its owner may always write.
+    """
     make_folder(mirror, is_private=True)
     with suppress(OSError):
         special = stat.S_IMODE(mirror.stat().st_mode) & ~0o777
@@ -129,7 +132,7 @@ def open_mirror(source: Path, mirror: Path) -> None:
 
 
 def close_mirror(source: Path, mirror: Path) -> FileResult | None:
-    """Once all is in it, it gets its source's date, and is put on the disk."""
+    """Give a finished folder its source's date and attributes, and sync it to the disk."""
     with suppress(OSError):
         copy_attributes(source, mirror)
         status = source.stat()

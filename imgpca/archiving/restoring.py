@@ -73,7 +73,7 @@ class Source(NamedTuple):
 
 
 def needs_marker(entry: Entry) -> bool:
-    """Whether restoring would do anything but copy it, if it had no marker."""
+    """Tell whether restoring would do anything but copy it, if it had no marker."""
     if entry.file_type is not FileType.FILE:
         return False
     return _is_our_own(entry.path) or (not entry.is_hidden and is_pca(entry.path))
@@ -84,7 +84,10 @@ def _is_our_own(path: Path) -> bool:
 
 
 def sources_among(entries: list[Entry]) -> list[Source]:
-    """The plan for one folder. Copies choose their names first, since they have no other."""
+    """Plan the restoring of one folder.
+
+    Copies choose their names first, since they have no other.
+    """
     sources = {}
     wishes = {}
     for entry in entries:
@@ -101,7 +104,10 @@ def sources_among(entries: list[Entry]) -> list[Source]:
 
 
 def _names_for(path: Path) -> tuple[str, str]:
-    """`a.jpg.pca` gives `a.jpg`, or `a.jpg.pca.jpg` if that is another file's name."""
+    """Return a file's restored name, and its second choice.
+
+    `a.jpg.pca` gives `a.jpg`, or `a.jpg.pca.jpg` if that is another file's name.
+    """
     name, suffix = path.stem, ".png"
     restoring = restoring_with(None)
     with suppress(ImgpcaError), collect_warnings(), open_source(path) as file:
@@ -116,7 +122,7 @@ def restored_bytes(compressed: Path, data: bytes, max_pixels: int | None) -> byt
 
 
 def stands_for(compressed: Path, data: bytes, original: Path, max_pixels: int | None) -> bool:
-    """Whether it was made from that file's bytes, or else restores to them."""
+    """Tell whether it was made from that file's bytes, or else restores to them."""
     origin = read_origin(unpack(data))
     if origin and origin.is_same_file(origin_of(original)):
         return True

@@ -51,7 +51,7 @@ class _Seen(NamedTuple):
 def restoring_fault(
     path: Path, picture: Picture, file: Candidate, metrics: Metrics, max_pixels: int | None
 ) -> str | None:
-    """What the restored file would lack, if anything."""
+    """Say what the restored file would lack, if anything."""
     restoring = restoring_with(max_pixels)
     name, suffix = restoring.path_and_suffix(Path(f"{path}{SUFFIX}"), file.data)
     if name != path:

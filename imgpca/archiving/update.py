@@ -74,7 +74,10 @@ class Keeper:
     earlier: EarlierVersions
 
     def keep(self, original: Entry, places: Places) -> FileResult:
-        """Decide, write, swap. The archive does not change until the last step."""
+        """Bring one entry up to date: decide, write, then swap.
+
+        The archive does not change until the last step.
+        """
         with about(original.path), ExitStack() as unpublished:
             update = self._decide(original, places)
             drafts = _write(update, original, places, unpublished)
@@ -169,7 +172,10 @@ class Keeper:
         return Kept(reason=cause if is_image(original.path) else None)
 
     def _refuse_new_damage(self, original: Entry, places: Places) -> None:
-        """The sound version stays where `restore` gives it, so that every later run fails too."""
+        """Fail an original that was sound when it was archived, and is damaged now.
+
+        The sound version stays where `restore` gives it, so that every later run fails too.
+        """
         limits = Limits(self.policy.max_pixels)
         if original.file_type is not FileType.FILE:
             return
@@ -211,7 +217,7 @@ def _write(update: Update, original: Entry, places: Places, cleanup: ExitStack) 
 
 
 def _sections_of(path: Path) -> Sections | None:
-    """None if it is damaged."""
+    """Read a file's sections, or return None if it is damaged."""
     with suppress(UnreadableFileError):
         read_origin(sections := unpack(read_pca(path)))
         return sections

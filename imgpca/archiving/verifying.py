@@ -75,7 +75,10 @@ def verify(
 def plan_checks(
     archive: Path, originals: Path | None, allow_losses: bool, limits: Limits
 ) -> Iterable[Step]:
-    """Never none, since a list with no failure in it reads as a proof."""
+    """Plan the checks of an archive.
+
+    There is always one, since a list with no failure in it reads as a proof.
+    """
     for top in filter(None, (archive, originals)):
         if not os.path.exists(top):
             return [refusal(top, "there is no such file or folder")]
@@ -117,7 +120,10 @@ def _decodes(path: Path, limits: Limits) -> FileResult:
 
 
 def _by_name(entries: list[Entry]) -> dict[str, Source]:
-    """What restoring gives each name. A HEIC, which it cannot write, counts under its old name."""
+    """Map each name to the entry that is restored to it.
+
+    A HEIC, which cannot be written, counts under its old name.
+    """
     sources = sources_among(entries)
     renamed = (each for each in sources if each.is_decoded and each.entry.path.suffix == SUFFIX)
     return {each.entry.path.stem: each for each in renamed} | {each.name: each for each in sources}
@@ -129,7 +135,7 @@ class _NotProvenError(ImgpcaError):
 
 @dataclass(frozen=True)
 class Check:
-    """It checks one original against what restoring would give its name."""
+    """The check of one original against what restoring would give its name."""
 
     proof: "_Proof"
     original: Entry

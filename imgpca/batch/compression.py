@@ -160,7 +160,7 @@ class Compression(Conversion):
         return bool(difference)
 
     def _difference(self, task: FileTask, earlier: Path) -> str | None:
-        """Why an earlier result does not stand for the task's file, if it does not."""
+        """Say why an earlier result does not stand for the task's file, if it does not."""
         try:
             sections = unpack(read_pca(earlier))
             origin = read_origin(sections)

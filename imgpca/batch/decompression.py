@@ -26,7 +26,10 @@ class Decompression(Conversion):
         return result_of(path, "skipped", cause)
 
     def outputs_for(self, source: Path, mirrored: Path) -> list[Path]:
-        """`a.heic.pca` gives `a.heic.png`, or `a.heic.pca.png` if that is another file's name."""
+        """Return the names that the output may take.
+
+        `a.heic.pca` gives `a.heic.png`, or `a.heic.pca.png` if that is another file's name.
+        """
         output = Path(f"{mirrored}.png")
         with suppress(ImgpcaError), collect_warnings():  # A fault is reported when its turn comes.
             output = self.decompress_options.path_and_suffix(

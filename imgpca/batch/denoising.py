@@ -45,7 +45,10 @@ class Denoising(Conversion):
         return result_of(path, "skipped", "already denoised" if is_image(path) else "not an image")
 
     def outputs_for(self, source: Path, mirrored: Path) -> list[Path]:
-        """`a.jpg` gives `a-denoised.png`, or `a.jpg-denoised.png` if that is another file's."""
+        """Return the names that the output may take.
+
+        `a.jpg` gives `a-denoised.png`, or `a.jpg-denoised.png` if that is another file's.
+        """
         suffix = ".png"
         with suppress(ImgpcaError), collect_warnings():  # A fault is reported when its turn comes.
             suffix = _suffix_for(self._load(source), source)

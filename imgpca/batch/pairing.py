@@ -9,7 +9,7 @@ from imgpca.api.sources import find_pictures
 def pair_files(
     first: Path, second: Path, *, recursive: bool
 ) -> Iterator[tuple[Path | None, Path | None]]:
-    """The images of two mirrored trees, side by side. One without a partner has None there."""
+    """Pair the images of two mirrored trees. One without a partner has None there."""
     left, right = (
         {entry.relative: entry.path for entry in find_pictures([top], recursive=recursive)}
         for top in (first, second)
@@ -31,5 +31,5 @@ def pair_files(
 
 
 def _source_name(name: Path, is_converted: int) -> Path:
-    """It leaves off the suffix that a conversion added."""
+    """Remove the suffix that a conversion added."""
     return name.with_suffix("") if is_converted else name

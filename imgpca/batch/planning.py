@@ -65,7 +65,10 @@ class Plan:
         return self._operation.outputs_for(entry.path, mirrored)
 
     def _settled(self, entries: list[Entry]) -> dict[int, FileWork]:
-        """The one pass for names that clash. A file with only one possible name chooses first."""
+        """Give each file an output that clashes with no other.
+
+        A file with only one possible name chooses first.
+        """
         wishes = {id(entry): self._outputs_for(entry) for entry in entries}
         inputs = {key: entry for entry in entries if (key := identity(entry.path))}
         claims: dict[object, Entry] = {}
@@ -91,7 +94,7 @@ class Plan:
     def _input_at(
         self, path: Path, entry: Entry, inputs: dict[object, Entry], wishes: dict[int, list[Path]]
     ) -> Path | None:
-        """Another file that this run reads, if writing to `path` would replace it."""
+        """Find another file that this run reads, if writing to `path` would replace it."""
         other = inputs.get(identity(path))
         # Beside its inputs, a run finds its own earlier outputs, and may replace them.
         if other and other is not entry and (wishes[id(other)] or other.path != path):
@@ -108,7 +111,9 @@ def _is_wanted(entry: Entry) -> bool:
 
 
 def _name_on_disk(path: Path) -> object:
-    """Equal for two names that the disk takes for one, as it may if they differ only in case."""
+    """Return a key that is equal for two names of one file, such as names that differ only in
+    case.
+    """
     with suppress(OSError):
         if path.stat().st_nlink == 1:
             return identity(path)

@@ -67,7 +67,7 @@ def result_of(path: Path, status: str, cause: str, **more: Any) -> FileResult:
 class FileWork(NamedTuple):
     path: Path
     run: Callable[[], FileResult]
-    """It must pickle, so that another process can run it."""
+    """The work itself. It must pickle, so that another process can run it."""
 
 
 Step = FileWork | Callable[[], FileResult | None]
@@ -93,7 +93,10 @@ def run_in_order(
     jobs: int | None = None,
     observer: Observer | None = None,
 ) -> Iterator[FileResult]:
-    """A file that fails is a result like any other, and the rest go on."""
+    """Run the steps side by side, and yield their results in order.
+
+    A file that fails is a result like any other, and the rest go on.
+    """
     observer = observer or Observer()
     cores = threads.thread_count()
     steps = iter(steps)

@@ -54,21 +54,24 @@ class Conversion(ABC):
 
     @abstractmethod
     def takes(self, path: Path) -> bool:
-        """Whether a file that was found in a folder needs an output."""
+        """Tell whether a file that was found in a folder needs an output."""
 
     @abstractmethod
     def outputs_for(self, source: Path, mirrored: Path) -> list[Path]:
-        """The name that it wants, then any that it can do with if that is another file's."""
+        """Return the best name for the output, and then those that will do if that is taken."""
 
     @abstractmethod
     def passed_over(self, path: Path) -> FileResult:
-        """The result for a file that it does not take."""
+        """Return the result for a file that is not taken."""
 
     @abstractmethod
     def convert(self, task: FileTask, output: Path) -> FileResult: ...
 
     def is_outdated(self, task: FileTask, output: Path) -> bool:
-        """Whether an earlier output is to be made again. It may raise, to leave that standing."""
+        """Tell whether an earlier output is to be made again.
+
+        It may raise, to leave that standing.
+        """
         return False
 
     def __call__(self, task: FileTask) -> FileResult:

@@ -138,7 +138,7 @@ def _check(
     jobs: int | None,
     failed: set[Path],
 ) -> tuple[int, int]:
-    """Records what `verify` would refuse. Returns the bytes before and after."""
+    """Record what `verify` would refuse, and return the bytes before and after."""
     before = after = 0
     checks = plan_checks(Path(output), Path(folder), False, limits) if total else []
     for result in printer.progress(run_in_order(checks, jobs=jobs), total, "Checking"):

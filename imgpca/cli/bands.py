@@ -29,7 +29,7 @@ _FILES = ("components.tif", "loadings.csv", "variance.csv", "bands.png", "basis.
 
 
 def _parse_bands(text: str) -> list[int]:
-    """Counted from 1, as in GDAL, to counted from 0."""
+    """Parse band numbers that count from 1, as in GDAL, and return them counted from 0."""
     parts = [re.fullmatch(r"\s*(\d+)\s*(?:-\s*(\d+)\s*)?", part) for part in text.split(",")]
     ends = [(int(part[1]), int(part[2] or part[1])) if part else (0, 0) for part in parts]
     if not all(1 <= first <= last <= MAX_BANDS for first, last in ends):

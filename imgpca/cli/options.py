@@ -144,7 +144,7 @@ _max_pixels = click.option(
 
 
 def reporting(command: Callable[..., None]) -> Any:
-    """The command gets a `printer`, which also gives it its exit status."""
+    """Give a command a `printer`, which also sets its exit status."""
 
     @wraps(command)
     def run(*, as_json: bool, quiet: bool, **given: Any) -> None:
@@ -220,7 +220,7 @@ def check_destination(name: str, source: str, *, force: bool) -> None:
 
 
 def check_folder(folder: Path, names: Iterable[str], inputs: Iterable[Path], force: bool) -> None:
-    """Call this before the work.
+    """Refuse an output folder that cannot be used. Call this before the work.
 
     The folder itself is made only once there is something to put in it.
     """

@@ -108,7 +108,7 @@ class Printer:
             self.record(source, None, "failed", f"{source}: {error or 'out of memory'}")
 
     def _print(self, text: str) -> None:
-        """The work goes on if nobody can read of it, and the exit status tells."""
+        """Write to standard output. If that fails, the work goes on, and the exit status tells."""
         if self._to_stderr:
             return print(text, end="", file=sys.stderr)
         try:
@@ -126,7 +126,7 @@ class Printer:
     def table(
         self, title: str, rows: Iterable[Sequence[str]], headings: Sequence[str] = ()
     ) -> None:
-        """With headings it holds figures, which are aligned to the right."""
+        """Print a table. One with headings holds figures, which are aligned to the right."""
         lines = [
             [streams.as_shown(wording.printable(cell)) for cell in cells]
             for cells in ([headings, *rows] if headings else rows)

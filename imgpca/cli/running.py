@@ -43,7 +43,7 @@ def plan(
     *,
     recursive: bool,
 ) -> Batch:
-    """Piped in, an image is piped out by default."""
+    """Plan where each input's output goes. Piped in, an image is piped out by default."""
     name = inputs[0]
     output = output or (PIPE if PIPE in inputs else None)
     has_folder = len(inputs) > 1 or options.names_folder(output)

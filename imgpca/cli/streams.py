@@ -33,7 +33,10 @@ def accept_any_text() -> None:
 
 
 def send(data: bytes | str) -> None:
-    """Raises `OutputError`, caused by a `BrokenPipeError` if the reader has gone."""
+    """Write to standard output.
+
+    Raises `OutputError`, caused by a `BrokenPipeError` if the reader has gone.
+    """
     if sys.stdout is None:
         raise OutputError("cannot be written: it is closed", "standard output")
     try:
@@ -48,6 +51,9 @@ def send(data: bytes | str) -> None:
 
 
 def abandon_stdout() -> None:
-    """Otherwise Python would fail again, with a traceback, as it flushes the stream at exit."""
+    """Point standard output at nothing.
+
+    Otherwise Python would fail again, with a traceback, as it flushes the stream at exit.
+    """
     with suppress(OSError), open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -19,7 +19,7 @@ from imgpca.image.picture import Picture
 
 @dataclass(eq=False)
 class Candidate:
-    """It is decoded only when a measure is asked of it, and then only once."""
+    """One method's file. It is decoded only when a measure is asked of it, and only once."""
 
     original: Picture
     method: Method
@@ -30,7 +30,7 @@ class Candidate:
 
     @cached_property
     def decoded(self) -> Picture:
-        """A file that was judged by its `known` samples is held to them here. So is its alpha."""
+        """Decode the file, and check it against its `known` samples and its alpha."""
         decoded = decode_picture(self.data, Limits(self.original.samples.size))
         has_alpha = _agree(self.original.alpha, decoded.alpha, None)
         if not (has_alpha and _agree(self.known, decoded.samples, self.original.valid)):

@@ -82,14 +82,17 @@ def _keeps(offer: Candidate, target: Target) -> bool:
 
 
 def _is_better(offer: Candidate, best: Candidate | None, target: Target) -> bool:
-    """Within a budget, the closer picture wins. Otherwise the smaller file does."""
+    """Tell whether an offer beats the best so far.
+
+    Within a budget, the closer picture wins. Otherwise the smaller file does.
+    """
     if best and target.max_bytes:
         return (offer.psnr, -len(offer.data)) > (best.psnr, -len(best.data))
     return len(offer.data) <= _most_bytes_to_win(offer.method, best, target)
 
 
 def _most_bytes_to_win(method: Method, best: Candidate | None, target: Target) -> float:
-    """This is the method's ceiling: past it, its file cannot win."""
+    """Return the size past which this method's file cannot win."""
     if best is None:
         return target.max_bytes or math.inf
     if target.max_bytes and not best.method.is_exact:  # Any file that fits may be closer.
@@ -105,7 +108,10 @@ def _most_bytes_to_win(method: Method, best: Candidate | None, target: Target) -
 
 
 def _may_lose_to_exact(best: Candidate | None, target: Target) -> bool:
-    """Past some point, a lossy file is larger than an exact one, or cannot be made at all."""
+    """Tell whether an exact method is still worth trying.
+
+    Past some point, a lossy file is larger than an exact one, or cannot be made at all.
+    """
     if best is None:
         return not target.max_bytes
     is_open_ended = target.promise in Promise.CLOSENESS | Promise.SIZE or (target.quality or 0) > 90
@@ -120,7 +126,7 @@ def _may_lose_to_exact(best: Candidate | None, target: Target) -> bool:
 def _trials(
     picture: Picture, target: Target, is_part: bool
 ) -> Iterator[tuple[Method, EncodeRequest]]:
-    """Each method, with the first of the picture's forms that suits it."""
+    """Yield each method, with the first of the picture's forms that suits it."""
     assembler = PLAIN if target.is_top_k else PLAIN._replace(encode_alpha=_smallest_alpha)
     untried = [method for method in METHODS if target.promise in method.tried_for]
     untried = [method for method in untried if method.layout.may_be_part or not is_part]
@@ -148,7 +154,10 @@ def _trial_overshoots(request: EncodeRequest, method: Method, ceiling: float) ->
 def _offer(
     picture: Picture, request: EncodeRequest, method: Method, ceiling: float
 ) -> Candidate | None:
-    """Under a bound, the samples that break it are stored exactly."""
+    """Make one method's file, unless it cannot win.
+
+    Under a bound, the samples that break it are stored exactly.
+    """
     if ceiling == 0 or _trial_overshoots(request, method, ceiling):
         return None
     if not (coded := method.module.encode(request, ceiling)):
@@ -175,7 +184,7 @@ def _encode_part(picture: Picture, target: Target) -> bytes:
 
 
 def _smallest_alpha(picture: Picture) -> dict[int, bytes]:
-    """Deflated, or as an exact grey picture."""
+    """Store alpha in the smaller of two ways: deflated, or as an exact grey picture."""
     plain = attach_alpha(picture)
     if picture.alpha is None or picture.alpha.dtype.name not in ("uint8", "uint16"):
         return plain
@@ -188,6 +197,6 @@ PLAIN = Assembler(lambda sections: pack(with_checks(sections)))
 
 
 def is_drawing(picture: Picture) -> bool:
-    """A screenshot counts as a drawing, with or without photos on it."""
+    """Tell whether a picture is a drawing. A screenshot counts, with or without photos on it."""
     *_, request = requests_for(picture, Target(), PLAIN, _encode_part)
     return bool(picture.palette) or patterns.suits(request) or has_text_and_photos(picture.samples)

@@ -49,7 +49,10 @@ def decode_area(
     *,
     with_grain: bool = True,
 ) -> Picture:
-    """By default, the whole. The metadata is the file's, so it describes the whole in any case."""
+    """Decode an area, or by default the whole.
+
+    The metadata is the file's, so it describes the whole in any case.
+    """
     header = read_header(sections[Tag.HEADER])
     method_of(header.method)
     limits.check(*header.shape)

@@ -88,7 +88,7 @@ def erased_colours() -> Loss:
 
 
 def cap_at_source_size(source: LossySource, size: int) -> tuple[int | None, tuple[str, ...]]:
-    """A budget, if the default quality would spend more bytes than the source on its artefacts."""
+    """Return a budget, if the default quality would spend more bytes than the lossy source did."""
     budget = int(_SHARE_OF_A_LOSSY_SOURCE * source.file_bytes)
     if size <= budget:
         return None, ()

@@ -23,7 +23,7 @@ Box: TypeAlias = tuple[int, int, int, int]
 
 
 class _RegionError(ImgpcaError, ValueError):
-    """It is wrong for this file only, so in a batch the others go on."""
+    """A region that is wrong for this file only, so in a batch the others go on."""
 
 
 @dataclass(frozen=True)

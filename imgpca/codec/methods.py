@@ -21,16 +21,16 @@ class MethodModule(Protocol):
     LAYOUT: Layout
 
     def suits(self, request: EncodeRequest) -> bool:
-        """Whether it is worth trying on this picture."""
+        """Tell whether it is worth trying on this picture."""
 
     def encode(self, request: EncodeRequest, ceiling: float) -> CodedSections | None:
-        """It may give up once it is plain that the file would be larger than `ceiling`."""
+        """Code the picture, or give up once it is plain that the file would pass `ceiling`."""
 
     def decode(self, request: DecodeRequest) -> None:
         """Deliver the area's levels, from 0 to the span, in pieces so that few are held at once."""
 
     def describe(self, components: int, variance_kept: float) -> str:
-        """What the header's two figures mean for this method."""
+        """Say what the header's two figures mean for this method."""
 
 
 class Method(NamedTuple):
@@ -40,7 +40,7 @@ class Method(NamedTuple):
     module: MethodModule
     tried_for: Promise = ~Promise.TOP_K
     is_exact: bool = False
-    """It gives back the very levels that it was given, so `encode` does not decode its file."""
+    """Whether it gives back the very levels that it was given. `encode` then decodes nothing."""
     defines: Promise | None = None
     """No measure tells whether a file has a certain k or quality, so one method defines each."""
     allowance: float = 1
@@ -48,7 +48,7 @@ class Method(NamedTuple):
     least_share: float = 0
     """Its file takes at least this share of what a trial on part of the picture suggests."""
     is_wrapper: bool = False
-    """It only adds sections to the file of the method whose number it has, which decodes them."""
+    """Whether it only adds sections to another method's file. It then has that one's number."""
 
     @property
     def layout(self) -> Layout:
@@ -73,7 +73,10 @@ METHODS = [
 
 
 def check_table() -> None:
-    """With a number that is used twice, one method's files would go to the other's decoder."""
+    """Refuse two methods with the same name or number.
+
+    With a number that is used twice, one method's files would go to the other's decoder.
+    """
     owners: dict[int | str, Method] = {}
     for method in METHODS:
         for key in (method.name,) if method.is_wrapper else (method.name, method.number):

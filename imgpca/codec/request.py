@@ -51,7 +51,10 @@ class EncodeRequest:
 
     @cached_property
     def levels(self) -> NDArray[Any]:
-        """They are read-only, since every method is given the same ones, and is judged by them."""
+        """The samples on the grid.
+
+        They are read-only, since every method is given the same ones.
+        """
         return read_only(self.grid.levels(self.picture.samples))
 
     @property
@@ -75,7 +78,7 @@ class EncodeRequest:
         return target.tune or ("eye" if is_photo or target.grain else "psnr")
 
     def file_size(self, coded: CodedSections) -> int:
-        """It is the size of the whole file, which is the same whatever the method's number."""
+        """Return the size of the whole file, which is the same whatever the method's number."""
         return len(self.envelope.seal(0, coded))
 
     def samples_of(self, levels: NDArray[Any]) -> NDArray[Any]:
@@ -106,12 +109,12 @@ def similarity(original: Picture, samples: NDArray[Any]) -> float:
 
 @dataclass
 class Damage:
-    """It says which streams of a salvaged file are not whole, and what that has cost
+    """Which streams of a salvaged file are not whole, and what that has cost
     the picture.
     """
 
     cut: dict[int, set[int]] = field(default_factory=dict)
-    """It gives a section the tiles whose streams end too soon. One that is lost is empty."""
+    """For each section, the tiles whose streams end too soon. One that is lost is empty."""
     wrong: list[Area] = field(default_factory=list)
     blank: list[Area] = field(default_factory=list)
     """These are those parts of the wrong areas for which nothing could be decoded."""

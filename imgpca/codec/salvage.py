@@ -39,7 +39,7 @@ _DISPENSABLE = {
 def salvage(
     data: bytes, limits: Limits, area_in: Callable[[Header], Area], *, with_grain: bool
 ) -> tuple[Picture, Header]:
-    """`area_in` says which part of the image is wanted."""
+    """Decode what is left of a damaged file. `area_in` says which part of the image is wanted."""
     if mended := _mended(data):
         sections, note = mended
         header = read_header(sections[Tag.HEADER])
@@ -58,7 +58,7 @@ def salvage(
 
 
 def surviving_sections(data: bytes) -> Sections:
-    """Enough to tell what kind of image a file holds, whether it is damaged or not."""
+    """Read enough sections to tell what kind of image a file holds, damaged or not."""
     with suppress(UnreadableFileError):
         return unpack(data)
     mended = _mended(data)
@@ -66,7 +66,7 @@ def surviving_sections(data: bytes) -> Sections:
 
 
 def _mended(data: bytes) -> tuple[Sections, str] | None:
-    """If a single bit is wrong, the checksum itself tells which."""
+    """Mend a file in which a single bit is wrong. The checksum itself tells which."""
     if (mended := with_bit_mended(data)) is None:
         return None
     try:
@@ -157,7 +157,7 @@ def _preview_of(sections: Sections, header: Header, limits: Limits) -> Picture |
 
 
 def _guess_appearance(sections: Sections, header: Header) -> None:
-    """Release 1.1 put this section last, and it is the same for nearly every picture."""
+    """Supply the usual appearance section, for a cut file that had it last."""
     from imgpca.codec.blocks.encoder.perception import usual_appearance
 
     if header.dtype in (np.uint8, np.uint16) and header.shape[2] in (1, 3):
@@ -218,7 +218,7 @@ def _filled(
 
 
 def _merged(areas: list[Area]) -> list[Area]:
-    """Neighbours that make a rectangle together become one: first across, then down."""
+    """Join the neighbours that make a rectangle together: first across, then down."""
     areas = [a for a in areas if not any(a != b and overlap(a, b) == a for b in areas)]
     boxes = [[(side.start, side.stop) for side in area] for area in areas]
     for axis in (1, 0):

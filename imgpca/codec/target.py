@@ -93,7 +93,7 @@ class Target:
 
     @classmethod
     def of(cls, *, lossless: bool = False, **fields: Any) -> "Target":
-        """Users may say `lossless` for a `max_error` of 0."""
+        """Make a target from a user's keywords, in which `lossless` means a `max_error` of 0."""
         if not lossless:
             return cls(**fields)
         if other := next((name for name in PROMISES if np.any(fields.get(name))), None):

@@ -111,7 +111,10 @@ def _pack(terms: _Terms) -> bytes:
 
 
 def _pack_vectors(vectors: NDArray[np.int64]) -> bytes:
-    """The leading vectors are smooth, so they are stored as differences; later ones are noise."""
+    """Pack the eigenvectors into bytes.
+
+    The leading vectors are smooth, so they are stored as differences; later ones are noise.
+    """
     differences = np.diff(vectors, axis=1, prepend=0)
     gains = np.log1p(np.abs(vectors)).sum(axis=1) - np.log1p(np.abs(differences)).sum(axis=1)
     smooth = int(np.cumsum([0, *gains]).argmax())

@@ -25,12 +25,15 @@ JOBS = {
 
 
 def cache_folder() -> str | None:
-    """None if no folder can keep the kernels."""
+    """Return the folder that keeps the kernels, or None if none can."""
     return folder_of(decode_plane)
 
 
 def warm() -> Iterator[str]:
-    """Yields each job's name as it ends. Numba compiles on one core, so each gets a process."""
+    """Compile all the kernels, and yield each job's name as it ends.
+
+    Numba compiles on one core, so each job gets a process.
+    """
     workers = min(thread_count(), len(JOBS))
     with ProcessPoolExecutor(workers, initializer=logging.disable) as pool:  # No notes of a wait.
         for future in as_completed([pool.submit(run_job, name) for name in JOBS]):

@@ -72,7 +72,7 @@ def _evened(cube: Cube, noise: Noise) -> Cube:
 
 
 def _with_enough_pixels(cube: Cube) -> Cube:
-    """Scattered gaps can leave few pixels whole. Then the gaps' smooth stand-ins are fitted too."""
+    """Count the gaps' smooth stand-ins as pixels too, if scattered gaps leave few pixels whole."""
     if cube.whole.sum() >= _PIXELS_FOR_EACH_BAND * len(cube.bands):
         return cube
     is_empty = np.vstack([cube.missing(area).all(axis=2, keepdims=True) for area in cube.areas()])
@@ -80,7 +80,10 @@ def _with_enough_pixels(cube: Cube) -> Cube:
 
 
 def _scores(cube: Cube, area: Area, pca: PCA, k: int) -> Matrix:
-    """Where a pixel lacks some bands, the components fill them in, so that no guess spreads."""
+    """Project an area onto the components.
+
+    Where a pixel lacks some bands, the components fill them in, so that no guess spreads.
+    """
     scores = pca.transform(cube.part(area), k)
     missing = cube.missing(area)
     partial = missing.any(axis=2) & ~missing.all(axis=2)

@@ -21,7 +21,9 @@ _GROUPS_AT_ONCE = 128
 
 
 def by_groups(noisy: Matrix, guide: Matrix, side: int, noise: float) -> Matrix:
-    """Both have shape (height, width, channels), with the strongest channel first.
+    """Denoise `noisy` by a PCA of each group of patches that look alike in `guide`.
+
+    Both have shape (height, width, channels), with the strongest channel first.
 
     The noise has a variance of 1. But the guide has lost some signal too, so `noise` is set lower.
     """
@@ -47,7 +49,7 @@ def by_groups(noisy: Matrix, guide: Matrix, side: int, noise: float) -> Matrix:
 
 
 def shrink(noisy: Matrix, guide: Matrix, noise: float) -> tuple[Matrix, Matrix]:
-    """Groups of patches, shape (groups, patches, values), with less noise; and a weight for each.
+    """Denoise groups of patches, shape (groups, patches, values), and give each a weight.
 
     A component of the guide's covariance C has signal λ, so its scores are scaled by
     λ / (λ + noise). Doing that to every component is multiplying by C (C + noise)⁻¹, which needs

@@ -16,7 +16,10 @@ _FLOOR = 1.2  # An eigenvalue of noise alone is 1, give or take chance.
 
 
 def by_one_basis(noisy: Matrix, side: int) -> Matrix:
-    """`noisy` has shape (height, width, channels), and its noise has a variance of 1."""
+    """Denoise by one PCA of all the patches.
+
+    `noisy` has shape (height, width, channels), and its noise has a variance of 1.
+    """
     patches = overlapping(noisy, side)
     tall, wide = patches.shape[:2]
     # Patches overlap, so a pixel is the mean of many. One that kept fewer scores let less noise
@@ -37,7 +40,7 @@ def by_one_basis(noisy: Matrix, side: int) -> Matrix:
 
 
 def _without_small_scores(patches: Matrix) -> tuple[Matrix, Matrix]:
-    """Each row rebuilt from its large scores, and how many those are."""
+    """Rebuild each row from its large scores, and count those."""
     pca = fit_leading(patches, min(patches.shape), precision=patches.dtype.type)
     scores = pca.transform(patches)
     is_signal = (np.abs(scores) > _THRESHOLD) & (pca.explained_variance > _FLOOR)

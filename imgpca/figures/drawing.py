@@ -27,7 +27,7 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def panel(ax: Axes | None, width: float, height: float) -> tuple[Figure, Axes]:
-    """The caller's axes, or those of a new figure."""
+    """Return the caller's axes, or those of a new figure."""
     axes = new_figure(width, height).add_subplot() if ax is None else ax
     figure: Any = axes.figure.figure  # The whole one, if the axes are in a subfigure.
     return figure, axes
@@ -52,17 +52,17 @@ def _can_draw(letter: str) -> bool:
 
 
 def drawable(text: object) -> str:
-    """Users' text, with a letter that no font has spelt out, where it would be an empty box."""
+    """Spell out the letters of a user's text that no font has, where they would be empty boxes."""
     return "".join(c if _can_draw(c) else ascii(c)[1:-1] for c in wording.printable(text))
 
 
 def as_text() -> dict[str, Any]:
-    """The style for users' text: never mathematics, and in any font that has its letters."""
+    """Return the style for users' text: never mathematics, and in any font that has its letters."""
     return {"parse_math": False, "family": _fonts()}
 
 
 def show(axes: Axes, pixels: NDArray[Any], title: str = "", **style: Any) -> None:
-    """A picture without ticks. All that a user's `rcParams` could spoil is given."""
+    """Draw a picture without ticks, whatever a user's `rcParams` say."""
     pixels = pixels[:, :, 0] if pixels.shape[2:] == (1,) else pixels
     is_thin = max(pixels.shape[:2]) > 16 * min(pixels.shape[:2])
     usual: dict[str, Any] = {
@@ -79,7 +79,7 @@ def show(axes: Axes, pixels: NDArray[Any], title: str = "", **style: Any) -> Non
 
 
 def show_signed(axes: Axes, values: NDArray[Any], title: str = "", **style: Any) -> None:
-    """Zero is in the middle of the scale, which in colour is mid-grey."""
+    """Draw signed values with zero in the middle of the scale, which in colour is mid-grey."""
     limit = float(abs(values).max(initial=0)) or 1
     if values.shape[2:] == (3,):
         values = (values / limit + 1) / 2

@@ -58,7 +58,7 @@ def blocks(effort: EffortLevel = 2, tune: Tuning = "psnr", *, grain: bool = Fals
 
 
 def _exact_avif(pixels: NDArray[np.uint8]) -> bytes:
-    """Pillow would convert the colours, which rounds them."""
+    """Encode an exact AVIF. Pillow would convert the colours, which rounds them."""
     import imagecodecs
 
     return bytes(imagecodecs.avif_encode(pixels, 100, speed=6))

@@ -97,7 +97,7 @@ def previews_of(
 def _squared_error(
     original: NDArray[Any], rebuilt: NDArray[Any], peak: float
 ) -> NDArray[np.float32]:
-    """Each pixel's mean over its channels, as a share of the peak's square."""
+    """Return each pixel's mean squared error, as a share of the peak's square."""
     height, width, channels = original.shape
     squares = np.empty((height, width), np.float32)
     precision = np.result_type(original.dtype, np.float32) if original.itemsize < 4 else float
@@ -110,7 +110,7 @@ def _squared_error(
 
 
 def error_span(curve: NDArray[np.floating], measured: Iterable[float]) -> tuple[float, float]:
-    """The ends of a logarithmic axis of MSE. Near the rank the error falls without end."""
+    """Return the ends of a logarithmic axis of MSE. Near the rank the error falls without end."""
     errors = [each for each in (*curve, *measured) if each] or [1]
     return max(min(errors) / 3, max(errors) / 1e7), 3 * max(errors)
 
@@ -126,7 +126,7 @@ def mark_labels(measured: Mapping[int, float], bottom: float) -> dict[int, str]:
 
 
 def displayed(picture: Picture, view: View, side: int = PREVIEW_SIDE) -> Pixels:
-    """Opaque 8-bit grey, shape (height, width), or RGB. Where it is clear, a chequerboard."""
+    """Return a picture as opaque 8-bit grey or RGB, with a chequerboard where it is clear."""
     flat = shrink(flatten(view.show(picture.samples), cover_of(picture), checks=True), side)
     return flat if flat.shape[2] == 3 else flat[:, :, 0]
 
@@ -136,7 +136,7 @@ def shrink(image: NDArray[Any], side: int = PREVIEW_SIDE) -> NDArray[Any]:
 
 
 def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    """It resizes by averaging, which is linear: resizing the factors gives the resized picture."""
+    """Resize by averaging. That is linear, so resizing the factors gives the resized picture."""
     if image.shape[:2] == (height, width):
         return image
     if image.ndim == 3 and (image.dtype != np.uint8 or image.shape[2] != 3):
@@ -145,7 +145,7 @@ def resize(image: NDArray[Any], height: int, width: int) -> NDArray[Any]:
 
 
 def busiest_area(pixels: Pixels, side: int = CROP_SIDE) -> Area:
-    """Of a lattice of windows, the one with the strongest edges: it shows errors best."""
+    """Find the window with the strongest edges, since that shows errors best."""
     height, width = pixels.shape[:2]
     rows = min(side, height)
     columns = min(side, width)

@@ -24,13 +24,13 @@ def stretch(samples: NDArray[Any], white: int) -> NDArray[Any]:
 
 
 def unstretch(samples: NDArray[Any], white: int) -> NDArray[Any]:
-    """The nearest values to those that `stretch` was given."""
+    """Undo `stretch`, as nearly as can be."""
     largest = np.iinfo(samples.dtype).max
     return np.rint(np.arange(largest + 1) / largest * white).astype(samples.dtype)[samples]
 
 
 def at_source_depth(array: NDArray[Any], white: int) -> tuple[NDArray[Any], int]:
-    """The source's own values and white if that changes nothing; else the array and its type's."""
+    """Undo `stretch` if that loses nothing, and return the array with its white."""
     largest = int(np.iinfo(array.dtype).max)
     if largest // 256 < white < largest:
         stored = unstretch(array, white)
@@ -88,7 +88,7 @@ def to_8_or_16_bits(picture: Picture, name: str) -> Picture:
 
 
 def to_opaque(picture: Picture, name: str) -> Picture:
-    """The result has 8 bits, too."""
+    """Convert a picture to 8 bits, and lay it over white."""
     picture = to_8_bits(picture, name)
     if picture.alpha is None:
         return picture

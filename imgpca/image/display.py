@@ -26,12 +26,12 @@ class View:
     """The picture's own. Figures and pages carry none, so its colours are converted to sRGB."""
 
     def show(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
-        """(height, width, channels) to 8-bit grey or RGB, with a channel axis."""
+        """Convert samples (height, width, channels) to 8-bit grey or sRGB, with a channel axis."""
         scaled = self.scaled(samples)
         return profiles.in_srgb(scaled, self.profile) if self.profile else scaled
 
     def scaled(self, samples: NDArray[Any]) -> NDArray[np.uint8]:
-        """It does what `show` does, but stays in the picture's own colour space."""
+        """Convert samples to 8 bits as `show` does, but in the picture's own colour space."""
         chosen = samples if len(self.channels) == samples.shape[2] else samples[:, :, self.channels]
         if chosen.dtype == np.uint8 and (self.black, self.white) == (0, 255):
             return chosen
@@ -88,7 +88,7 @@ def opacity(alpha: NDArray[Any]) -> NDArray[np.uint8]:
 
 
 def cover_of(picture: Picture) -> NDArray[np.uint8] | None:
-    """How opaque each pixel is. One that is missing in a band that is shown is clear."""
+    """Return how opaque each pixel is. One that is missing in a band that is shown is clear."""
     cover = None if picture.alpha is None else opacity(picture.alpha)
     if picture.valid is None:
         return cover

@@ -36,20 +36,20 @@ class Ledger:
             self.skips_pictures(f"only the first of its {count} {things} is read")
 
     def take(self, start: int, end: int) -> None:
-        """The bytes are taken as pixels, as metadata that is carried, or as what can be
+        """Account for these bytes: as pixels, as metadata that is carried, or as what can be
         made again.
         """
         self._taken.append((start, end))
 
     def leave(self, start: int, end: int, name: str) -> None:
-        """This serves only to name them better: bytes that are not taken are left in any case."""
+        """Name these bytes as left out. Bytes that are not taken are left in any case."""
         self._named.append((start, end, name))
 
     def take_if(self, is_kept: object, start: int, end: int, name: str) -> None:
         return self.take(start, end) if is_kept else self.leave(start, end, name)
 
     def gaps(self, size: int) -> Iterator[tuple[int, int]]:
-        """The ranges that are neither taken nor named."""
+        """Yield the ranges that are neither taken nor named."""
         position = 0
         for start, end in sorted([*self._taken, *(each[:2] for each in self._named), (size, size)]):
             if min(start, size) > position:
@@ -79,6 +79,6 @@ def _is_padding(file: IO[bytes], start: int, end: int) -> bool:
 
 
 def is_padding(data: bytes) -> bool:
-    """One filler byte over and over, or a few of them, such as a line's end."""
+    """Tell whether these bytes are one filler over and over, or a few such as a line's end."""
     runs = data.strip(b"\0\r\n")
     return not runs.strip(_PADDING) and (len(runs) <= 8 or not runs.strip(runs[:1]))

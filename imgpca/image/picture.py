@@ -93,7 +93,7 @@ class Picture:
     """Whether its numbers matter, and not only how they look. `load` decides that."""
 
     def read_only(self) -> "Picture":
-        """The same picture, through views that refuse to be written to."""
+        """Return the same picture, through views that refuse to be written to."""
         return replace(
             self,
             samples=read_only(self.samples),
@@ -103,7 +103,9 @@ class Picture:
         )
 
     def bands(self) -> NDArray[Any]:
-        """Shape (height, width, channels), with missing values in place and alpha last."""
+        """Return all the samples, shape (height, width, channels), with gaps filled in and alpha
+        last.
+        """
         samples = self.gaps.put_into(self.samples) if self.gaps else self.samples
         return samples if self.alpha is None else np.dstack([samples, self.alpha])
 
@@ -173,14 +175,17 @@ class Picture:
         return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
 
     def as_samples(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Rebuilt floats, rounded and clipped to the sample type. `values` is overwritten."""
+        """Round rebuilt floats, and clip them to the sample type. `values` is overwritten."""
         if self.samples.dtype.kind != "f":
             np.rint(values, out=values)
         np.clip(values, *self.type_range, out=values)
         return avoid_nodata(values.astype(self.samples.dtype, copy=False), self.nodata)
 
     def for_each_band(self, given: ArrayLike, keyword: str) -> NDArray[np.float64]:
-        """A user gives one number for all, one for each band, or one for each channel."""
+        """Expand a user's numbers to one for each band.
+
+        A user gives one number for all, one for each band, or one for each channel.
+        """
         channels = self.samples.shape[2]
         values = np.asarray(given, np.float64)
         if values.ndim == 0:
@@ -228,7 +233,7 @@ class Picture:
         return replace(self, lossy_source=source)
 
     def to_gray(self) -> "Picture":
-        """Luma for colour, and the mean of the bands otherwise."""
+        """Make a picture grey: by luma for colour, and by the mean of the bands otherwise."""
         channels = self.samples.shape[2]
         if channels == 1:
             return self

@@ -23,7 +23,10 @@ _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L", "I
 def open_header(
     plugin: Callable[[IO[bytes]], ImageFile.ImageFile], file: IO[bytes], read_options: ReadOptions
 ) -> ImageFile.ImageFile:
-    """It avoids `Image.open`, whose limit on pixels is global and belongs to the host program."""
+    """Read an image's header with a Pillow plugin, and check its size.
+
+    `Image.open` has a limit of its own, which is global and belongs to the host program.
+    """
     image = plugin(file)
     read_options.limits.check(image.height, image.width, len(image.getbands()))
     return image
@@ -59,7 +62,9 @@ def from_pillow(image: Image.Image, metadata: Metadata, ledger: Ledger) -> Pictu
 
 
 def read_callers_image(image: Image.Image, save_options: Mapping[str, Any]) -> Read:
-    """Its pixels may have been edited, so its own EXIF and XMP stay behind, as in `Image.save`.
+    """Read a caller's PIL image.
+
+    Its pixels may have been edited, so its own EXIF and XMP stay behind, as in `Image.save`.
 
     `save_options` is the metadata that the caller gave to that.
     """
@@ -111,7 +116,9 @@ def to_pillow(picture: Picture) -> Image.Image:
 
 
 def to_indexed(picture: Picture, name: str) -> Image.Image | None:
-    """A picture's own palette and indices, if it has them and they fit 8 bits."""
+    """Make a PIL image of a picture's own palette and indices, if it has them and they fit 8
+    bits.
+    """
     palette = picture.palette
     if palette is None:
         return None

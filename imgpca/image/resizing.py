@@ -16,7 +16,7 @@ from imgpca.image.privacy import without_hidden_colours
 
 
 def fitted_size(height: int, width: int, side: int) -> tuple[int, int]:
-    """The height and width at which the longer side is `side`, or less if it already is."""
+    """Return the height and width at which the longer side is `side`, or less if it already is."""
     scale = min(side / max(height, width), 1)
     return max(round(height * scale), 1), max(round(width * scale), 1)
 
@@ -38,9 +38,7 @@ def cropped(picture: Picture, area: tuple[Any, ...]) -> Picture:
 def with_reframed_metadata(
     picture: Picture, whole: tuple[int, int], area: tuple[slice, slice]
 ) -> Picture:
-    """This is for a picture that shows that `area` of the `whole`, which its metadata still
-    describes.
-    """
+    """Restate the metadata of a picture that shows only that `area` of the `whole`."""
     metadata, lost = reframed(picture.metadata, whole, area, picture.samples.shape[:2])
     losses = [Loss(f"not kept in a crop or at another size: {lost}")] if lost else []
     return replace(picture, metadata=metadata, losses=(*picture.losses, *losses))
@@ -52,7 +50,7 @@ def shrunk(picture: Picture, side: int | None) -> Picture:
 
 
 def shrunk_with_metadata(picture: Picture, side: int | None) -> Picture:
-    """Its DPI, its place on a map and the like follow the pixels."""
+    """Shrink a picture, and let its DPI, its place on a map and the like follow the pixels."""
     if (small := shrunk(picture, side)) is picture:
         return picture
     height, width, _ = picture.samples.shape
@@ -100,7 +98,7 @@ def _filtered(band: NDArray[Any], size: tuple[int, int]) -> NDArray[Any]:
 def _resized_band(
     band: NDArray[Any], size: tuple[int, int], weights: tuple[NDArray[Any], NDArray[Any]] | None
 ) -> NDArray[Any]:
-    """`weights` are each pixel's opacity, before and after."""
+    """Resize one band. `weights` are each pixel's opacity, before and after."""
     if band.dtype == np.uint8 and weights is None:
         return _filtered(band, size)
     if weights is not None:  # Even the range must not depend on what is hidden.

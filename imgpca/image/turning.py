@@ -22,8 +22,9 @@ def upright(array: NDArray[Any], orientation: int) -> NDArray[Any]:
 
 
 def turned_upright(read: Read) -> Picture:
-    """The picture comes with the reader's losses, and with metadata that no longer asks
-    for a turn.
+    """Turn a picture that was read upright.
+
+    It comes with the reader's losses, and with metadata that no longer asks for a turn.
     """
     picture = replace(read.picture, losses=tuple(read.ledger.noted))
     metadata = picture.metadata
@@ -51,7 +52,7 @@ def turned_upright(read: Read) -> Picture:
 
 
 def turned_back(picture: Picture) -> Picture:
-    """The picture as its source stored it, with EXIF and XMP that say how to turn it."""
+    """Return the picture as its source stored it, with EXIF and XMP that say how to turn it."""
     metadata = picture.metadata
     if (orientation := metadata.orientation) == 1:
         return picture

@@ -29,7 +29,7 @@ def check_suffix(suffix: str) -> Format:
 
 
 def fitting_suffix(picture: Picture) -> str:
-    """It is the suffix of the plainest format that holds all of the picture."""
+    """Return the suffix of the plainest format that holds all of the picture."""
     return suffix_for(
         picture.metadata,
         picture.axes,

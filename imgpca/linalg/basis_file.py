@@ -26,7 +26,10 @@ def write_basis(name: str | os.PathLike[str], *parts: dict[str, Any]) -> Path:
 
 class Basis(dict[str, NDArray[Any]]):
     def checked(self, key: str, kinds: str, shape: tuple[int | None, ...] = ()) -> NDArray[Any]:
-        """An array whose type is of one of these `kinds`. In `shape`, None is any length but 0."""
+        """Return an array, and check that its type is of one of these `kinds`.
+
+        In `shape`, None is any length but 0.
+        """
         if key not in self:
             raise damaged(f"it has no {key!r}")
         array = self[key]

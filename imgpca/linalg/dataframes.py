@@ -16,7 +16,10 @@ def column_names(table: object) -> Names:
 
 
 def as_matrix(table: ArrayLike, names: Names = None) -> NDArray[Any]:
-    """With `names`, a DataFrame gives those columns, in that order."""
+    """Convert a table to a matrix of numbers.
+
+    With `names`, a DataFrame gives those columns, in that order.
+    """
     if np.ma.is_masked(table):
         raise SampleError(
             f"{np.ma.count_masked(table)} of its entries are masked, and PCA needs every value;"

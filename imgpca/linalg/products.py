@@ -11,13 +11,13 @@ _PANEL = 1024
 
 
 def strips(count: int, length: int, size: int = _STRIP) -> Iterator[slice]:
-    """Ranges that cover `count` lines of this `length`, with about `size` numbers in each."""
+    """Yield ranges that cover `count` lines of this `length`, with about `size` numbers in each."""
     lines = max(size // max(length, 1), 1)
     return (slice(start, min(start + lines, count)) for start in range(0, count, lines))
 
 
 def sum_of_products(parts: Iterable[NDArray[Any]], side: int, dtype: Any) -> NDArray[Any]:
-    """The sum of `part.T @ part`, shape (side, side)."""
+    """Return the sum of `part.T @ part`, shape (side, side)."""
     total = np.zeros((side, side), dtype)
     for part in parts:
         add_product(total, part)

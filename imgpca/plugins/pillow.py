@@ -84,7 +84,9 @@ class _PcaFile(ImageFile.ImageFile):
     def draft(
         self, mode: str | None, size: tuple[int, int] | None
     ) -> tuple[str, tuple[int, int, float, float]] | None:
-        """As with a JPEG, neither side goes below what is asked for."""
+        """Switch to the preview, if neither of its sides is below what is asked for, as with a
+        JPEG.
+        """
         preview = self._preview_size
         if not (preview and size and self.tile and preview[0] >= size[0] and preview[1] >= size[1]):
             return None
@@ -99,7 +101,10 @@ class _PcaFile(ImageFile.ImageFile):
         resample: Image.Resampling = Image.Resampling.BICUBIC,
         reducing_gap: float | None = 2.0,
     ) -> None:
-        """Pillow would ask `draft` for twice the whole box, though a preview is well filtered."""
+        """Shrink as Pillow does, but from the preview if that is large enough.
+
+        Pillow would ask `draft` for twice the whole box, though a preview is well filtered.
+        """
         if reducing_gap and self._preview_size:
             width, height = self._preview_size
             if width >= size[0] or height >= size[1]:  # So it is as large as the result.
@@ -107,7 +112,10 @@ class _PcaFile(ImageFile.ImageFile):
         super().thumbnail(size, resample, reducing_gap)
 
     def load_seek(self, position: int) -> None:
-        """That this exists tells `ImageFile.Parser` to wait for the whole file."""
+        """Seek in the file.
+
+        That this exists tells `ImageFile.Parser` to wait for the whole file.
+        """
         assert self.fp is not None
         self.fp.seek(position)
 
@@ -141,7 +149,7 @@ def _save(image: Image.Image, file: IO[bytes], _: str | bytes) -> None:
 
 
 def _as_keywords(options: dict[str, Any]) -> dict[str, Any]:
-    """`lossless` and `exact` mean what they do for WebP."""
+    """Turn Pillow's options into ours. `lossless` and `exact` mean what they do for WebP."""
     given = options.copy()
     if options.get("lossless"):
         given.pop("quality", None)  # Beside `lossless`, WebP takes it for the effort.

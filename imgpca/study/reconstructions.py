@@ -37,7 +37,10 @@ class Reconstructions:
         *,
         needs_all: bool = False,
     ) -> None:
-        """`picture` is as `options.read_options` loads it. `needs_all` asks for every component."""
+        """Decompose a picture, and settle the ks.
+
+        `picture` is as `options.read_options` loads it. `needs_all` asks for every component.
+        """
         self.options = options
         self.name = name_of(source)
         self.path: Path | None = path_of(source)

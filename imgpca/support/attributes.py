@@ -6,7 +6,10 @@ from pathlib import Path
 
 
 def attributes_of(path: Path) -> dict[str, bytes]:
-    """Those of its user. The system's own, such as security labels, belong to its place."""
+    """Read a file's extended attributes, but only its user's.
+
+    The system's own, such as security labels, belong to its place.
+    """
     with suppress(OSError, AttributeError):
         names = (name for name in os.listxattr(path) if name.startswith("user."))
         return {name: os.getxattr(path, name) for name in names}
@@ -18,7 +21,7 @@ def lacking_attributes(copy: Path, source: Path) -> list[str]:
 
 
 def copy_attributes(source: Path, copy: Path) -> list[str]:
-    """Returns the names of those that its disk would not take."""
+    """Copy a file's extended attributes, and return the names of those that the disk refused."""
     if not (wanted := attributes_of(source)):
         return []
     with suppress(OSError):

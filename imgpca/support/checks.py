@@ -32,7 +32,7 @@ def check_count(value: object, name: str, least: int = 1) -> int:
 
 
 def check_number(value: object, name: str) -> float:
-    """`name` is the keyword that `value` was given for."""
+    """Check that `value` is a number that the keyword `name` allows, and return it."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{option(name)} must be a number, got {value!r}")
     allowed, is_allowed = _RANGES[name]
@@ -42,5 +42,5 @@ def check_number(value: object, name: str) -> float:
 
 
 def parse_number(text: str) -> float:
-    """A whole one stays whole, since a float cannot hold every 64-bit integer."""
+    """Parse a number. A whole one stays whole, since a float cannot hold every 64-bit integer."""
     return int(text) if text.lstrip("-").isdecimal() else float(text)

@@ -30,7 +30,7 @@ _permissions: ContextVar[int] = ContextVar("permissions", default=0o777)
 
 @contextmanager
 def no_more_open_than(sources: Iterable[object]) -> Iterator[None]:
-    """No file that is written within gets a permission that any of these files lacks."""
+    """Give the files that are written within no permission that any of these files lacks."""
     mode = _permissions.get()
     for source in sources:
         if isinstance(source, str | os.PathLike) and os.path.isfile(source):
@@ -62,7 +62,10 @@ def _check_name(path: Path) -> None:
 
 
 def _cause(error: OSError, path: Path) -> str | None:
-    """Windows says of a path that is too long only that it is not there."""
+    """Put the cause of a failed write in words.
+
+    Windows says of a path that is too long only that it is not there.
+    """
     return "its path is too long" if is_name_too_long(path) else error.strerror
 
 
@@ -204,7 +207,10 @@ def pass_on_attributes(source: Path | None, path: Path) -> None:
 
 
 def _name_anew(temporary: Path, final: Path) -> None:
-    """The disk decides whether the name is free, in the same step that takes it."""
+    """Rename a file, but never over another.
+
+    The disk decides whether the name is free, in the same step that takes it.
+    """
     try:
         os.link(temporary, final, follow_symlinks=os.link not in os.supports_follow_symlinks)
     except FileExistsError:
@@ -264,7 +270,7 @@ if sys.platform == "win32":
 
 
 def sync_folder(folder: Path) -> None:
-    """A new name is on the disk only once its folder is."""
+    """Flush a folder to the disk, since a new name is safe only once its folder is."""
     try:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -277,7 +283,7 @@ def sync_folder(folder: Path) -> None:
 
 
 def discard_unfinished() -> None:
-    """This is for a process that is about to exit while other threads may be writing."""
+    """Remove all drafts, for a process that is about to exit while other threads may be writing."""
     for temporary in _unfinished.copy():
         _discard(temporary)
 

@@ -16,14 +16,17 @@ Result = TypeVar("Result")
 @dataclass(frozen=True)
 class Job(Generic[Result]):
     weight: int
-    """It stands for the memory that the job takes."""
+    """A measure of the memory that the job takes."""
     run: Callable[[], Result]
 
 
 def within_memory(
     jobs: Iterable[Job[Result]], count: int, room: int
 ) -> Generator[Result, None, None]:
-    """The results of `count` jobs, in order. A job that weighs more than the `room` runs alone."""
+    """Run `count` jobs side by side, and yield their results in order.
+
+    A job that weighs more than the `room` runs alone.
+    """
     cores = thread_count()
     stop = threading.Event()
     results = deque[Future[Result]]()

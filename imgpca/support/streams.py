@@ -8,7 +8,10 @@ _BLOCK = 1 << 16
 
 
 def is_file_object(thing: object) -> TypeGuard[IO[bytes]]:
-    """An array from a scientific library may have a `read` too."""
+    """Tell whether a thing is a file object.
+
+    An array from a scientific library may have a `read` too.
+    """
     return hasattr(thing, "read") and not hasattr(thing, "shape")
 
 
@@ -18,7 +21,7 @@ def check_binary(file: object) -> None:
 
 
 def peek(file: IO[bytes], count: int) -> bytes:
-    """The first bytes of a file that is at its start, and stays there."""
+    """Return the first bytes of a file that is at its start, and stays there."""
     head = file.read(count)
     file.seek(0)
     return head
@@ -92,6 +95,6 @@ class Stream(io.BufferedReader):
 
 
 def write_all(file: IO[bytes], data: bytes) -> None:
-    """An unbuffered file may take only a part at a time."""
+    """Write all the data, though an unbuffered file may take only a part at a time."""
     while data and (taken := file.write(data)) is not None:
         data = data[taken:]

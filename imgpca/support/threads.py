@@ -24,7 +24,7 @@ stage_watcher: ContextVar[Watcher | None] = ContextVar("stage_watcher", default=
 
 
 def thread_count() -> int:
-    """This call's share of the cores: all that the process may use, or `IMGPCA_THREADS`."""
+    """Return this call's share of the cores: all that the process may use, or `IMGPCA_THREADS`."""
     if allowed := _allowed.get():
         return allowed
     if setting := os.environ.get("IMGPCA_THREADS"):
@@ -64,7 +64,7 @@ def check_stop(signal: threading.Event | None) -> None:
 def parallel_map(
     function: Callable[[Item], Result], items: Sequence[Item], stage: str = ""
 ) -> list[Result]:
-    """`map` on threads, for work that releases the GIL. A `stage` is named to whoever watches."""
+    """Map on threads, for work that releases the GIL. A `stage` is named to whoever watches."""
     signal = stop_signal.get()
     watcher = stage_watcher.get() if stage else None
     done = count(1)
@@ -90,7 +90,7 @@ def parallel_map(
 
 @cache
 def _blas_libraries(has_scipy: bool) -> list[Any]:
-    """SciPy brings a BLAS of its own, which is seen only once it is loaded."""
+    """List the BLAS libraries. SciPy brings its own, which is seen only once it is loaded."""
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
@@ -118,7 +118,7 @@ class _SingleThreadedBlas:
         self.include_new_libraries()
 
     def include_new_libraries(self) -> None:
-        """Call this after importing `scipy.linalg`."""
+        """Limit the BLAS that `scipy.linalg` brings too. Call this after importing that."""
         has_scipy = hasattr(sys.modules.get("scipy.linalg"), "eigh")  # Not while it is loading.
         with self._lock:
             for library in _blas_libraries(has_scipy) if self._users else ():
@@ -139,7 +139,9 @@ class _SingleThreadedBlas:
         self._before.clear()
 
     def reset_after_fork(self) -> None:
-        """The threads that held it are not in the child, so they would never let go."""
+        """Start afresh in a forked child, where the threads that held the lock would never let
+        go.
+        """
         self._lock = threading.Lock()
         self._users = 0
         self._restore()
@@ -150,7 +152,7 @@ single_threaded_blas = _SingleThreadedBlas()
 
 @contextmanager
 def share_of_cores(cores: int) -> Iterator[None]:
-    """Work that runs beside other work gets this many cores, BLAS included."""
+    """Give work that runs beside other work this many cores, BLAS included."""
     with single_threaded_blas if cores < thread_count() else nullcontext(), limit_threads(cores):
         yield
 

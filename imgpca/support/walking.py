@@ -34,7 +34,9 @@ def walk(
     *,
     follows_links: bool = True,
 ) -> Iterator[tuple[Entry, list[Entry]]]:
-    """Each entry in the order of their names, with its siblings. A folder follows its contents.
+    """Yield each entry with its siblings, in the order of their names.
+
+    A folder follows its contents.
 
     A folder that it never `enters` is left out.
     """
@@ -73,7 +75,7 @@ def top_of(folder: Path) -> Entry:
 
 
 def listing(folder: Entry, *, follows_links: bool = False) -> list[Entry]:
-    """What is in a folder, in the order of the names."""
+    """List what is in a folder, in the order of the names."""
     entries = []
     for name in sorted(os.listdir(folder.path)):
         path = folder.path / name
@@ -84,7 +86,7 @@ def listing(folder: Entry, *, follows_links: bool = False) -> list[Entry]:
 
 
 def file_type_of(path: Path, *, follows_links: bool = False) -> FileType | None:
-    """None if nothing is there."""
+    """Return the type of what is at a path, or None if nothing is there."""
     try:
         mode = os.lstat(path).st_mode
     except OSError:
@@ -101,7 +103,7 @@ def file_type_of(path: Path, *, follows_links: bool = False) -> FileType | None:
 
 
 def identity(path: Path) -> object:
-    """Equal for all names of one file, and None if there is no such file."""
+    """Return a key that is equal for all names of one file, or None if there is no such file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -128,6 +130,9 @@ def folded(name: str) -> str:
 
 
 def is_visible_file(entry: Entry) -> bool:
-    """A broken link counts, since it may be a picture that has gone missing."""
+    """Tell whether an entry is a file that is not hidden.
+
+    A broken link counts, since it may be a picture that has gone missing.
+    """
     is_broken = entry.file_type is FileType.LINK and not os.path.exists(entry.path)
     return (entry.file_type is FileType.FILE or is_broken) and not entry.is_hidden

@@ -11,7 +11,9 @@ _DIRECTION_OVERRIDES = "\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 
 
 def printable(text: object) -> str:
-    """Users' text with control characters and undecodable bytes spelt out, so it stays text."""
+    """Spell out control characters and undecodable bytes in a user's text, so that it stays
+    text.
+    """
     return "".join(map(_spelt, str(text)))
 
 
@@ -60,12 +62,12 @@ def similarity(ssim: float | None) -> str:
 
 
 def share(fraction: float) -> str:
-    """A percentage that says 100 only when it is."""
+    """Write a percentage that says 100 only when it is."""
     return "100%" if fraction >= 1 else ">99.99%" if fraction > 0.9999 else f"{fraction:.2%}"
 
 
 def ratio(fraction: float) -> str:
-    """A percentage that may pass 100, with a decimal where that matters."""
+    """Write a percentage that may pass 100, with a decimal where that matters."""
     return f"{fraction:.1%}" if fraction < 0.1 or 0.99 < fraction < 1.01 else f"{fraction:.0%}"
 
 
@@ -94,7 +96,7 @@ def shortened(name: str, length: int) -> str:
 
 
 def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:
-    """A spreadsheet takes no text in it for a formula."""
+    """Write a CSV in which a spreadsheet takes no text for a formula."""
 
     def cell(value: object) -> object:
         if not isinstance(value, str):

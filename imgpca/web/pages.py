@@ -32,5 +32,5 @@ def templates(package: str) -> jinja2.Environment:
 
 
 def static_text(*names: str) -> str:
-    """Files under this package, one after another."""
+    """Read files under this package, and join their texts."""
     return "\n".join(files("imgpca.web").joinpath(name).read_text("utf-8") for name in names)

@@ -62,7 +62,7 @@ class SiteFolder:
 
     @contextmanager
     def staged(self) -> Iterator[Path]:
-        """A folder to build in. Nothing else changes unless the building ends well."""
+        """Give a folder to build in. Nothing else changes unless the building ends well."""
         is_new = not os.path.exists(self._folder)
         make_folder(self._folder)
         # Not by `tempfile`, whose owner-only rights stay with the files on Windows.

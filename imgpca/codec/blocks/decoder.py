@@ -57,7 +57,7 @@ def decode_tile(stored: StoredBlocks, index: int, is_cut: bool = False) -> Tile:
 
 
 def joined(tiles: list[Tile], window: Area) -> Planes:
-    """The part of some tiles that lies in `window`, which starts at the corner of a root."""
+    """Join the parts of some tiles that lie in `window`, which starts at the corner of a root."""
     planes = new_planes(len(tiles[0].planes.samples), *size_of(window))
     for tile in tiles:
         shared = overlap(tile.area, window)
@@ -170,7 +170,10 @@ def _pieces(stored: StoredBlocks, area: Area, margin: int) -> list[_Piece]:
 
 
 def _note_damage(stored: StoredBlocks, damage: Damage, margin: int) -> set[int]:
-    """Returns the tiles whose residual is of no use: it is cut, or its lossy levels are wrong."""
+    """Record the damaged areas, and return the tiles whose residual is of no use.
+
+    Such a residual is cut, or its lossy levels are wrong.
+    """
     tiling = stored.tiling
     spoilt = [tiling.around(tiling.area_of(index), _REACH) for index in damage.tiles_in(Tag.TILES)]
     uncorrected: set[int] = set()

@@ -24,7 +24,10 @@ LAYOUT = Layout(
 
 
 def suits(request: EncodeRequest) -> bool:
-    """An exact file is smaller by prediction, unless there are many bands for PCA to relate."""
+    """Tell whether this method is worth trying.
+
+    An exact file is smaller by prediction, unless there are many bands for PCA to relate.
+    """
     return not request.is_exact or request.picture.samples.shape[2] > 4
 
 

@@ -25,7 +25,10 @@ def attach_alpha(picture: Picture) -> dict[int, bytes]:
 
 
 def has_empty_alpha(sections: Sections) -> bool:
-    """To a method whose layout `holds_alpha`, this says that alpha is its last channel."""
+    """Tell whether the alpha section is there, but empty.
+
+    To a method whose layout `holds_alpha`, this says that alpha is its last channel.
+    """
     return sections.get(Tag.ALPHA) == b""
 
 

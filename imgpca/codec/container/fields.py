@@ -13,7 +13,7 @@ def damaged(cause: str) -> DamagedFileError:
 
 
 def numbers(*values: int) -> bytes:
-    """Unsigned LEB128: seven bits to a byte, lowest first."""
+    """Write numbers as unsigned LEB128: seven bits to a byte, lowest first."""
     encoded = bytearray()
     for value in map(int, values):
         while value >= 0x80:
@@ -32,7 +32,7 @@ def chunk(payload: bytes) -> bytes:
 
 
 def stream_table(streams: Sequence[bytes]) -> bytes:
-    """All the lengths first, so that a reader can find any one stream."""
+    """Join streams with all their lengths first, so that a reader can find any one."""
     return numbers(*map(len, streams)) + b"".join(streams)
 
 

@@ -68,7 +68,7 @@ class Grid:
         return np.add(levels, self.origin, dtype=wide).astype(self.dtype, copy=False)
 
     def _convert(self, values: NDArray[Any], dtype: Any, *, to_levels: bool) -> NDArray[Any]:
-        """It works in strips, so that the float64 copy stays small."""
+        """Convert between samples and levels, in strips so that the float64 copy stays small."""
         result = np.empty(values.shape, dtype)
         rows = max(_STRIP // values[0].size, 1)
         for top in range(0, len(values), rows):

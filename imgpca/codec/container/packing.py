@@ -28,13 +28,15 @@ def inflate(data: bytes, limit: int) -> bytes:
 
 
 def to_byte_planes(values: NDArray[Any]) -> bytes:
-    """All the lowest bytes, then all the next: each plane has statistics of its own."""
+    """Lay out all the lowest bytes, then all the next, since each plane has statistics of its
+    own.
+    """
     little = np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
     return little.reshape(-1, 1).view(np.uint8).T.tobytes()
 
 
 def inflate_unsigned(data: bytes, count: int, width: int) -> NDArray[np.unsignedinteger]:
-    """`count` integers of `width` bytes, from deflated byte planes."""
+    """Read `count` integers of `width` bytes from deflated byte planes."""
     planes = np.frombuffer(inflate(data, count * width), np.uint8)
     if planes.size != count * width:
         raise damaged("packed data has the wrong length")

@@ -63,7 +63,7 @@ class Tag(IntEnum):
 
 class Sections(dict[int, bytes]):
     version = VERSION
-    """This is the version of the file that they came from."""
+    """The version of the file that they came from."""
 
     def __missing__(self, tag: int) -> bytes:
         raise damaged(f"section {chr(tag)!r} is missing")
@@ -73,7 +73,7 @@ class Layout(NamedTuple):
     """What a file needs to know of one method's sections."""
 
     versions: Mapping[int, int]
-    """It gives each section the first format version that has it."""
+    """For each section, the first format version that has it."""
     streams: Mapping[int, int] = {}
     """These sections end in a stream for each tile.
 

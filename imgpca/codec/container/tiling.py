@@ -8,7 +8,7 @@ _SHARED_SAMPLES = 400_000
 
 
 def coarsen(area: Area, unit: int) -> Area:
-    """The squares of side `unit` that cover an area of samples."""
+    """Return the squares of side `unit` that cover an area of samples."""
     rows, columns = (slice(side.start // unit, -(-side.stop // unit)) for side in area)
     return rows, columns
 
@@ -50,7 +50,7 @@ class Tiling:
         return -(-self.height // self.tile_height) * -(-self.width // self.tile_width)
 
     def squares(self, side: int) -> tuple[int, int]:
-        """How many rows and columns of such squares cover the image."""
+        """Return how many rows and columns of such squares cover the image."""
         return -(-self.height // side), -(-self.width // side)
 
     @property
@@ -69,7 +69,7 @@ class Tiling:
         return overlap(tile, self.whole)
 
     def touching(self, area: Area) -> list[int]:
-        """The tiles that hold any of `area`, in order."""
+        """Return the tiles that hold any of `area`, in order."""
         rows, columns = (
             range(side.start // length, -(-side.stop // length))
             for side, length in zip(area, (self.tile_height, self.tile_width), strict=True)
@@ -78,7 +78,7 @@ class Tiling:
         return [row * across + column for row in rows for column in columns]
 
     def around(self, area: Area, margin: int, unit: int = 1) -> Area:
-        """`area` with a margin, widened to whole squares of side `unit`, but within the image."""
+        """Widen `area` by a margin, and to whole squares of side `unit`, but within the image."""
         rows, columns = (
             slice((side.start - margin) // unit * unit, -(-(side.stop + margin) // unit) * unit)
             for side in area
@@ -87,13 +87,13 @@ class Tiling:
 
 
 def even_tiling(height: int, width: int, largest: int, unit: int = 1) -> Tiling:
-    """Tiles of nearly equal size, whose sides are multiples of `unit`."""
+    """Make tiles of nearly equal size, whose sides are multiples of `unit`."""
     sides = (-(-side // -(-side // largest)) for side in (height, width))
     return Tiling(height, width, *(side + -side % unit for side in sides))
 
 
 def halved(tiling: Tiling, channels: int, unit: int = 1) -> Tiling:
-    """Two tiles in place of a lone one, so that two cores can share it, where that costs little."""
+    """Split a lone tile in two, so that two cores can share it, where that costs little."""
     is_large = tiling.height * tiling.width * channels >= _SHARED_SAMPLES and channels <= 4
     half = -(-tiling.height // (2 * unit)) * unit
     return replace(tiling, tile_height=half) if is_large and tiling.count == 1 else tiling

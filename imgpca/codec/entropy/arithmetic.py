@@ -47,7 +47,10 @@ def new_reader(stream: bytes, is_cut: bool = False) -> Coder:
 
 
 def finish(coder: Coder) -> bytes:
-    """The stream. A reader takes zeros past its end, so one more byte lands inside the range."""
+    """End the stream and return it.
+
+    A reader takes zeros past its end, so one more byte lands inside the range.
+    """
     if coder.state.position > len(coder.data):
         raise OverflowError("the coded stream outgrew its buffer")
     written = coder.data[: coder.state.position].tobytes()
@@ -58,7 +61,9 @@ def finish(coder: Coder) -> bytes:
 
 @inlined
 def has_run_out(coder: Coder) -> bool:
-    """Whether a writer's buffer is full, or a reader has passed the end of a stream that is cut."""
+    """Tell whether a writer's buffer is full, or a reader has passed the end of a stream that is
+    cut.
+    """
     return bool(coder.state.position > coder.state.end)
 
 
@@ -99,7 +104,7 @@ def code_bit(coder: Coder, probability: int, bit: int) -> int:
 
 @compiled
 def code_raw(coder: Coder, count: int, value: int) -> int:
-    """The low `count` bits of `value`, highest first, at even odds."""
+    """Code the low `count` bits of `value`, highest first, at even odds."""
     coded = 0
     for place in range(count - 1, -1, -1):
         coded = 2 * coded + code_bit(coder, EVEN_ODDS, value >> place & 1)
@@ -108,7 +113,7 @@ def code_raw(coder: Coder, count: int, value: int) -> int:
 
 @compiled
 def code_escape(coder: Coder, value: int) -> int:
-    """An Exp-Golomb code for rare large values. Its length is capped, so a reader always ends."""
+    """Code a rare large value by Exp-Golomb. Its length is capped, so a reader always ends."""
     length = 0
     while length < LONGEST_ESCAPE and code_raw(coder, 1, int(length < bit_length(value + 1) - 1)):
         length += 1
@@ -117,6 +122,6 @@ def code_escape(coder: Coder, value: int) -> int:
 
 @inlined
 def log_scale(value: int) -> int:
-    """About 8·log2(value + 1), for value ≥ 0: exact at powers of two, linear between."""
+    """Return about 8·log2(value + 1), for value ≥ 0: exact at powers of two, linear between."""
     octave = bit_length(value + 1) - 1
     return min(8 * octave + (((value + 1) << 3 >> octave) & 7), 255)

@@ -13,7 +13,10 @@ Decide = Callable[[Coder, Record, int, int], int]
 
 
 def magnitude_coder(decide: Decide, bins: int) -> Callable[[Coder, Record, int, int, int], int]:
-    """The coder for one kind of model. It uses `bins` decisions, numbered from `first`."""
+    """Make the coder of magnitudes for one kind of model.
+
+    It uses `bins` decisions, numbered from `first`.
+    """
 
     def code_magnitude(coder: Coder, model: Record, first: int, shift: int, magnitude: int) -> int:
         if not decide(coder, model, first, int(magnitude > 0)):

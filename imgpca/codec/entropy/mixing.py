@@ -62,7 +62,10 @@ def new_mixer(table_bits: int) -> Mixer:
 
 @inlined
 def hashed(seed: int, value: int) -> int:
-    """Integers wrap around at 64 bits. The high bits of the result are the well-mixed ones."""
+    """Mix a value into a hash.
+
+    Integers wrap around at 64 bits. The high bits of the result are the well-mixed ones.
+    """
     return (seed + (seed >> 29) + value + 1) * _MULTIPLIER
 
 

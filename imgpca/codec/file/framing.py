@@ -22,7 +22,7 @@ _SHARED: dict[int, int] = {
 
 
 def first_versions() -> dict[int, int]:
-    """For each section, the earliest version whose readers give the right picture with it."""
+    """Map each section to the earliest version whose readers give the right picture with it."""
     return _SHARED | {tag: n for each in METHODS for tag, n in each.layout.versions.items()}
 
 
@@ -76,7 +76,9 @@ def _read_sections(reader: Reader, version: int = VERSION) -> Sections:
 
 
 def part_of(file: bytes) -> bytes:
-    """A part is a plain picture inside a file: its alpha, or a photo on a page."""
+    """Reduce a file to a part, which is a plain picture inside another: its alpha, or a photo on
+    a page.
+    """
     sections = unpack(file)
     return joined(
         {tag: sections[tag] for tag in sections if chr(tag).isupper() or tag == Tag.GRAIN}
@@ -84,7 +86,7 @@ def part_of(file: bytes) -> bytes:
 
 
 def has_grain(sections: Sections) -> bool:
-    """Whether the picture has, or any photo on it."""
+    """Tell whether the picture, or any photo on it, has grain."""
     header = read_header(sections[Tag.HEADER])
     photos = read_photos(sections, header) if Tag.PHOTOS in sections else []
     parts = (_read_sections(Reader(photo.part)) for photo in photos)
@@ -105,7 +107,10 @@ def read_part(part: bytes, whole: Header, shape: tuple[int, int, int]) -> Sectio
 
 
 def read_preview(sections: Sections) -> tuple[Sections, Header]:
-    """Its sections and its header. It must be of the same kind as the picture, and no larger."""
+    """Return the preview's sections and header.
+
+    It must be of the same kind as the picture, and no larger.
+    """
     whole = read_header(sections[Tag.HEADER])
     inner = unpack(sections[Tag.PREVIEW])
     small = read_header(inner[Tag.HEADER])

@@ -25,7 +25,7 @@ class Remains:
     sections: Sections
     """Each is well framed. In those with streams, one that fails its check is empty."""
     cut: dict[int, set[int]] = field(default_factory=dict)
-    """It gives each section the tiles whose streams are not whole."""
+    """For each section, the tiles whose streams are not whole."""
     is_cut_short: bool = False
     has_checks: bool = False
     is_shared_sound: bool = False
@@ -52,7 +52,7 @@ def remains_of(data: bytes) -> Remains:
 
 
 def _sections_in(data: bytes) -> tuple[Sections, dict[int, int]]:
-    """Each comes with the length that it states."""
+    """Find the sections of a damaged file, each with the length that it states."""
     sections = Sections()
     stated = {}
     known = first_versions()
@@ -107,7 +107,7 @@ def _sort_streams(remains: Remains, stated: dict[int, int]) -> None:
 
 
 def with_bit_mended(data: bytes) -> bytes | None:
-    """The file with the one bit changed that makes its checksum right, if there is such a bit.
+    """Flip the one bit that makes the file's checksum right, if there is such a bit.
 
     A CRC is linear: a wrong bit leaves a difference that depends only on how many bytes follow it.
     That count is found in baby steps from the difference, and giant steps from the bit.

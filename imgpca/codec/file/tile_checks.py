@@ -28,7 +28,7 @@ class Streams(NamedTuple):
 
 class Checks(NamedTuple):
     shared: int
-    """It is the checksum of what all the tiles need."""
+    """The checksum of what all the tiles need."""
     metadata: int
     tiles: list[int]
 
@@ -93,7 +93,7 @@ def laid_out(sections: Mapping[int, bytes]) -> Sections:
 
 
 def with_checks(sections: Mapping[int, bytes]) -> Sections:
-    """Laid out, and with the checks if there are several tiles."""
+    """Lay out the sections, with the tile checks if there are several tiles."""
     ordered = laid_out(sections)
     ordered.pop(Tag.TILE_CHECKS, None)
     tiling = tiling_of(ordered)

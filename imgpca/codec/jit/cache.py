@@ -16,13 +16,19 @@ _TRIED_RELEASES = ("0.68.",)
 
 
 def is_tried_release() -> bool:
-    """Our short cuts use numba's private parts. Any other release goes its own, slower way."""
+    """Tell whether this release of numba has been tried.
+
+    Our short cuts use numba's private parts. Any other release goes its own, slower way.
+    """
     return bool(numba.__version__.startswith(_TRIED_RELEASES))
 
 
 @cache
 def _read(path: Path) -> tuple[bytes, set[Path]]:
-    """A source file, and those that it imports. Parsing it would slow every start."""
+    """Return a source file's bytes, and the files that it imports.
+
+    Parsing it would slow every start.
+    """
     source = path.read_bytes()
     imported = set()
     for module, names in _IMPORT.findall(source):
@@ -33,7 +39,7 @@ def _read(path: Path) -> tuple[bytes, set[Path]]:
 
 
 def sources_of(module: str) -> list[Path]:
-    """A module's file, and every one of the package that it imports, directly or not."""
+    """Return a module's file, and every one of the package that it imports, directly or not."""
     found: set[Path] = set()
     pending = {_ROOT.joinpath(*module.split(".")).with_suffix(".py")}
     while pending:
@@ -50,7 +56,7 @@ def fingerprint(module: str) -> str:
 
 
 def compile_once(dispatcher: Any) -> None:
-    """Of the processes that need a kernel, let one compile it while the others wait for that."""
+    """Let one process compile a kernel, while the others that need it wait."""
     compile_or_load = dispatcher.compile
 
     def in_turn(signature: Any) -> Any:
@@ -68,7 +74,10 @@ def compile_once(dispatcher: Any) -> None:
 
 
 def folder_of(dispatcher: Any) -> str | None:
-    """The folder under which all kernels are kept, judging by this one. None if there is none."""
+    """Return the folder under which all kernels are kept, judging by this one.
+
+    None if there is none.
+    """
     if not dispatcher.stats.cache_path:
         return None
     own = Path(dispatcher.stats.cache_path)

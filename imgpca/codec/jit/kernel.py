@@ -53,12 +53,17 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """It is `compiled` for a function so short that calling it would be most of its cost."""
+    """Compile a function into its callers, for one so short that a call would be most of its
+    cost.
+    """
     return cast(Function, register_jitable(pipeline_class=Inlined, **_OPTIONS)(function))
 
 
 def new_record(fields: np.dtype[np.void]) -> Record:
-    """It starts on a cache line: vectors that straddle two are slow to load, and to store."""
+    """Make a zeroed record that starts on a cache line.
+
+    Vectors that straddle two are slow to load and to store.
+    """
     memory = np.zeros(fields.itemsize + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
     return np.frombuffer(memory, fields, 1, start).view(np.recarray)[0]

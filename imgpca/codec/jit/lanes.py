@@ -60,7 +60,7 @@ def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    """`value`, a number or lanes of signed numbers, as lanes of type `target`."""
+    """Convert `value`, a number or lanes of signed numbers, to lanes of type `target`."""
     vector = context.get_value_type(target)
     if not isinstance(source, _LanesType):
         number = context.cast(builder, value, source, target.dtype)
@@ -182,7 +182,7 @@ _define(operator.rshift, "ashr")
 
 @intrinsic
 def bit_length(_: Any, number: Any) -> _Typed:
-    """`int.bit_length` of one non-negative number, which numba lacks."""
+    """Compute `int.bit_length` of one non-negative number, which numba lacks."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         leading_zeros = builder.ctlz(arguments[0], cgutils.false_bit)

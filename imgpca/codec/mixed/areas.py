@@ -33,7 +33,7 @@ class Found(NamedTuple):
 
 
 def _colours(samples: NDArray[Any]) -> NDArray[Any]:
-    """One integer for each pixel."""
+    """Pack each pixel into one integer."""
     colours = samples[..., 0].astype(f"u{4 * samples.itemsize}")
     for channel in range(1, samples.shape[-1]):
         colours <<= 8 * samples.itemsize
@@ -47,7 +47,10 @@ def _is_flat(above: NDArray[Any], below: NDArray[Any]) -> Mask:
 
 
 def _has_ground(samples: NDArray[Any]) -> bool:
-    """A quick look, which is all that a plain photo costs."""
+    """Tell whether a few flat colours cover much of a picture.
+
+    This quick look is all that a plain photo costs.
+    """
     # Not the first or the last row, where a scan often has a flat rim.
     rows = np.linspace(1, len(samples) - 1, _SAMPLED_ROWS + 2).astype(int)[1:-1]
     here = _colours(samples[rows])
@@ -90,7 +93,10 @@ def find_photos(samples: NDArray[Any]) -> list[Found]:
 
 
 def has_text_and_photos(samples: NDArray[Any]) -> bool:
-    """A cut-out, or a photo with a clipped sky, has no hard edges beside its photos."""
+    """Tell whether a picture is a page with photos on it.
+
+    A cut-out, or a photo with a clipped sky, has no hard edges beside its photos.
+    """
     if not (found := find_photos(samples)):
         return False
     band = samples[:, :, samples.shape[2] // 2].astype(np.int32)
@@ -112,7 +118,7 @@ def _cell_means(mask: Mask) -> NDArray[Any]:
 
 
 def _merged(areas: list[Any]) -> list[Area]:
-    """Until none overlap."""
+    """Merge the areas until none overlap."""
     while pair := next((p for p in combinations(areas, 2) if min(size_of(overlap(*p)))), None):
         sides = zip(*pair, strict=True)
         union = tuple(slice(min(a.start, b.start), max(a.stop, b.stop)) for a, b in sides)
@@ -121,7 +127,7 @@ def _merged(areas: list[Any]) -> list[Area]:
 
 
 def _grown(area: Area, colours: NDArray[Any], is_ground: Mask) -> Area:
-    """Each side moves out to the first line of one colour, if one is near the photo's end."""
+    """Move each side out to the first line of one colour, if one is near the photo's end."""
     box = list(area)
     for axis in (0, 1, 0, 1):
         lines, backgrounds = (

@@ -79,7 +79,10 @@ def encode(request: EncodeRequest, ceiling: float) -> CodedSections | None:
 
 
 def _key_for(others: NDArray[Any], ground: NDArray[Any], span: int) -> NDArray[Any] | None:
-    """Levels that the page's own pixels in the area lack. The page's ground costs least."""
+    """Choose a colour that the page's own pixels in the area lack.
+
+    The page's ground costs least.
+    """
     taken = set(map(tuple, np.unique(others, axis=0).tolist()))
     keys = (ground ^ step for step in range(256))
     return next((key for key in keys if key.max() <= span and tuple(key) not in taken), None)

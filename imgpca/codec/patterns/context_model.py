@@ -118,7 +118,7 @@ def _remember(memory: Memory, colour: int) -> None:
 
 @compiled
 def _ask(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: int, colour: int) -> int:
-    """Is the pixel this colour, given that it is none of the `rank` asked before?"""
+    """Code whether the pixel is this colour, given that it is none of the `rank` asked before."""
     state = memory.state
     mixer = memory.mixer.state
     pixels = page.pixels
@@ -194,7 +194,10 @@ def _code_pixel(coder: Coder, memory: Memory, page: Page, y: int, x: int, rank: 
 
 @kernel
 def code_page(coder: Coder, memory: Memory, page: Page) -> int:
-    """A reader fills `page.pixels`. Returns how many rows were done before the coder ran out."""
+    """Code a page, and return how many rows were done before the coder ran out.
+
+    A reader fills `page.pixels`.
+    """
     state = memory.state
     pixels = page.pixels
     state.patterns = _ABOVE + 1 if page.is_first else _PATTERNS

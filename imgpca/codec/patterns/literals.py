@@ -17,7 +17,10 @@ _MODELLED_BITS = 2
 def _code_difference(
     coder: Coder, mixer: Mixer, first_set: int, depth: int, difference: int
 ) -> int:
-    """Is it 0? Then its sign, its length in unary, and its bits, the highest two modelled."""
+    """Code a difference: whether it is 0, its sign, its length in unary, and its bits.
+
+    The highest two bits are modelled.
+    """
     state = mixer.state
     size = abs(difference)
     state.set = first_set
@@ -51,7 +54,7 @@ def _signed_log(value: int) -> int:
 
 @inlined
 def _sample(page: Page, y: int, x: int, shift: int, base: int) -> int:
-    """One channel of a pixel, less the channel at `base` unless that is negative."""
+    """Return one channel of a pixel, less the channel at `base` unless that is negative."""
     pixel = page.pixels[y, x]
     mask = (1 << page.depth) - 1
     return int((pixel >> shift & mask) - (pixel >> base & mask if base >= 0 else 0))
@@ -59,7 +62,10 @@ def _sample(page: Page, y: int, x: int, shift: int, base: int) -> int:
 
 @compiled
 def spell(coder: Coder, mixer: Mixer, page: Page, y: int, x: int) -> int:
-    """Green comes first. Red and blue are predicted as their differences from it."""
+    """Code a colour that no pattern foretold.
+
+    Green comes first. Red and blue are predicted as their differences from it.
+    """
     state = mixer.state
     depth = page.depth
     mask = (1 << page.depth) - 1

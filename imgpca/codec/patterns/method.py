@@ -54,7 +54,7 @@ def suits(request: EncodeRequest) -> bool:
 
 
 def _repeated_share(levels: NDArray[Any]) -> float:
-    """How much of the detail has occurred before, as in a tiled texture or a sheet of sprites.
+    """Measure how much of the detail has occurred before, as in a tiled texture or a sprite sheet.
 
     It compares the windows at places that their own samples pick, so any period is found.
     """
@@ -75,7 +75,7 @@ def _repeated_share(levels: NDArray[Any]) -> float:
 
 
 def _some_rows(levels: NDArray[Any], *, is_stack: bool) -> NDArray[np.int64]:
-    """Pairs of neighbouring rows, one integer a pixel: shape (2, pairs, width)."""
+    """Pick pairs of neighbouring rows, one integer a pixel: shape (2, pairs, width)."""
     height, width, channels = levels.shape
     count = max(_LOOKED_AT // width, 16)
     rows = np.unique(np.linspace(0, height - 1, count + 2).astype(int)[1:-1])

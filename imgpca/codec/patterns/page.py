@@ -25,7 +25,7 @@ class Page(NamedTuple):
 
 
 def pack(levels: Array, depth: int) -> Array:
-    """Levels of shape (height, width, channels) as pixels, the first channel lowest."""
+    """Pack levels of shape (height, width, channels) into pixels, the first channel lowest."""
     pixels = blank(*levels.shape[:2])
     for channel in range(levels.shape[2] - 1, -1, -1):
         pixels <<= depth

@@ -28,7 +28,7 @@ class _Form(NamedTuple):
     table_bits: int
 
     def code(self, coder: arithmetic.Coder, pages: Iterator[Array]) -> Iterator[tuple[Array, int]]:
-        """Yields each page, and how many of its rows were coded."""
+        """Code the pages in turn, and yield each with how many of its rows were coded."""
         memory = new_memory(self.table_bits)
         previous = None
         for pixels in pages:
@@ -48,7 +48,9 @@ class _Form(NamedTuple):
 
 
 def encode(levels: Array, channels: int, ceiling: float = np.inf) -> bytes | None:
-    """Each page has so many of the `channels`. None if it would take more than `ceiling` bytes."""
+    """Code the levels as pages of so many `channels`, or return None if that would pass
+    `ceiling` bytes.
+    """
     height, width, _ = levels.shape
     tiling = even_tiling(height, width, _LARGEST_SIDE)
     depth = max(int(levels.max()).bit_length(), 1)

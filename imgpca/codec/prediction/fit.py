@@ -58,7 +58,9 @@ def _system_times(scratch: Record) -> lanes.Lanes:
 
 @compiled
 def refit(fits: Fits, column: int, start: int) -> None:
-    """A few steps of preconditioned conjugate gradients, from the coefficients of `start`."""
+    """Refit by a few steps of preconditioned conjugate gradients, from the coefficients of
+    `start`.
+    """
     scratch = fits.scratch
     moments = fits.moments
     for i in range(lanes.WIDTH):

@@ -57,7 +57,7 @@ def new_model(span: int) -> Record:
 
 @compiled
 def foresee(model: Record) -> None:
-    """From the inputs, the guess and the base, find the three parts."""
+    """Predict the mixture's three parts from the inputs, the guess and the base."""
     features = model.features
     even = odd = no_vector()
     for i in range(0, INPUTS, 2):
@@ -124,7 +124,7 @@ def code_level(coder: Coder, model: Record, level: int) -> int:
 
 @compiled
 def learn(model: Record, level: int) -> None:
-    """A step up the gradient of the level's log-likelihood."""
+    """Take a step up the gradient of the level's log-likelihood."""
     slopes = model.slopes
     likelihood = _FLOOR / (model.span + 1)
     for part in range(_PARTS):

@@ -28,20 +28,20 @@ def dot(first: lanes.Lanes, second: lanes.Lanes) -> float:
 
 @inlined
 def held(value: float, low: float, high: float) -> float:
-    """Within the limits, even if it is NaN."""
+    """Clip a value to the limits, even if it is NaN."""
     value = value if value > low else low
     return value if value < high else high
 
 
 @inlined
 def rough_log2(value: float) -> float:
-    """Exact at powers of two, and linear between."""
+    """Approximate log2: exactly at powers of two, and linearly between."""
     return float(np.float64(value).view(np.int64) - (1023 << 52)) * 2.0**-52
 
 
 @inlined
 def _growth(size: float) -> float:
-    """About e to this power, for a size from 0."""
+    """Return about e to this power, for a size from 0."""
     eighth = size * 0.125
     value = 1 + eighth * (1 + 0.5 * eighth)
     value *= value

@@ -39,7 +39,10 @@ class Surroundings(NamedTuple):
 
 
 def new_surroundings(samples: Array, misses: Array, number: int) -> Surroundings:
-    """The arrays have the shape (DEPTH, rows, columns), margins included."""
+    """Gather what a plane is predicted from.
+
+    The arrays have the shape (DEPTH, rows, columns), margins included.
+    """
     _, rows, columns = samples.shape
     earlier = min(number, DEPTH - 1)
     taps = [
@@ -63,7 +66,7 @@ def _moved(place: int, stride: int, offsets: Array, index: int) -> int:
 
 @inlined
 def _hint(model: Record, index: int, value: float) -> None:
-    """A value in units of the base, as two inputs: itself, squashed, and its size."""
+    """Feed in a value, in units of the base, as two inputs: itself, squashed, and its size."""
     ratio = value * (1 / model.base)
     model.features[index] = 2 * ratio / (1 + abs(ratio))
     model.features[_HINTS + index] = 0.5 * rough_log2(abs(ratio) + 0.25)
@@ -164,7 +167,10 @@ def _code_sample(
 
 @kernel
 def code_plane(coder: Coder, model: Record, around: Surroundings, fits: Fits) -> int:
-    """A reader fills the plane. Returns how many rows were done before the coder ran out."""
+    """Code a plane, and return how many rows were done before the coder ran out.
+
+    A reader fills the plane.
+    """
     samples = around.samples
     width = around.width
     stride = width + 2 * MARGIN

@@ -30,7 +30,9 @@ _INSIDE = np.s_[0, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
 
 def _code_tile(coder: arithmetic.Coder, levels: Array, span: int) -> Iterator[tuple[int, Array]]:
-    """Yields each channel and its rows, which are fewer if the coder has run out."""
+    """Code a tile, and yield each channel with its rows, which are fewer if the coder has run
+    out.
+    """
     height, width, channels = levels.shape
     model = new_model(span)
     shape = (DEPTH, height + 2 * MARGIN, width + 2 * MARGIN)
@@ -47,7 +49,7 @@ def _code_tile(coder: arithmetic.Coder, levels: Array, span: int) -> Iterator[tu
 
 
 def encode(levels: Array, span: int, ceiling: float = np.inf) -> bytes | None:
-    """None if it would take more than `ceiling` bytes."""
+    """Code the levels exactly, or return None if that would pass `ceiling` bytes."""
     height, width, channels = levels.shape
     tiling = even_tiling(height, width, min(_USUAL_SIDE, int((_TILE_SAMPLES / channels) ** 0.5)))
     tiling = halved(tiling, channels)

@@ -26,7 +26,7 @@ _PREDICTORS = np.array(
     ]
 )
 ANY = -1
-"""It stands in place of a wanted level, and means whichever is cheapest."""
+"""In place of a wanted level: take whichever is cheapest."""
 
 _HISTORY = 4
 _MARGIN = 2
@@ -103,7 +103,7 @@ def _code_miss(coder: Coder, state: Record, shift: int, miss: int) -> int:
 
 @inlined
 def _predict(state: Record, corrections: Array, band: int, y: int, x: int) -> int:
-    """The correction to expect, with `_FILTER_BITS` fractional bits."""
+    """Predict the next correction, with `_FILTER_BITS` fractional bits."""
     for i in range(lanes.WIDTH):
         back = _PREDICTORS[i, 0]
         down = _PREDICTORS[i, 1]
@@ -192,7 +192,7 @@ class Residual(NamedTuple):
     is_apart: bool = False
 
     def encode(self, tile: Array, wanted: Array) -> tuple[bytes, list[int]]:
-        """The stream, and where each band ends in it."""
+        """Code a tile's corrections, and return the stream with where each band ends in it."""
         coder = arithmetic.new_writer(16 * tile.size + 64)
         ends = self._run(coder, tile, wanted)
         return arithmetic.finish(coder), ends

@@ -35,7 +35,7 @@ class _CurveGrid(RankGrid):
 
 
 def _as_seen(light: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Light is mapped by sRGB's curve, and past white by a logarithm that goes on from it."""
+    """Map light by sRGB's curve, and past white by a logarithm that goes on from it."""
     bright = 1 + 0.44 * np.log(np.maximum(light, 1))
     usual = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
     return np.where(light > 1, bright, usual)

@@ -20,7 +20,7 @@ _LEAST_RANK_GAIN = 0.4  # In bits a sample.
 def fit_grid(
     samples: NDArray[Any], bounds: NDArray[np.float64] | None
 ) -> tuple[AnyGrid, NDArray[np.int64]]:
-    """A grid, and for each band by how many of its levels a decoded sample may be off."""
+    """Choose a grid, and for each band by how many of its levels a decoded sample may be off."""
     channels = samples.shape[2]
     if samples.dtype.kind == "f":
         if bounds is None or (bounds == bounds[0]).all():
@@ -38,9 +38,7 @@ def fit_grid(
 
 
 def fit_ranks(samples: NDArray[Any], grid: AnyGrid, bound: float) -> RankGrid | None:
-    """There is such a grid only if the values in use lie so far apart that naming each beats
-    `grid` within `bound`.
-    """
+    """Make a grid of the values in use, if they lie so far apart that naming each is cheaper."""
     some = samples.flat[:: samples.size // _LOOKED_AT | 1]
     values, counts = np.unique(some, return_counts=True)
     if (
@@ -98,13 +96,13 @@ def _fit_floats(samples: NDArray[Any], max_error: float | None) -> tuple[Grid, i
 
 
 def _last_place(dtype: np.dtype[Any], value: float) -> float:
-    """The gap between floats of this size. `np.spacing` is infinite at the largest."""
+    """Return the gap between floats of this size. `np.spacing` is infinite at the largest."""
     limits = np.finfo(dtype)
     return max(2.0 ** (math.frexp(value)[1] - 1 - limits.nmant), float(limits.smallest_subnormal))
 
 
 def _common_spacing(samples: NDArray[Any], finest: float) -> float:
-    """The largest multiple of `finest` that divides every sample, if that itself does."""
+    """Find the largest multiple of `finest` that divides every sample, if that itself does."""
     divisor = 0
     for row in samples:
         steps = (row / np.float64(finest)).astype(np.int64)

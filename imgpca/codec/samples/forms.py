@@ -98,7 +98,7 @@ def by_rank(request: EncodeRequest) -> EncodeRequest:
 
 
 def _without_far_outliers(picture: Picture) -> tuple[Picture, Gaps | None]:
-    """They are stored exactly, and the method sees them clipped."""
+    """Clip the far outliers for the method, and list them to be stored exactly."""
     samples = picture.samples
     low, high = robust_range(samples, picture.valid)
     if low == high or float(samples.max()) - float(samples.min()) <= _FARTHEST_CODED * (high - low):

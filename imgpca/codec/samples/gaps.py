@@ -56,7 +56,7 @@ def read_nodata(sections: Sections, dtype: np.dtype[np.generic]) -> object:
 
 
 def with_gaps(picture: Picture, sections: Sections, header: Header, area: Area) -> Picture:
-    """`picture` is that `area` of the image."""
+    """Add a file's gaps to `picture`, which is that `area` of the image."""
     if Tag.GAPS not in sections:
         return picture
     reader = Reader(sections[Tag.GAPS])

@@ -18,7 +18,7 @@ MOST_RANKS = 1 << 16
 
 @dataclass(frozen=True)
 class WideGrid:
-    """This grid is for integers past 16 bits.
+    """A grid for integers past 16 bits.
 
     A level stands for the middle of `spacing` neighbouring values.
     """
@@ -83,7 +83,7 @@ class BandGrids:
 
 @dataclass(frozen=True)
 class RankGrid:
-    """This grid is for samples that use few of their possible values: a level is a place among
+    """A grid for samples that use few of their possible values: a level is a place among
     those.
     """
 

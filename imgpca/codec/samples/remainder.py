@@ -56,7 +56,7 @@ def _breaks(
 def add_remainder(
     samples: NDArray[Any], sections: Sections, header: Header, area: Area
 ) -> NDArray[Any]:
-    """`samples` are that `area` of the image."""
+    """Add what the grid left out to `samples`, which are that `area` of the image."""
     if Tag.REMAINDER not in sections:
         return samples
     folded = inflate_unsigned(sections[Tag.REMAINDER], math.prod(header.shape), samples.itemsize)

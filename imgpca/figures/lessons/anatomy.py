@@ -91,7 +91,7 @@ def _draw_bytes(axes: Axes, parts: Counter[str]) -> None:
 
 
 def _draw_blocks(cells: list[SubFigure], sections: Sections, is_rgb: bool) -> dict[str, int]:
-    """Returns the bytes of each plane."""
+    """Draw a file's blocks, and return the bytes of each plane."""
     # Numba is slow to import.
     from imgpca.codec.blocks.common import appearance, dictionary
     from imgpca.codec.blocks.common.stored_blocks import read_stored_blocks

@@ -37,7 +37,9 @@ class Point(NamedTuple):
 
 
 def dct_basis(side: int) -> Matrix:
-    """The DCT's waves as rows, shape (side², side²), in JPEG's zigzag order from coarse to fine."""
+    """Return the DCT's waves as rows, shape (side², side²), in JPEG's zigzag order from coarse
+    to fine.
+    """
     down, across = np.divmod(np.arange(side * side), side)
     order = np.lexsort((np.where((down + across) % 2, down, across), down + across))
     impulses = np.eye(side * side)[order].reshape(-1, side, side)
@@ -45,7 +47,9 @@ def dct_basis(side: int) -> Matrix:
 
 
 def in_dct(patches: Decomposition) -> Decomposition:
-    """The same patches in a basis that is known in advance, so it has no mean and fits nothing."""
+    """Express the same patches in the DCT, which is known in advance, has no mean and fits
+    nothing.
+    """
     waves = dct_basis(SIDE)
     scores = to_matrix(patches._picture.samples[:, :, 0], SIDE) @ waves.T
     energy = (scores**2).mean(axis=0)
@@ -57,7 +61,10 @@ def in_dct(patches: Decomposition) -> Decomposition:
 def curves_of(
     pixels: Pixels,
 ) -> tuple[dict[str, list[Point]], dict[str, list[Point]], Decomposition]:
-    """PSNR against numbers stored, and against bytes; and the patches' PCA. `pixels` is grey."""
+    """Measure PSNR against numbers stored and against bytes, and return the patches' PCA too.
+
+    `pixels` is grey.
+    """
     picture = from_bands(pixels)
     columns = decompose_picture(picture)
     patches = decompose_picture(picture, patch=SIDE)

@@ -62,7 +62,7 @@ def draw_biplot(axes: Axes, pca: PCA, scores: Matrix, labels: Sequence[object] |
 
 
 def _place(axes: Axes, notes: list[tuple[str, Matrix, str, int]], points: Matrix) -> None:
-    """Each label takes the nearest free place, with a line to its point if that is far."""
+    """Put each label at the nearest free place, with a line to its point if that is far."""
     axes.figure.get_figure(root=True).draw_without_rendering()
     taken = [Bbox([at - 3, at + 3]) for at in axes.transData.transform(points[:_MOST_LABELS])]
     scale = axes.figure.dpi / 72

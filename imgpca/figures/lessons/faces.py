@@ -21,7 +21,7 @@ _LONGEST_NAME = 20
 
 
 def _view_for(images: NDArray[Any]) -> View:
-    """One scale for them all."""
+    """Choose one scale of brightness for all the images."""
     return view_of(from_bands(np.atleast_3d(np.concatenate(images))))
 
 
@@ -50,7 +50,7 @@ def draw_eigenimages(basis: ImageBasis, k: int) -> Figure:
 
 
 def draw_rebuilt(trial: Trial, results: list[Result], names: list[str]) -> Figure:
-    """`names` are in the collection's order."""
+    """Draw some images beside their reconstructions. `names` are in the collection's order."""
     parts = {held_out: trial.part(held_out) for held_out in (False, True)}
     chosen = {held: list(part[:: -(-len(part) // _EXAMPLES)]) for held, part in parts.items()}
     view = _view_for(trial.images[chosen[False] + chosen[True]])

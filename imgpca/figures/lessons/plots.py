@@ -54,7 +54,7 @@ class Components(NamedTuple):
     """Shape (channels, k, features), of three channels at most."""
     shares: Matrix
     shape: tuple[int, ...] | None
-    """This is the shape of each as a picture."""
+    """The shape of each vector as a picture."""
     names: tuple[str, ...] | None
     channels: list[str]
     feature: str = ""
@@ -62,7 +62,10 @@ class Components(NamedTuple):
 
     @property
     def cells(self) -> tuple[int, int]:
-        """Rows and columns. As pictures, each channel has rows of its own."""
+        """Return the rows and columns of the panels.
+
+        As pictures, each channel has rows of its own.
+        """
         count = max(self.vectors.shape[1], 1)
         columns = min(
             count, 8 if self.shape and len(self.vectors) > 1 else max(4, math.isqrt(count))

@@ -24,7 +24,10 @@ _MOST_NUMBERS = 1 << 24
 def draw_bands(
     bands: BandDecomposition, all_shares: Matrix, labels: Labels, name: str, kind: str
 ) -> Figure:
-    """`all_shares` of the variance include those of the components that were not kept."""
+    """Draw the components of the bands.
+
+    `all_shares` of the variance include those of the components that were not kept.
+    """
     (height, width), count = bands._cube.whole.shape, len(bands._cube.bands)
     step = max(
         -(-max(height, width) // _SIDE), int((height * width * count / _MOST_NUMBERS) ** 0.5)

@@ -40,7 +40,7 @@ class Axes(NamedTuple):
 
     @property
     def letters(self) -> str:
-        """These are as tifffile names axes."""
+        """The axes' letters, as tifffile names them."""
         return "".join(
             "YX"[self.plane.index(n)] if n in self.plane else "Q" for n in range(len(self.shape))
         )

@@ -39,7 +39,10 @@ def fill_smoothly(samples: NDArray[Any], known: NDArray[np.bool_]) -> NDArray[An
 
 
 def _pull_push(sums: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
-    """`sums` is each value times its weight, which is from 0 to 1."""
+    """Fill the holes from ever coarser means.
+
+    `sums` is each value times its weight, which is from 0 to 1.
+    """
     if sums.size == 1 or weights.all():
         return sums / weights
     coarse_sums, coarse_weights = (_halved(part) for part in (sums, weights))
@@ -54,7 +57,7 @@ def _halved(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def doubled(values: NDArray[Any]) -> NDArray[Any]:
-    """Twice as tall and wide, by linear interpolation."""
+    """Make a plane twice as tall and wide, by linear interpolation."""
     for _ in range(2):
         padded = np.pad(values, ((1, 1), (0, 0)), "edge")
         result = values.repeat(2, axis=0) * 0.75

@@ -83,7 +83,7 @@ def is_nodata(samples: NDArray[Any], nodata: Any) -> NDArray[np.bool_]:
 
 
 def nodata_as(nodata: float | None, dtype: np.dtype[Any]) -> Any:
-    """None if no finite sample of this type has that value."""
+    """Convert `nodata` to a sample type, or return None if no finite sample has that value."""
     if nodata is None or not np.isfinite(float(nodata)) or dtype.kind == "b":
         return None
     if dtype.kind == "f":

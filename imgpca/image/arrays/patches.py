@@ -21,7 +21,9 @@ def check_patch(patch: int | None) -> None:
 
 
 def matrix_shape(height: int, width: int, patch: int | None) -> tuple[int, int]:
-    """Samples and features. Refuses a matrix that is too large to solve."""
+    """Return the numbers of samples and features, and refuse a matrix that is too large to
+    solve.
+    """
     if patch is None:
         check_top_k(height, width)
         return height, width
@@ -41,7 +43,7 @@ def padded(plane: NDArray[Any], unit: int) -> NDArray[Any]:
 
 
 def pooled(values: NDArray[Any], side: int) -> NDArray[Any]:
-    """The mean of each square; `side` is a power of 2."""
+    """Return the mean of each square; `side` is a power of 2."""
     means: NDArray[Any] = values.astype(np.float32, copy=False)
     for _ in range(side.bit_length() - 1):
         pairs = means[..., ::2, :] + means[..., 1::2, :]
@@ -50,7 +52,10 @@ def pooled(values: NDArray[Any], side: int) -> NDArray[Any]:
 
 
 def to_matrix(channel: NDArray[Any], patch: int | None) -> NDArray[Any]:
-    """Patches go in reading order. The last row and column repeat to fill those at the edge."""
+    """Turn a channel into a matrix, whose rows are its own rows or its patches.
+
+    Patches go in reading order. The last row and column repeat to fill those at the edge.
+    """
     if patch is None:
         return channel
     from skimage.util import view_as_blocks
@@ -70,7 +75,10 @@ def from_matrix(matrix: NDArray[Any], height: int, width: int, patch: int | None
 
 
 def sample_patches(levels: NDArray[Any], samples: int) -> NDArray[Any]:
-    """Evenly spread patches that hold about so many samples; a small image comes back whole."""
+    """Pick evenly spread patches that hold about so many samples.
+
+    A small image comes back whole.
+    """
     height, width, channels = levels.shape
     if levels.size <= 2 * samples:
         return levels
@@ -85,13 +93,13 @@ def sample_patches(levels: NDArray[Any], samples: int) -> NDArray[Any]:
 
 
 def overlapping(samples: NDArray[Any], side: int) -> NDArray[Any]:
-    """A view of the patch at every pixel: shape (rows, columns, side, side, channels)."""
+    """Return a view of the patch at every pixel: shape (rows, columns, side, side, channels)."""
     return np.moveaxis(
         np.lib.stride_tricks.sliding_window_view(samples, (side, side), (0, 1)), 2, 4
     )
 
 
 def even_parts(length: int, about: int) -> list[slice]:
-    """Slices that cover `length`, all nearly as long as each other and as `about`."""
+    """Cut `length` into slices, all nearly as long as each other and as `about`."""
     count = max(round(length / about), 1)
     return [slice(length * n // count, length * (n + 1) // count) for n in range(count)]

@@ -15,7 +15,7 @@ _FENCE = 2  # In widths of the core: what lies further out is an outlier.
 def robust_range(
     samples: NDArray[Any], valid: NDArray[np.bool_] | None = None
 ) -> tuple[float, float]:
-    """It runs from the least to the greatest sample that is no outlier, after Tukey's fences."""
+    """Return the least and the greatest sample that is no outlier, by Tukey's fences."""
     values = samples if valid is None else samples[np.broadcast_to(valid, samples.shape)]
     if values.size == 0:
         return 0.0, 0.0

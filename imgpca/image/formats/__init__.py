@@ -79,7 +79,7 @@ def format_of(head: bytes) -> Format | None:
 
 
 def unsupported_kind(file: IO[bytes]) -> str | None:
-    """The name of an image format that is not in the table, if the file is in one."""
+    """Name the file's format, if it is an image format that is not in the table."""
     file.seek(0)
     head = marked = file.read(_LONGEST_MARK + 4096)
     with suppress(zlib.error):  # NIfTI and FITS are often gzipped.
@@ -97,7 +97,7 @@ def why_unsupported(kind: str) -> str:
 
 
 def _envi_beside(file: IO[bytes]) -> str | None:
-    """Its samples are a bare file, which only the header beside it tells from any other."""
+    """Recognise ENVI by the header beside it, since its samples are a bare file."""
     name = getattr(file, "name", None)
     stem, suffix = os.path.splitext(name) if isinstance(name, str) else ("", None)
     if suffix is not None and suffix.lower() in _ENVI_SUFFIXES:
@@ -109,7 +109,10 @@ def _envi_beside(file: IO[bytes]) -> str | None:
 
 
 def _name_from_pillow(file: IO[bytes], head: bytes) -> str | None:
-    """It avoids `Image.open`, which would warn of a large picture that we will not decode."""
+    """Ask Pillow's plugins for the format's name.
+
+    `Image.open` would warn of a large picture that we will not decode.
+    """
     Image.init()
     for name, (plugin, accepts) in list(Image.OPEN.items()):
         with suppress(Exception):  # Each plugin has its own way to say "not mine".

@@ -69,7 +69,10 @@ def _deep_pixels(data: bytes, image: Any, items: Items, read_options: ReadOption
 
 
 def _clean_aperture(box: bytes, width: int, height: int) -> tuple[slice, slice]:
-    """It holds four fractions: a width, a height, and how far its centre is from the picture's."""
+    """Return the crop that a `clap` box states.
+
+    It holds four fractions: a width, a height, and how far its centre is from the picture's.
+    """
     wide, tall, right, down = (top / under for top, under in struct.iter_unpack(">iI", box))
     left, top = max(round((width - wide) / 2 + right), 0), max(round((height - tall) / 2 + down), 0)
     return slice(top, top + round(tall)), slice(left, left + round(wide))

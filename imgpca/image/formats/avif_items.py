@@ -15,7 +15,10 @@ _PLAIN, _WIDE, _SECOND = b"\0\0\0\0", b"\0\0\0\1", b"\2\0\0\0"  # A box's versio
 
 
 def rewrap(data: bytes, metadata: Metadata) -> bytes:
-    """A sequence gives only its still. A `ValueError` if it has none."""
+    """Write an AVIF's items again, with this metadata.
+
+    A sequence gives only its still. A `ValueError` if it has none.
+    """
     items = boxes.read_items(data)
     if not items.used:
         raise ValueError("it has no still picture")

@@ -12,7 +12,7 @@ from imgpca.image.read_options import Read, ReadOptions
 class Saving(NamedTuple):
     suffix: str
     quality: float | None = None
-    """It is for the formats that can be lossy."""
+    """From 1 to 100, for the formats that can be lossy."""
     most_bytes: int | None = None
     """Without a quality, a JPEG takes the highest that fits in this."""
     expects_loss: bool = True

@@ -49,7 +49,7 @@ class _Part(NamedTuple):
     end: int
     body: bytes
     is_shown: bool
-    """It is shown if it is a picture, or gives a picture's timing."""
+    """Whether it is a picture, or gives a picture's timing."""
 
 
 def _parts(data: bytes) -> Iterator[_Part]:
@@ -72,7 +72,7 @@ def _table_size(flags: int) -> int:
 
 
 def _blocks(data: bytes, position: int) -> tuple[bytes, int]:
-    """What a run of counted blocks holds, and where it ends."""
+    """Read a run of counted blocks, and return what they hold and where they end."""
     parts = []
     while position < len(data) and (count := data[position]):
         parts.append(data[position + 1 : position + 1 + count])

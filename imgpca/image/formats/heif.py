@@ -25,7 +25,7 @@ PROPERTIES = b"ispe pixi av1C hvcC colr auxC irot imir clap pasp clli mdcv a1op 
 
 
 def items_within(data: bytes, read_options: ReadOptions) -> boxes.Items:
-    """Unlike the libraries, this finds the size in a file that has not all arrived."""
+    """Read the items of a file that has not all arrived, which the libraries cannot do."""
     items = boxes.read_items(data)
     if extent := items.property(b"ispe"):
         width, height = struct.unpack_from(">II", extent, 4)
@@ -34,7 +34,7 @@ def items_within(data: bytes, read_options: ReadOptions) -> boxes.Items:
 
 
 def colour_of(items: boxes.Items, ledger: Ledger) -> bytes:
-    """The `nclx` colour as a cICP chunk."""
+    """Return the `nclx` colour as a cICP chunk."""
     if any(items.property(name).strip(b"\0") for name in (b"clli", b"mdcv")):
         ledger.drops("HDR light levels")
     if (ratio := items.property(b"pasp"))[:4] != ratio[4:]:

@@ -85,7 +85,10 @@ def read(file: IO[bytes], read_options: ReadOptions) -> Read:
 
 
 def _colour_space(colr: bytes) -> int:
-    """Its number, or 0 for a profile. Between the method and the space lie two bytes of advice."""
+    """Return a colour space's number, or 0 for a profile.
+
+    Between the method and the space lie two bytes of advice.
+    """
     if colr[0] == 1 and (space := int.from_bytes(colr[3:7])) in _SPACES:
         return space
     if colr[0] in (2, 3) and colr[19:23] in (b"RGB ", b"GRAY"):
@@ -108,7 +111,7 @@ def _top_boxes(data: bytes, ledger: Ledger) -> dict[bytes, boxes.Box]:
 
 
 def _comments(stream: bytes, base: int, ledger: Ledger) -> list[bytes]:
-    """Walks the codestream's markers, which starts at `base` in its file, up to its end."""
+    """Gather the comments of a codestream, which starts at `base` in its file."""
     comments = []
     position = 2
     tile_end = 0

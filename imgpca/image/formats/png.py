@@ -99,7 +99,7 @@ def _metadata(
 
 
 def _stream_length(found: list[Chunk]) -> int:
-    """How much of the IDAT chunks is the zlib stream of the pixels."""
+    """Measure how much of the IDAT chunks is the zlib stream of the pixels."""
     inflater = zlib.decompressobj()
     length = 0
     for body in (body for name, body in found if name == b"IDAT"):
@@ -118,7 +118,7 @@ def _longest_body(name: bytes, firsts: dict[bytes, bytes]) -> int:
 
 
 def _for_the_picture(chunk: Chunk, firsts: dict[bytes, bytes], channels: int) -> list[Chunk]:
-    """A background or a count of bits, as it is for 8 or 16 bits with no palette."""
+    """Restate a background or a count of bits for 8 or 16 bits with no palette."""
     name, body = chunk
     depth, kind = firsts[b"IHDR"][8:10]
     if name == b"sBIT":
@@ -148,7 +148,7 @@ def _carry(chunk: Chunk, fields: dict[str, Any], others: list[Chunk]) -> bool:
 
 
 def _field(chunk: Chunk) -> dict[str, Any]:
-    """The field of `Metadata` that a chunk holds, if it is one."""
+    """Return the field of `Metadata` that a chunk holds, if it is one."""
     name, body = chunk
     if name == b"iCCP":
         return {"profile": Chunk(b"zTXt", body).text}
@@ -173,13 +173,19 @@ def _field(chunk: Chunk) -> dict[str, Any]:
 
 
 def _dpi(per_metre: int) -> float:
-    """600 dots an inch is stored as 23,622 a metre, and should not come back as 599.9988."""
+    """Convert dots a metre to dots an inch.
+
+    600 is stored as 23,622, and should not come back as 599.9988.
+    """
     whole = round(per_metre * _INCH)
     return whole if round(whole / _INCH) == per_metre else per_metre * _INCH
 
 
 def _bare_file(pixels: NDArray[Any]) -> bytes:
-    """One filter and libdeflate: about as small as libpng's quick levels, in half the time."""
+    """Write a PNG with no metadata.
+
+    One filter and libdeflate are about as small as libpng's quick levels, in half the time.
+    """
     import imagecodecs
 
     height, width, channels = pixels.shape
@@ -194,7 +200,7 @@ def _bare_file(pixels: NDArray[Any]) -> bytes:
 
 
 def file_around(stream: bytes, shape: tuple[int, int, int], sample_size: int) -> bytes:
-    """A PNG with no metadata, whose filtered rows are in this zlib stream."""
+    """Wrap a zlib stream of filtered rows as a PNG with no metadata."""
     height, width, channels = shape
     head = struct.pack(">2I5B", width, height, 8 * sample_size, _COLOUR_TYPES[channels], 0, 0, 0)
     starts = range(0, len(stream), _LONGEST_CHUNK)
@@ -233,7 +239,10 @@ def write(picture: Picture, _: Saving) -> bytes:
 
 
 def _is_one_bit(picture: Picture) -> bool:
-    """Whether its source was, and it still fits. A background would be in the wrong depth."""
+    """Tell whether a picture had 1 bit, and still fits in it.
+
+    A background would be in the wrong depth.
+    """
     names = {chunk.name for chunk in chunks.split(picture.metadata.png_chunks)}
     if picture.metadata.white != 1 or picture.alpha is not None or b"bKGD" in names:
         return False
@@ -241,7 +250,10 @@ def _is_one_bit(picture: Picture) -> bool:
 
 
 def _for_a_palette(extra: list[Chunk], body: list[Chunk]) -> tuple[list[Chunk], list[Chunk]]:
-    """The background is then an index, and follows the palette. Alpha has no count of bits."""
+    """Restate the chunks for a palette.
+
+    The background is then an index, and follows the palette. Alpha has no count of bits.
+    """
     palette, *rest = body
     entries = [palette.body[at : at + 3] for at in range(0, len(palette.body), 3)]
     colours = (each[1::2] for name, each in extra if name == b"bKGD")

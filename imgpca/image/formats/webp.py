@@ -31,7 +31,7 @@ def _chunks(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _size(name: bytes, body: bytes) -> tuple[int, int]:
-    """Height and width, from the first chunk."""
+    """Read the height and the width from the first chunk."""
     if name == b"VP8X":
         return 1 + int.from_bytes(body[7:10], "little"), 1 + int.from_bytes(body[4:7], "little")
     if name == b"VP8L":

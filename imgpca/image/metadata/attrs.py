@@ -23,7 +23,7 @@ def attrs_bytes(attrs: object) -> bytes:
 
 
 def attrs_in(data: bytes) -> dict[str, Any]:
-    """A `ValueError` unless a writer could have made it."""
+    """Parse stored attrs, and raise `ValueError` unless a writer could have made them."""
     try:
         attrs: dict[str, Any] = json.loads(data[:MOST_BYTES].decode())
         attrs_bytes(attrs)
@@ -33,7 +33,10 @@ def attrs_in(data: bytes) -> dict[str, Any]:
 
 
 def _plain(value: object, room: list[int], depth: int = 1) -> object:
-    """`room` holds how many more items may come. Each takes at least a byte."""
+    """Convert a value to what JSON holds.
+
+    `room` holds how many more items may come. Each takes at least a byte.
+    """
     if isinstance(value, np.ndarray | Mapping | list | tuple):
         room[0] -= value.size // 2 if isinstance(value, np.ndarray) else len(value)
         if room[0] < 0:

@@ -40,7 +40,10 @@ def split(data: bytes) -> Iterator[tuple[bytes, bytes]]:
 def firsts(
     found: Iterable[Box], known: Container[bytes], leave: Callable[[int, int, str], None]
 ) -> dict[bytes, Box]:
-    """The first box of each `known` name. The rest are left, but for what is only free space."""
+    """Return the first box of each `known` name.
+
+    The rest are left, but for what is only free space.
+    """
     kept: dict[bytes, Box] = {}
     for each in found:
         if each.name in known and each.name not in kept:
@@ -106,7 +109,9 @@ def read_items(data: bytes) -> Items:
 
 
 def extents(iloc: bytes) -> Iterator[tuple[int, bool, int, int]]:
-    """Each piece of each item: the item, whether it counts from `idat`, its start and its end."""
+    """Yield each piece of each item: the item, whether it counts from `idat`, its start and its
+    end.
+    """
     reader = io.BytesIO(iloc[6:])
 
     def number(size: int) -> int:

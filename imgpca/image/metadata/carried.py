@@ -68,7 +68,7 @@ class TiffLayout:
     resolution: tuple[int, ...]
     """Empty, or x and y as numerator and denominator, then the unit."""
     channel: int | None = None
-    """It is as in `Axes`."""
+    """The channel axis, as in `Axes`."""
 
     @property
     def is_imagej(self) -> bool:
@@ -164,7 +164,7 @@ class Metadata:
     profile: bytes = b""
     """ICC."""
     exif: bytes = b""
-    """It runs from its TIFF header on.
+    """EXIF, from its TIFF header on.
 
     Neither it nor XMP asks for a rotation: the samples are upright.
     """
@@ -181,7 +181,7 @@ class Metadata:
     tiff_tags: bytes = b""
     """A TIFF without pixels: for each page, the tags that no other field holds."""
     page_order: tuple[int, ...] = ()
-    """It gives each page of the layout its place in the file, where the two differ."""
+    """For each page of the layout, its place in the file, where the two differ."""
     format: str = ""
     """The source's, where its name did not tell."""
     origin: Origin | None = None
@@ -218,7 +218,7 @@ class Metadata:
         return bool(is_micrograph or self.is_georeferenced)
 
     def contents(self) -> list[Item]:
-        """Each thing that an output should hold."""
+        """List each thing that an output should hold."""
         described = self.tiff.description if self.tiff and self.tiff.has_own_description else ""
         plain = [
             Item(Kind.PROFILE, "the ICC profile", self.profile),
@@ -235,7 +235,7 @@ class Metadata:
         return [*present, *self._colour_contents(), *self._chunk_contents(), *self._tag_contents()]
 
     def names_without(self, other: "Metadata") -> str:
-        """What it holds, and `other` lacks or has with another value."""
+        """Name what this holds, and `other` lacks or has with another value."""
         kept = set(other.contents())
         return ", ".join(dict.fromkeys(item.name for item in self.contents() if item not in kept))
 

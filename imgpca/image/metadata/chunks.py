@@ -79,7 +79,7 @@ def utf8_chunk(keyword: bytes, text: bytes) -> Chunk:
 
 
 def hex_chunk(kind: bytes, data: bytes) -> Chunk:
-    """The form that ImageMagick and ExifTool read."""
+    """Make a chunk of raw data, in the form that ImageMagick and ExifTool read."""
     text = b"\n%s\n%8d\n%s\n" % (kind, len(data), data.hex("\n", -36).encode())
     return Chunk(b"zTXt", b"Raw profile type " + kind + b"\0\0" + zlib.compress(text))
 
@@ -90,7 +90,10 @@ def from_comments(comments: Iterable[bytes]) -> bytes:
 
 
 def comment_chunk(text: bytes) -> Chunk:
-    """Its bytes are kept. PNG must be told their encoding, which other formats do not state."""
+    """Make a comment's chunk, and keep its bytes.
+
+    PNG must be told their encoding, which other formats do not state.
+    """
     is_utf8 = text.decode(errors="ignore").encode() == text
     if is_utf8 and not text.isascii():
         return utf8_chunk(COMMENT, text)
@@ -102,7 +105,9 @@ def comments_in(data: bytes) -> list[bytes]:
 
 
 def from_cicp(primaries: int, transfer: int) -> bytes:
-    """Nothing where the numbers (ITU-T H.273) are unspecified, or those of sRGB."""
+    """Make a cICP chunk, or nothing if the numbers (ITU-T H.273) are unspecified or those of
+    sRGB.
+    """
     if primaries in (1, 2) and transfer in (2, 13):
         return b""
     return join([Chunk(b"cICP", bytes([primaries, transfer, 0, 1]))])

@@ -33,13 +33,16 @@ _SUBJECT_TAGS = (37396, 41492)
 
 
 def parse(exif: bytes) -> tuple[ifd.Dialect, list[ifd.Entry]]:
-    """The first directory. Raises `ValueError` if that cannot be read."""
+    """Read EXIF's first directory, or raise `ValueError`."""
     reader = ifd.Reader(exif)
     return reader.dialect, reader.directory(reader.first)
 
 
 def values_in(exif: bytes) -> list[object]:
-    """What it says, however it is laid out. The thumbnail, which can be made again, is left out."""
+    """List what EXIF says, however it is laid out.
+
+    The thumbnail, which can be made again, is left out.
+    """
     try:
         found = ifd.values(parse(exif)[1])
         return [value for value in found if value[1] not in _SUBJECT_TAGS] or [exif]
@@ -48,7 +51,7 @@ def values_in(exif: bytes) -> list[object]:
 
 
 def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
-    """The orientation, and the EXIF of the upright picture.
+    """Return the orientation, and the EXIF of the upright picture.
 
     It is changed in place, because maker notes hold offsets that rewriting would break.
     """
@@ -65,14 +68,14 @@ def take_orientation(exif: bytes) -> tuple[int | None, bytes]:
 
 
 def orientation_in(exif: bytes) -> int | None:
-    """None if it states none, or is damaged."""
+    """Return EXIF's orientation, or None if it states none or is damaged."""
     with suppress(ValueError):
         return take_orientation(exif.removeprefix(PREFIX))[0]
     return None
 
 
 def with_orientation(exif: bytes, orientation: int, *, swaps_sides: bool) -> bytes:
-    """Without that tag, it stays as it is."""
+    """Set EXIF's orientation. Without that tag, it stays as it is."""
     dialect, tags = parse(exif) if exif else (ifd.Dialect(), [])
     if (entry := ifd.find(tags, ORIENTATION)) is None:
         return exif
@@ -201,7 +204,7 @@ def resolution_entries(dialect: ifd.Dialect, resolution: tuple[int, ...]) -> lis
 
 
 def with_dpi(exif: bytes, dpi: tuple[float, float] | None) -> bytes:
-    """This is for formats that have no other place for it.
+    """Put the DPI in EXIF, for formats that have no other place for it.
 
     No value moves, so a maker note still reads.
     """
@@ -213,7 +216,10 @@ def with_dpi(exif: bytes, dpi: tuple[float, float] | None) -> bytes:
 
 
 def movable(directory: ifd.Directory, on_loss: Callable[[str], None]) -> list[ifd.Entry]:
-    """The entries that still read when they are laid out anew. `on_loss` is told of the others."""
+    """Return the entries that still read when they are laid out anew.
+
+    `on_loss` is told of the others.
+    """
     kept = []
     for entry in directory:
         if entry.children is not None:

@@ -23,7 +23,7 @@ class Entry(NamedTuple):
     tag: int
     type: int
     data: bytes
-    """It is in the byte order of its file."""
+    """The values, in the byte order of its file."""
     children: "tuple[Entry, ...] | None" = None
     """The directory that it points to, for EXIF's own."""
     position: int = 0
@@ -38,7 +38,7 @@ class Dialect(NamedTuple):
 
     @property
     def layouts(self) -> tuple[struct.Struct, struct.Struct, struct.Struct]:
-        """Of a directory's count, an entry, and an offset."""
+        """The layouts of a directory's count, an entry, and an offset."""
         count, entry, offset = ("Q", "HHQ8s", "Q") if self.is_big else ("H", "HHI4s", "I")
         return (
             struct.Struct(self.order + count),
@@ -47,7 +47,7 @@ class Dialect(NamedTuple):
         )
 
     def numbers(self, entry: Entry) -> list[float]:
-        """A fraction gives two."""
+        """Return an entry's numbers. A fraction gives two."""
         values: list[float] = np.frombuffer(entry.data, self._element(entry.type)).tolist()
         return values
 
@@ -55,7 +55,7 @@ class Dialect(NamedTuple):
         return Entry(tag, kind, np.array(values, self._element(kind)).tobytes())
 
     def adopt(self, entry: Entry, source: "Dialect") -> Entry:
-        """An entry of another file, in this one's byte order."""
+        """Convert an entry of another file to this one's byte order."""
         data = np.frombuffer(entry.data, source._element(entry.type)).astype(
             self._element(entry.type)
         )
@@ -71,7 +71,7 @@ def find(directory: Directory, tag: int) -> Entry | None:
 
 
 def values(directory: Directory, parent: int = 0) -> Iterator[tuple[int, int, bytes]]:
-    """The parent's tag, the tag and the data of each entry, at any depth."""
+    """Yield the parent's tag, the tag and the data of each entry, at any depth."""
     for entry in directory:
         if entry.children is None:
             yield parent, entry.tag, entry.data
@@ -154,7 +154,7 @@ class Reader:
         return position + count.size + self._count(position) * entry.size
 
     def chain(self, most: int) -> list[list[Entry]]:
-        """The first `most` directories, or all if there are fewer."""
+        """Return the first `most` directories, or all if there are fewer."""
         offset = self.dialect.layouts[2]
         position = self.first
         found: list[list[Entry]] = []
@@ -165,7 +165,7 @@ class Reader:
 
 
 def new_file(dialect: Dialect, directories: Sequence[Directory]) -> bytes:
-    """A TIFF of tags alone, as EXIF is."""
+    """Make a TIFF of tags alone, as EXIF is."""
     mark = {"<": b"II", ">": b"MM"}[dialect.order]
     version = (43, 8, 0, 0, 0, 0, 0) if dialect.is_big else (42, 0, 0)
     file = io.BytesIO(mark + np.array(version, dialect.order + "u2").tobytes())
@@ -217,7 +217,7 @@ def _append(file: IO[bytes], dialect: Dialect, directory: Directory) -> int:
 
 
 def _row(file: IO[bytes], dialect: Dialect, entry: Entry) -> bytes:
-    """An entry's row in its directory. What does not fit there is appended to the file."""
+    """Make an entry's row in its directory. What does not fit there is appended to the file."""
     _, layout, offset = dialect.layouts
     kind = entry.type
     data = entry.data

@@ -8,14 +8,17 @@ from imgpca.image.metadata import chunks
 PREFIX = b"Photoshop 3.0\0"
 NOTES = "Photoshop's notes and settings"
 KEYWORD = b"Raw profile type 8bim"
-"""This is the keyword of the PNG chunk in which those notes are carried."""
+"""The keyword of the PNG chunk in which those notes are carried."""
 _IPTC = 0x0404
 _THUMBNAILS = (0x0409, 0x040C)
 _PATHS = range(2000, 2998)
 
 
 def _resources(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    """Each one's number, its body, and the whole of it. What follows the last has number 0."""
+    """Yield each resource's number, its body, and the whole of it.
+
+    What follows the last has number 0.
+    """
     position = 0
     while data.startswith(b"8BIM", position) and position + 12 <= len(data):
         number, name_length = struct.unpack_from(">HB", data, position + 4)
@@ -45,12 +48,12 @@ def from_iptc(iptc: bytes) -> bytes:
 
 
 def notes_chunk(data: bytes) -> bytes:
-    """All but the IPTC and the thumbnails, as a PNG chunk."""
+    """Pack all the resources but the IPTC and the thumbnails into a PNG chunk."""
     passed = (_IPTC, *_THUMBNAILS)
     notes = b"".join(whole for number, _, whole in _resources(data) if number not in passed)
     return chunks.join([chunks.hex_chunk(b"8bim", notes)]) if notes else b""
 
 
 def notes_in(png_chunks: bytes) -> bytes:
-    """The resources that `notes_chunk` was made from."""
+    """Return the resources that `notes_chunk` was made from."""
     return b"".join(c.hex_bytes for c in chunks.split(png_chunks) if c.keyword == KEYWORD)

@@ -22,7 +22,7 @@ _TEXT_ORIENTATION = (b"exif:Orientation", b"tiff:Orientation")
 
 
 def _turned_box(box: list[Any], orientation: int, width: Any, height: Any) -> list[Any]:
-    """A centre, x then y, and perhaps a width and a height, in a picture that is turned upright."""
+    """Turn a box with its picture. It is a centre, x then y, and perhaps a width and a height."""
     x, y, *sides = box
     x = width - x if orientation in (2, 3, 7, 8) else x
     y = height - y if orientation in (3, 4, 6, 7) else y
@@ -77,7 +77,7 @@ def turned(metadata: Metadata, orientation: int, size: tuple[int, ...]) -> Metad
 
 
 def immovable_in(metadata: Metadata) -> str:
-    """The names of those that `turned` leaves as they are."""
+    """Name the places that `turned` cannot move."""
     names = [name for mark, name in _IMMOVABLE.items() if re.search(mark, metadata.xmp)]
     if photoshop.has_paths(photoshop.notes_in(metadata.png_chunks)):
         names.append("Photoshop paths")

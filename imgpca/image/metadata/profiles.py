@@ -19,7 +19,7 @@ def tags_of(profile: bytes) -> dict[bytes, bytes]:
 
 
 def with_tags(profile: bytes, tags: dict[bytes, bytes]) -> bytes:
-    """A profile with that one's header."""
+    """Make a profile of these tags, with the given profile's header."""
     table, bodies = b"", b""
     start = _HEADER + 4 + 12 * len(tags)
     places: dict[bytes, int] = {}
@@ -33,7 +33,10 @@ def with_tags(profile: bytes, tags: dict[bytes, bytes]) -> bytes:
 
 
 def for_rgb(profile: bytes) -> bytes:
-    """A grey profile is invalid on RGB pixels, so its curve is given to sRGB's three primaries."""
+    """Make a profile fit for RGB pixels.
+
+    A grey profile is invalid on RGB pixels, so its curve is given to sRGB's three primaries.
+    """
     if profile[_SPACE] != b"GRAY":
         return profile
     from PIL import ImageCms
@@ -48,7 +51,10 @@ def for_rgb(profile: bytes) -> bytes:
 
 
 def in_srgb(pixels: NDArray[np.uint8], profile: bytes) -> NDArray[np.uint8]:
-    """Shape (height, width, 1 or 3). They stay as they are if the profile cannot be used."""
+    """Convert pixels, shape (height, width, 1 or 3), to sRGB.
+
+    They stay as they are if the profile cannot be used.
+    """
     from PIL import ImageCms
 
     image = Image.fromarray(
@@ -62,12 +68,12 @@ def in_srgb(pixels: NDArray[np.uint8], profile: bytes) -> NDArray[np.uint8]:
 
 
 def colour_cube(steps: int) -> NDArray[np.uint8]:
-    """Evenly spread colours, shape (steps², steps, 3), with blue changing fastest."""
+    """Return evenly spread colours, shape (steps², steps, 3), with blue changing fastest."""
     levels = np.linspace(0, 255, steps).round().astype(np.uint8)
     return np.stack(np.meshgrid(levels, levels, levels, indexing="ij"), -1).reshape(-1, steps, 3)
 
 
 def means_srgb(profile: bytes) -> bool:
-    """It is judged by what it does, since names mislead."""
+    """Tell whether a profile is sRGB by what it does, since names mislead."""
     colours = colour_cube(6)
     return not profile or np.abs(in_srgb(colours, profile) - colours.astype(int)).max() <= 1

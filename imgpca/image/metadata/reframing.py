@@ -98,7 +98,7 @@ def _without_what_cannot_follow(metadata: Metadata, *, is_scaled: bool) -> Metad
 
 
 def _resized_ome(text: str, size: tuple[int, ...], scale: tuple[float, float]) -> str:
-    """OME's description states the image's size, and a pixel's."""
+    """Update the image's size, and a pixel's, in an OME description."""
 
     def changed(found: re.Match[str]) -> str:
         axis = "XY".index(found[2])

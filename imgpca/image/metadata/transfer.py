@@ -20,7 +20,7 @@ _HLG_PAPER = 0.2650  # The scene light at 75% of its signal.
 
 
 def _from_pq(shares: Shares) -> Shares:
-    """ITU-R BT.2100."""
+    """Turn PQ values into light, by ITU-R BT.2100."""
     root = shares ** (32 / 2523)
     linear = (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
     return linear * 10_000 / _PAPER_NITS
@@ -39,7 +39,10 @@ _BY_CICP = {5: _power(2.8), 8: _power(1), 16: _from_pq, 17: _power(2.6), 18: _fr
 
 
 def stated_curve(metadata: Metadata) -> Curve | None:
-    """None if it states none, or none that is known here. They rank as they do in PNG."""
+    """Return the transfer curve that metadata states, or None if none is known.
+
+    The statements rank as they do in PNG.
+    """
     if cicp := chunks.cicp_in(metadata.png_colour):
         return _BY_CICP.get(cicp[1])
     with suppress(struct.error, ValueError, KeyError, IndexError, ZeroDivisionError):

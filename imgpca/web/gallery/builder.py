@@ -74,7 +74,10 @@ class Site:
         return outcomes
 
     def build(self, options: StudyOptions, *, codecs: bool) -> Iterator[Outcome]:
-        """Yields each image in turn. Nothing in the folder changes until all of them are done."""
+        """Build the gallery, and yield each image in turn.
+
+        Nothing in the folder changes until all of them are done.
+        """
         with self._site.staged() as stage:
             pages = (
                 self._plan_page(stage, number, outcome, options, codecs)
@@ -176,7 +179,7 @@ def _original_size(picture: Picture) -> tuple[int, str]:
 
 
 def _tell_apart(outcomes: list[Outcome]) -> None:
-    """Files of one name are called by as much of their paths as differs."""
+    """Call files of one name by as much of their paths as differs."""
     by_name = defaultdict(list)
     for outcome in outcomes:
         if path := path_of(outcome.source):

@@ -40,7 +40,7 @@ class _Axis:
     end: float
 
     def place(self, value: float) -> float:
-        """What lies outside the axis is drawn at its end."""
+        """Return where a value lies on the axis. What lies outside is drawn at its end."""
         low, high, value = self.low, self.high, min(max(value, self.low), self.high)
         if self.is_logarithmic:
             low, high, value = map(math.log, (low, high, value))
@@ -57,7 +57,7 @@ class _Axis:
 
 
 def _span(values: Sequence[float], is_logarithmic: bool) -> tuple[float, float]:
-    """A little wider than the values, and never empty."""
+    """Return a range that is a little wider than the values, and never empty."""
     low, high = min(values, default=1), max(values, default=10)
     if is_logarithmic:
         return low / 1.2, high * 1.2
@@ -66,7 +66,7 @@ def _span(values: Sequence[float], is_logarithmic: bool) -> tuple[float, float]:
 
 
 def colour_of(index: int, count: int) -> str:
-    """Each line has its own. Neighbours in the legend differ in lightness as well as in hue."""
+    """Choose a line's colour. Neighbours in the legend differ in lightness as well as in hue."""
     if count <= len(COLOURS):
         return COLOURS[index]
     return to_hex(colorsys.hls_to_rgb(index / count, (0.38, 0.6)[index % 2], 0.75))
@@ -83,7 +83,9 @@ def line_chart(
     shaded_from: float = math.inf,
     peak: float | None = None,
 ) -> Markup:
-    """Lines over a logarithmic x. With a `peak`, y is an MSE, and a second axis gives its PSNR.
+    """Draw lines over a logarithmic x.
+
+    With a `peak`, y is an MSE, and a second axis gives its PSNR.
 
     Each line's group has its number as `data-line`. Their legend is left to the page.
     """

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     """One file."""
 
     name: str
-    """It is the name of its format, and for a `.pca` file of the method that it really uses."""
+    """The name of its format, and for a `.pca` file of the method that it really uses."""
     bytes: int
     psnr: float
     crop: Pixels
@@ -87,12 +87,17 @@ def top_k_codec(pixels: Pixels) -> peers.Codec:
 
 
 def _thinned(codec: peers.Codec) -> peers.Codec:
-    """A slow codec's curve gets few settings, since the two files that compete lie on it too."""
+    """Keep only a few of a slow codec's settings, since the two files that compete lie on its
+    curve too.
+    """
     return replace(codec, settings=(*codec.settings[:-1:3], codec.settings[-1]))
 
 
 def compare_codecs(pixels: Pixels, area: Area) -> CodecComparison:
-    """`pixels` is 8-bit grey, shape (height, width), or RGB. Each file's crop is of that `area`."""
+    """Compare the codecs at equal bytes, and at equal quality.
+
+    `pixels` is 8-bit grey, shape (height, width), or RGB. Each file's crop is of that `area`.
+    """
     judge = _Judge(pixels, area)
     budget = len(peers.JPEG.encode(pixels, _JPEG_QUALITY))
     usual = judge.entry(peers.JPEG, peers.JPEG.encode(pixels, _USUAL_JPEG_QUALITY))
@@ -149,7 +154,7 @@ def compare_codecs(pixels: Pixels, area: Area) -> CodecComparison:
 def _first_to_reach(
     goal: float, measure: Callable[[int], float], known: Iterable[int], highest: int
 ) -> int:
-    """The lowest setting from 1 whose rising `measure` reaches the goal, or `highest + 1`.
+    """Find the lowest setting from 1 whose rising `measure` reaches the goal, or `highest + 1`.
 
     The `known` settings cost nothing more, and a line through two is nearer than their middle.
     """

@@ -14,7 +14,7 @@ _MOST_EXTRA = 5
 
 
 def _error_energy(previews: Previews, step: Step) -> NDArray[np.floating]:
-    """The squared error around each pixel of the map."""
+    """Return the squared error around each pixel of the map."""
     scale = np.divide(step.error.shape, previews.study.picture.samples.shape[:2])
     # Half the detail's side, so that the worst place lies near its middle.
     window = np.maximum(scale * previews.original.crop.shape[:2] // 2, 1)
@@ -25,7 +25,9 @@ def _error_energy(previews: Previews, step: Step) -> NDArray[np.floating]:
 def _worst_corner(
     previews: Previews, energy: NDArray[np.floating], within: tuple[slice, slice] = np.s_[0:, 0:]
 ) -> tuple[int, int]:
-    """The left and top of the detail with the most error, of those centred `within` the map."""
+    """Return the left and top of the detail with the most error, of those centred `within` the
+    map.
+    """
     whole = np.array(previews.study.picture.samples.shape[:2])
     size = np.array(previews.original.crop.shape[:2])
     part = energy[within]
@@ -72,6 +74,6 @@ def details_of(previews: Previews) -> dict[str, Any]:
 
 
 def stacked(whole: NDArray[Any], details: dict[str, Any]) -> NDArray[Any]:
-    """Those details of a large picture that a page holds, one above another."""
+    """Stack those details of a large picture that a page holds, one above another."""
     width, height = details["size"]
     return np.vstack([whole[y : y + height, x : x + width] for x, y in details["corners"]])

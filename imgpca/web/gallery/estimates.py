@@ -16,7 +16,7 @@ _FINEST_PSNR = 110
 
 
 def estimated_psnrs(study: Reconstructions) -> list[str]:
-    """They are in words, for k from 0 to the rank.
+    """Estimate the PSNR, in words, for each k from 0 to the rank.
 
     The dropped eigenvalues give the error exactly, but for rounding, clipping and the samples that
     do not count. What those change is measured on some rows, at some ks, and interpolated.
@@ -39,7 +39,7 @@ def estimated_psnrs(study: Reconstructions) -> list[str]:
 
 
 def _changes(study: Reconstructions, ks: list[int]) -> list[float]:
-    """For each k, the MSE that is measured as a share of the MSE before rounding."""
+    """Return, for each k, the measured MSE as a share of the MSE before rounding."""
     fit, picture = study.fit, study.picture
     rows = np.s_[:: picture.samples.size // _MEASURED_SAMPLES | 1]
     counted = np.broadcast_to(

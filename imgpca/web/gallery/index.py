@@ -91,7 +91,7 @@ class Outcome:
 
 
 def _natural(text: str) -> list[Any]:
-    """Sorts 2 before 10."""
+    """Return a key that sorts 2 before 10."""
     return [
         int(part) if odd % 2 else part.casefold()
         for odd, part in enumerate(re.split(r"([0-9]{1,99})", text))
@@ -106,7 +106,10 @@ def _in_order(outcomes: list[Outcome]) -> list[Outcome]:
 
 
 def link_neighbours(site: Path, outcomes: list[Outcome]) -> None:
-    """Only once every page is made is it known which images could be read."""
+    """Link each page to its neighbours.
+
+    Only once every page is made is it known which images could be read.
+    """
     ordered = _in_order(outcomes)
     for before, own, after in zip([None, *ordered], ordered, [*ordered[1:], None], strict=False):
         page = site / own.place / "index.html"
@@ -115,7 +118,7 @@ def link_neighbours(site: Path, outcomes: list[Outcome]) -> None:
 
 
 def site_texts(outcomes: list[Outcome], options: StudyOptions) -> dict[str, str]:
-    """They go by their paths in the gallery."""
+    """Make the gallery's index and tables, by their paths in it."""
     made = [outcome for outcome in outcomes if not outcome.error]
     ordered = _in_order(outcomes)
     # A shared gallery should not tell where on its maker's disk the images were.

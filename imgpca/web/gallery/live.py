@@ -25,7 +25,7 @@ _LARGEST = 2**30
 _CUBE_STEPS = 52  # Every fifth level.
 
 Reduce = Callable[[NDArray[Any], int], NDArray[Any]]
-"""It goes from whole vectors, along the rows (0) or the columns (1), to those of a view."""
+"""Turns whole vectors, along the rows (0) or the columns (1), into those of a view."""
 
 
 class Live(NamedTuple):
@@ -85,20 +85,23 @@ def live_of(previews: Previews) -> Live:
 
 
 def _colour_table(profile: bytes) -> str | None:
-    """The factors are in the picture's own colours. `static/colours.js` turns them into sRGB."""
+    """Make the table that converts a profile's colours.
+
+    The factors are in the picture's own colours. `static/colours.js` turns them into sRGB.
+    """
     if not profile:
         return None
     return _differences(profiles.in_srgb(profiles.colour_cube(_CUBE_STEPS), profile))
 
 
 def _on_patches(area: Area, patch: int) -> Area:
-    """Moved up and left to the corner of a patch."""
+    """Move a corner up and left to the corner of a patch."""
     rows, columns = (slice(s.start - s.start % patch, s.stop - s.start % patch) for s in area)
     return rows, columns
 
 
 def _part(previews: Previews, area: Area, *, is_exact: bool) -> dict[str, Any]:
-    """It is at 1:1, in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
+    """Pack an area at 1:1: in the samples' own units if it `is_exact`, and otherwise in 8 bits."""
     picture = previews.study.picture
     patch = previews.study.fit.patch
     cover = cover_of(previews.study.picture)
@@ -170,7 +173,7 @@ def _view(
 
 
 def _channel(factors: Factors, reduce: Reduce, units: _Units) -> dict[str, Any]:
-    """The matrix is mean + Σ weights[i] · left[i] ⊗ right[i]."""
+    """Pack one channel's factors. Its matrix is mean + Σ weights[i] · left[i] ⊗ right[i]."""
     mean = reduce(((factors.mean - units.zero) * units.gain)[None], 1)[0]
     sides = [
         reduce(vectors, axis) if len(vectors) else np.zeros((0, 1))
@@ -198,7 +201,7 @@ def _channel(factors: Factors, reduce: Reduce, units: _Units) -> dict[str, Any]:
 
 
 def _differences(pixels: Pixels) -> str:
-    """Each channel less the one before it, then each sample less the one before it, modulo 256."""
+    """Pack pixels as differences modulo 256: between channels, and then between samples."""
     planes = np.diff(np.moveaxis(pixels, 2, 0), axis=0, prepend=np.uint8(0))
     return _packed(np.diff(planes.ravel(), prepend=np.uint8(0)).tobytes())
 

@@ -41,7 +41,7 @@ def write_page(
     *,
     codecs: bool,
 ) -> None:
-    """`wholes` is as for `save_pictures`."""
+    """Write one image's page and its pictures. `wholes` is as for `save_pictures`."""
     details = details_of(previews)
     save_pictures(previews, wholes, details, save)
     for step in previews.steps:
@@ -71,7 +71,7 @@ def write_page(
 
 
 def _grid(previews: Previews, name: str, *, has_factors: bool) -> dict[str, Any]:
-    """What `static/grid.js` needs to draw the grid when it is asked for.
+    """Gather what `static/grid.js` needs to draw the grid when it is asked for.
 
     From disk, a page may not read its own pictures' pixels. So without factors, it gets copies.
     """

@@ -26,7 +26,10 @@ _ILLUSTRATION_QUALITY = 90
 def webp(
     pixels: Pixels, alpha: Pixels | None = None, *, is_exact: bool = True, effort: int = 1
 ) -> bytes:
-    """At a low effort, exact WebP is a quarter smaller than PNG, and as quick."""
+    """Encode pixels as WebP.
+
+    At a low effort, exact WebP is a quarter smaller than PNG, and as quick.
+    """
     array = np.atleast_3d(pixels) if alpha is None else np.dstack([pixels, alpha])
     image = Image.fromarray(array[:, :, 0] if array.shape[2] == 1 else array)
     quality = 0 if is_exact else _ILLUSTRATION_QUALITY
@@ -34,7 +37,10 @@ def webp(
 
 
 def heat_map(shares: NDArray[Any], alpha: Pixels | None = None) -> bytes:
-    """Where a pixel can be seen at all, its error is opaque, or the checks would read as error."""
+    """Encode an error map as a PNG.
+
+    Where a pixel can be seen at all, its error is opaque, or the checks would read as error.
+    """
     colours = matplotlib.colormaps[ERROR_COLOURS](np.linspace(0, 1, _ERROR_SHADES), bytes=True)
     shades = np.rint(shares.clip(0, 1) * (_ERROR_SHADES - 1)).astype(np.uint8)
     image = Image.fromarray(shades if alpha is None else np.where(alpha, shades, _ERROR_SHADES))
@@ -45,7 +51,10 @@ def heat_map(shares: NDArray[Any], alpha: Pixels | None = None) -> bytes:
 def save_pictures(
     previews: Previews, wholes: dict[int, NDArray[Any]], details: dict[str, Any], save: Save
 ) -> None:
-    """`wholes` has each k's samples at full size, if the picture is too large to be held whole."""
+    """Save a page's pictures.
+
+    `wholes` has each k's samples at full size, if the picture is too large to be held whole.
+    """
     alpha = previews.original.preview_alpha
     cover = cover_of(previews.study.picture)
     limit = previews.error_limit
@@ -70,7 +79,9 @@ def save_pictures(
 
 
 def save_layers(previews: Previews, save: Save) -> list[float]:
-    """The first components, as patches or as the pictures that they add; returns their shares."""
+    """Save the first components, as patches or as the pictures that they add, and return their
+    shares.
+    """
     decomposition = previews.study.fit
     patch = previews.study.fit.patch
     height, width = (

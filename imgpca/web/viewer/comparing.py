@@ -55,7 +55,9 @@ def change_of(item: Item, album: Album) -> dict[str, Any]:
 
 
 def _without_places(text: str, album: Album) -> str:
-    """A shared album should not tell where on its maker's disk the files were."""
+    """Remove folders from a message, since an album should not tell where its maker's files
+    were.
+    """
     for top in sorted(album.compared, key=lambda path: -len(path.parts)):
         text = text.replace(f"{top}{os.sep}", "").replace(str(top), top.name)
     return wording.printable(text)

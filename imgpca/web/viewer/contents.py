@@ -65,7 +65,7 @@ class Item(NamedTuple):
             return file.read()
 
     def to_json(self, place: str) -> dict[str, Any]:
-        """`place` is where the page finds its content."""
+        """Describe the item for the page, which finds its content at `place`."""
         size, date = _size_and_date(self.path)
         entry = {"name": self.name, "place": place, "bytes": size, "date": date}
         if self.original:

@@ -15,7 +15,7 @@ _JPEG_QUALITY = 90
 
 
 def shown_copy(picture: Picture, *, may_be_lossy: bool) -> bytes:
-    """The copy is in 8 bits and in a format that browsers read, with a note of what is shown."""
+    """Make an 8-bit copy in a format that browsers read, with a note of what is shown."""
     view = view_of(picture)
     own = picture.metadata
     metadata = Metadata(exif=own.exif, xmp=own.xmp, iptc=own.iptc, dpi=own.dpi)

@@ -25,7 +25,10 @@ def page_parts(
     *,
     is_served: bool = False,
 ) -> Iterator[bytes]:
-    """With files `embedded`, as names and base64, the page needs no others."""
+    """Yield the album's page in pieces.
+
+    With files `embedded`, as names and base64, it needs no others.
+    """
     template = templates(__package__).get_template("album.html")
     parts = template.generate(
         title=album.title,

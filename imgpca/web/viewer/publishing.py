@@ -57,7 +57,7 @@ def published(data: bytes, limits: Limits, *, keeps_metadata: bool) -> bytes:
 
 
 def _exif_of(picture: Picture, orientation: int, *, had_exif: bool) -> bytes:
-    """This is the EXIF for pixels that are still as they were stored."""
+    """Return the EXIF for pixels that are still as they were stored."""
     tags, dpi = picture.metadata.exif, picture.metadata.dpi
     tags = exif.with_dpi(tags, dpi[::-1] if dpi and orientation > 4 else dpi) if had_exif else tags
     return tags if orientation == 1 else exif.with_new_orientation(tags, orientation)

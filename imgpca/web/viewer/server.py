@@ -35,7 +35,7 @@ class Answer(NamedTuple):
 
 
 def _saved(form: str, item: Item, limits: Limits) -> Answer:
-    """What `decompress` writes, with its name and its warnings."""
+    """Answer with what `decompress` writes, with its name and its warnings."""
     decompress_options = DecompressOptions(form, max_pixels=limits.max_pixels, expects_loss=True)
     with collect_warnings() as notes:
         data = decompress_options.read(item.path)
@@ -55,7 +55,7 @@ _OF_ANY_PICTURE: dict[str, Callable[[Item, Limits], Answer]] = {
 
 
 class AlbumServer(ThreadingTCPServer):
-    """It answers only to the names in its tables, so no request can reach any other file.
+    """Serves an album. It knows only the names in its tables, so no other file is reached.
 
     It is no `HTTPServer`, which looks up the machine's name as it starts. On macOS that can stall.
     """

@@ -65,7 +65,7 @@ class _Collector:
         self.sources = [path for pair in pairs for path in pair if path]
 
     def contents(self) -> Iterator[tuple[str, bytes, Item]]:
-        """Each file that the page needs, by its place: a name under `PICTURES`."""
+        """Yield each file that the page needs, by its place: a name under `PICTURES`."""
         for number, item in enumerate(self._progress(self._album.items)):
             entry = item.to_json("")
             if item.check:

@@ -59,7 +59,7 @@ def _mirrored(index: int, length: int) -> int:
 
 @compiled
 def _convolve(lines: Array, starts: Array, taps: Array, out: Array) -> None:
-    """The taps weigh runs of `lines`, which begin at the `starts`."""
+    """Filter one line: the taps weigh runs of `lines`, which begin at the `starts`."""
     centre = len(taps) - 1
     for x in range(0, len(out) - lanes.WIDTH, lanes.WIDTH):
         sums = lanes.load(lines, starts[centre] + x, np.int32) * taps[0] + (1 << (TAP_BITS - 1))
@@ -72,7 +72,7 @@ def _convolve(lines: Array, starts: Array, taps: Array, out: Array) -> None:
 
 @kernel
 def _filter(plane: Array, taps: Array, top: int, scratch: tuple[Array, Array], out: Array) -> None:
-    """Down, then across. `taps` starts at the centre of a symmetric filter."""
+    """Filter a plane down and then across. `taps` starts at the centre of a symmetric filter."""
     height, width = plane.shape
     reach = len(taps) - 1
     lines, starts = scratch
@@ -184,7 +184,9 @@ class Appearance:
         return max(map(len, self.filters))
 
     def render(self, planes: Array, area: Area, span: int) -> Array:
-        """Levels (rows, columns, count) for an `area` of uint16 planes (count, height, width)."""
+        """Turn an `area` of uint16 planes (count, height, width) into levels (rows, columns,
+        count).
+        """
         count, _, width = planes.shape
         height, _ = size_of(area)
         levels = np.empty((height, width, count), np.min_scalar_type(span))

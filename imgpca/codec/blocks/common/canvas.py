@@ -68,7 +68,7 @@ def begin_plane(canvas: Record, plane: int) -> None:
 
 @inlined
 def cell_order(y: int, x: int) -> int:
-    """When the cell at (y, x) is coded within its root: 0 to 15, quadrant by quadrant."""
+    """Return when the cell at (y, x) is coded within its root: 0 to 15, quadrant by quadrant."""
     return (y & 8) | (x & 8) >> 1 | (y & 4) >> 1 | (x & 4) >> 2
 
 

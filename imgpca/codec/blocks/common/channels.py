@@ -30,7 +30,7 @@ class Mixing:
     """The channels are unrelated: no plane or band is coded with the help of an earlier one."""
 
     def place_of(self, plane: int) -> int:
-        """A plane's number as the entropy model and the smoothing filter see it."""
+        """Return a plane's number as the entropy model and the smoothing filter see it."""
         return 0 if self.is_apart else plane
 
     @property
@@ -42,7 +42,7 @@ class Mixing:
         return self.vectors.astype(np.int64) * self.gains[:, None]
 
     def mix(self, planes: Array, span: int) -> Array:
-        """int32 planes (count, rows, columns) to levels (channels, rows, columns)."""
+        """Mix int32 planes (count, rows, columns) into levels (channels, rows, columns)."""
         pixels = planes.shape[1] * planes.shape[2]
         levels = np.empty((len(self.means), pixels), np.int32)
         table = np.array([self.means, self.band_gains], np.int64)

@@ -41,7 +41,7 @@ def _mean_activity(activity: Array, row: int, column: int, rows: int, columns: i
 def _describe_edge(
     canvas: Record, context: Array, slot: int, far: int, near: int, side: int
 ) -> None:
-    """How much two lines of the border change along, across and on both diagonals."""
+    """Measure how much two lines of the border change along, across and on both diagonals."""
     border = canvas.term_weights
     along = across = falling = rising = 0
     for i in range(side - 1):
@@ -105,7 +105,9 @@ def next_expectation(expected: Expectation, steps: int, falloff: int) -> Expecta
 
 @inlined
 def scale_of(expected: Expectation) -> tuple[int, int]:
-    """How many low bits of a large magnitude go uncoded, and the logarithm of what is left."""
+    """Return how many low bits of a large magnitude go uncoded, and the logarithm of what is
+    left.
+    """
     mean = (expected.fast + expected.slow) >> 1
     shift = min(bit_length(mean >> (EXPECTED_BITS + 3)), _LONGEST_SHIFT)
     return shift, log_scale(mean >> (shift + 4))

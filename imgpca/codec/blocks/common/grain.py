@@ -20,7 +20,7 @@ SIDE = 2 * REACH + 1
 LARGEST_TAP = 1023
 STRONGEST = 7
 DEVIATION = 104.5 / 256
-"""This is the deviation of the grain, in levels, at a strength of 1 and with taps whose squares
+"""The deviation of the grain, in levels, at a strength of 1 and with taps whose squares
 add up to 1.
 """
 STORED_TAPS = SIDE * SIDE // 2 + 1
@@ -36,7 +36,7 @@ class Grain(NamedTuple):
         return b"".join(map(signed, self.taps.tolist())) + pack_table(self.strengths, 0, STRONGEST)
 
     def add_to(self, lightness: Array, area: Area) -> None:
-        """`lightness` is uint16, and holds that area of the picture."""
+        """Add the grain to `lightness`, which is uint16 and holds that area of the picture."""
         scratch = np.empty((SIDE + 2, lightness.shape[1] + SIDE + 2 * ROOT), np.int32)
         _add(self.taps, self.strengths, area[0].start, area[1].start, scratch, lightness)
 
@@ -59,7 +59,10 @@ def _scrambled(value: np.uint32) -> np.uint32:
 
 @kernel
 def _add(taps: Array, strengths: Array, top: int, left: int, scratch: Array, out: Array) -> None:
-    """The first rows of `scratch` hold, in rotation, the rows of noise that the filter spans."""
+    """Add filtered noise to `out`.
+
+    The first rows of `scratch` hold, in rotation, the rows of noise that the filter spans.
+    """
     height, width = out.shape
     sums, blends = scratch[SIDE], scratch[SIDE + 1]
     for y in range(1 - SIDE, height):

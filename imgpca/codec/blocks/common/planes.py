@@ -27,7 +27,7 @@ class Planes(NamedTuple):
             kept[:] = part[: kept.shape[0], : kept.shape[1]]
 
     def without_samples(self) -> "Planes":
-        """It then keeps only the cells, which take a sixteenth of the memory."""
+        """Drop the samples, and keep the cells' data, which take a sixteenth of the memory."""
         return self._replace(samples=self.samples[:, :0, :0].copy())
 
     def source(self, plane: int) -> smoothing.Source:
@@ -35,7 +35,9 @@ class Planes(NamedTuple):
         return smoothing.Source(samples, self.classes[plane], self.activity[plane], *samples.shape)
 
     def levels(self, stored: StoredBlocks, area: Area) -> Array:
-        """These come before any residual: int32, shape (channels, rows, columns)."""
+        """Smooth and mix the planes into levels, before any residual: int32, shape (channels,
+        rows, columns).
+        """
         smoothed = np.empty((len(self.samples), *size_of(area)), np.int32)
         corner = (area[0].start, area[1].start)
         for plane, strength in enumerate(stored.strengths.tolist()):
@@ -54,7 +56,7 @@ def new_planes(count: int, height: int, width: int) -> Planes:
 
 
 def render(stored: StoredBlocks, planes: Planes) -> Array:
-    """The lossy levels of the whole image's planes, shape (height, width, channels)."""
+    """Return the lossy levels of the whole image's planes, shape (height, width, channels)."""
     tiling = stored.tiling
     assert planes.samples.shape[1:] == (tiling.height, tiling.width), "its samples were not kept"
     shape = (tiling.height, tiling.width, len(stored.mixing.means))

@@ -86,13 +86,19 @@ def gather_border(canvas: Record, block: Block) -> None:
 
 @inlined
 def steps_of(magnitude: int, state: int) -> int:
-    """Trellis-coded quantisation: states 0 and 1 reach the even steps, 2 and 3 the odd and 0."""
+    """Return how many steps a coded magnitude stands for.
+
+    Trellis-coded quantisation: states 0 and 1 reach the even steps, 2 and 3 the odd and 0.
+    """
     return 2 * magnitude - (state >> 1 if magnitude else 0)
 
 
 @inlined
 def next_state(state: int, magnitude: int) -> int:
-    """After an even or an odd magnitude, 0 → 0 or 2;  1 → 2 or 0;  2 → 1 or 3;  3 → 3 or 1."""
+    """Return the trellis's next state.
+
+    After an even or an odd magnitude, 0 → 0 or 2; 1 → 2 or 0; 2 → 1 or 3; 3 → 3 or 1.
+    """
     return state >> 1 | ((state ^ magnitude) & 1) << 1
 
 

@@ -38,7 +38,7 @@ class RegionSteps:
         return np.ascontiguousarray(self.trims[roots] * _THIRDS[thirds] << octaves >> 10, np.int32)
 
     def scaled(self, factors: Array) -> "RegionSteps":
-        """Each root's step times its factor, as nearly as a file can say it."""
+        """Multiply each root's step by its factor, as nearly as a file can say it."""
         units = np.rint(self.trims * factors / _UNIT).astype(np.int32)
         return RegionSteps((units * _UNIT).clip(_UNIT, _LARGEST), self.notches)
 

@@ -20,7 +20,10 @@ _OFFSETS = np.arange(-2 * _REACH, 2 * _REACH)
 
 
 def mend_seams(planes: Array, tiling: Tiling, area: Area) -> None:
-    """Changes `planes`, which are that `area` of the image from a root's corner on, in place."""
+    """Smooth the seams between tiles, in place.
+
+    `planes` are that `area` of the image, from a root's corner on.
+    """
     rows, columns = area
     passes = (
         (planes, columns, tiling.tile_width),

@@ -41,7 +41,7 @@ _CHANGE_BITS = GAIN_BITS + 3
 
 
 def _pairs() -> Array:
-    """Taps that, each with its right-hand neighbour, cover all the taps once."""
+    """List the taps that, each with its right-hand neighbour, cover all the taps once."""
     firsts: list[tuple[int, int]] = []
     for y, x in TAPS.tolist():
         if (y, x - 1) not in firsts:
@@ -85,7 +85,9 @@ def filter_for(dictionary: Dictionary, is_later: bool) -> Record:
 
 
 def _zones(side: int) -> Array:
-    """Across a root: 0, 1, 2 from a block's near edge; 6, 5, 4 from its far edge; 3 between."""
+    """Number the places across a root: 0, 1, 2 from a block's near edge; 6, 5, 4 from its far
+    edge; 3 between.
+    """
     places = np.arange(ROOT) % side
     return np.where(2 * places < side, np.minimum(places, 3), np.maximum(ZONES - side + places, 3))
 
@@ -161,7 +163,10 @@ def _gained(tables: Record, details: lanes.Lanes, row: int) -> lanes.Lanes:
 def _filter_cell(
     patch: Record, tables: Record, block: tuple[int, int], top: int, x: int, halves: int
 ) -> None:
-    """`block` is the cell's class and activity. A row's four samples share each load."""
+    """Smooth one cell.
+
+    `block` is the cell's class and activity. A row's four samples share each load.
+    """
     for y in range(top, top + CELL):
         a = b = c = d = lanes.zeros(np.int32)
         for half in range(halves - 1, -1, -1):

@@ -131,7 +131,10 @@ def decode_plane(
     plane: int,
     region_steps: Array,
 ) -> int:
-    """Returns how many rows are right, which is all of them unless the stream is cut."""
+    """Decode one plane, and return how many rows are right.
+
+    That is all of them, unless the stream is cut.
+    """
     begin_plane(canvas, plane)
     for y in range(0, canvas.height, ROOT):
         for x in range(0, canvas.width, ROOT):

@@ -35,16 +35,16 @@ _USUAL_STRENGTH, _STRONGEST = 2, 3
 
 
 class Survey(NamedTuple):
-    """It says what a decoded tile has left of the texture."""
+    """What a decoded tile has left of the texture."""
 
     area: Area
     energies: Array
     spectrum: Array
-    """It is the spectrum of its error, with every patch counted alike."""
+    """The spectrum of its error, with every patch counted alike."""
 
 
 class Texture(NamedTuple):
-    """It describes the source's fine detail."""
+    """A description of the source's fine detail."""
 
     energies: Array
     is_bare: Array
@@ -83,7 +83,7 @@ def texture_of(sharp: Array, soft: Array, visible: Array | None, unit: float) ->
 
 
 def survey(area: Area, source: Array, decoded: Array) -> Survey:
-    """Both are the lightness of that area."""
+    """Measure the texture that an area has lost. `source` and `decoded` are its lightness."""
     from skimage.util import view_as_blocks
 
     error = padded(np.subtract(source, decoded, dtype=np.float32), _PATCH)
@@ -107,7 +107,7 @@ def _fine_energies(lightness: Array) -> Array:
 
 
 def _at_corners(lost: Array) -> Array:
-    """The deviation that each corner lacks. Edges lose much too, but only along lines."""
+    """Find the deviation that each corner lacks. Edges lose much too, but only along lines."""
     from scipy import ndimage
 
     around = np.pad(padded(lost, 2), 1, "edge")

@@ -31,7 +31,7 @@ class Plane(NamedTuple):
     kept: float
     """Softening leaves this much of the finest detail, in each direction."""
     width: float
-    """This is the width of the softening, as a Gaussian's standard deviation in pixels."""
+    """The width of the softening, as a Gaussian's standard deviation in pixels."""
 
 
 _PLANES = (
@@ -59,7 +59,10 @@ class Perceived(NamedTuple):
 
 
 def for_the_eye(effort: Effort, *, has_grain: bool) -> Effort:
-    """Less smoothing keeps texture. So do cheaper bits, unless grain is to stand in for it."""
+    """Adjust an effort for tuning by eye.
+
+    Less smoothing keeps texture. So do cheaper bits, unless grain is to stand in for it.
+    """
     effort = effort._replace(smoothing=0.25)
     if has_grain:
         return effort
@@ -76,7 +79,9 @@ def perceive(
     *,
     has_grain: bool,
 ) -> Perceived:
-    """`ends` are the levels of black and white, of which the picture uses the share `contrast`.
+    """Turn levels into planes in which equal errors look equally bad.
+
+    `ends` are the levels of black and white, of which the picture uses the share `contrast`.
 
     `lift` is added to each pixel's lightness, in 255ths.
     """
@@ -132,7 +137,7 @@ def _to_planes(levels: Array, ends: tuple[int, int], lift: Array | None) -> Arra
 
 @cache
 def _sharpening(plane: Plane) -> Array:
-    """An unsharp mask, which leaves flat areas as they are."""
+    """Return the taps of an unsharp mask, which leaves flat areas as they are."""
     reach = round(2.3 * plane.width)
     bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / plane.width) ** 2)
     sides = (1 - 1 / plane.kept) * bell[reach + 1 :] / bell.sum()
@@ -141,7 +146,7 @@ def _sharpening(plane: Plane) -> Array:
 
 @cache
 def _softening(plane: Plane) -> Array:
-    """What the sharpening undoes. Its taps end where they round to 0."""
+    """Return the taps of the filter that the sharpening undoes. They end where they round to 0."""
     sides = _sharpening(plane)
     waves = np.cos(np.outer(np.linspace(0, np.pi, _SPECTRUM), np.arange(1, len(sides) + 1)))
     response = 1 + 2 * (waves - 1) @ sides / 2**appearance.TAP_BITS
@@ -150,7 +155,7 @@ def _softening(plane: Plane) -> Array:
 
 
 def _notches(lightness: Array, contrast: float, visible: Array | None) -> Array:
-    """A coarser step where the picture is busy, which masks an error."""
+    """Choose a coarser step where the picture is busy, which masks an error."""
     whole = padded(lightness, ROOT)
 
     def busyness(rows: slice) -> Array:
@@ -171,7 +176,7 @@ def _notches(lightness: Array, contrast: float, visible: Array | None) -> Array:
 
 
 def _local_variance(values: Array) -> Array:
-    """Around each 2×2 square."""
+    """Return the variance around each 2×2 square."""
     sums = pooled(np.array([values, values * values]), 2)
     for _ in range(2):  # Each pass goes down the columns, then turns the result.
         rimmed = np.concatenate([sums[:, :1], sums, sums[:, -1:]], axis=1)

@@ -60,7 +60,7 @@ def lay_out(classes: Classes) -> Bases:
 
 @inlined
 def _product(vector: Array, panel: Array) -> lanes.Lanes:
-    """`vector @ panel`, in four running sums so that the additions overlap."""
+    """Compute `vector @ panel`, in four running sums so that the additions overlap."""
     a = b = c = d = lanes.zeros(np.float32)
     for row in range(0, len(panel), 4):
         weights = vector[row:]
@@ -106,7 +106,9 @@ def project(analysis: Record, bases: Bases, choice: int, quiet: float) -> None:
 
 @compiled
 def estimate_bits(analysis: Record, bases: Bases, choice: int) -> float:
-    """The block's code length as Gaussian scores of this class, at the contrast that fits best."""
+    """Estimate the block's bits as Gaussian scores of this class, at the contrast that fits
+    best.
+    """
     predict(analysis, bases, choice)
     project(analysis, bases, choice, _QUIET)
     found = analysis.found[choice]

@@ -88,7 +88,7 @@ def new_workspace(tables: EncoderTables, canvas: Record, effort: Effort) -> Tile
 
 @compiled
 def _bits(search: Record, model: Record, decision: int) -> tuple[float, float]:
-    """What a 0 and a 1 would cost."""
+    """Return what a 0 and a 1 would cost."""
     limit = LOGIT_LIMIT
     logit = min(max(network.logit_of(model, decision), -limit), limit)
     return search.bits_of_logit[limit - logit], search.bits_of_logit[limit + logit]
@@ -155,7 +155,7 @@ def _rank_classes(search: Record, model: Record, bases: ranking.Bases, block: Bl
 
 @compiled
 def _recount(workspace: TileWorkspace, block: Block, choice: int, scores: Array) -> float:
-    """The true cost of the path that the trellis has just found."""
+    """Return the true cost of the path that the trellis has just found."""
     indices = workspace.search.candidate
     count = workspace.search.trellis.end_count
     read_path(workspace.search.trellis, scores, indices)

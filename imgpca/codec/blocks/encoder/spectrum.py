@@ -41,7 +41,7 @@ class Projection:
     _inverse: Array
 
     def planes(self, tile: Array) -> Array:
-        """(channels, rows, columns) to (planes, rows, columns)."""
+        """Turn a tile (channels, rows, columns) into planes (planes, rows, columns)."""
         mixing = self.mixing
         centred = np.subtract(tile, mixing.means[:, None, None], dtype=np.float32)
         centred = centred.reshape(len(tile), -1)
@@ -82,11 +82,11 @@ class Spectrum:
         self.coarsest_step = max(4.0 * span * math.sqrt(self._channels), 1.0)
 
     def usable(self, step: float) -> float:
-        """The nearest step at which planes neither overflow nor vanish."""
+        """Return the nearest step at which planes neither overflow nor vanish."""
         return min(max(step, self.finest_step), self.coarsest_step)
 
     def first_step(self, sample: Array, bound: float) -> float:
-        """This is where to start looking for the best step under a residual layer."""
+        """Guess where to start looking for the best step under a residual layer."""
         noise = float(np.sqrt(np.median(self._pca.explained_variance)))
         if self._is_colour:
             return self.usable(max(bound / 2, noise / 2, 1.0))
@@ -96,11 +96,11 @@ class Spectrum:
         return self.usable(max(2 * bound, 4 * min(noise, roughness), 1.0))
 
     def decorrelate(self, levels: Array) -> Array:
-        """Each pixel's scores on all the components, unrounded."""
+        """Return each pixel's scores on all the components, unrounded."""
         return (levels - self._means) @ self._pca.components.T
 
     def bases(self, *, with_residual: bool = False) -> list[Basis]:
-        """The bases worth a trial, the usual winner first."""
+        """Return the bases worth a trial, the usual winner first."""
         if self._is_colour:
             covariance = self._pca.covariance + 1e-9 * np.eye(self._channels)
             related = np.linalg.det(covariance) < _RELATED * np.prod(np.diag(covariance))
@@ -129,14 +129,16 @@ class Spectrum:
         return Projection(mixing, kept, weights.astype(np.float32), inverse.astype(np.float32))
 
     def project_apart(self, steps: Array) -> Projection:
-        """Each band alone, at a step of its own; at step 0 it has no plane."""
+        """Project each band alone, at a step of its own. At step 0 a band has no plane."""
         largest = self.usable(steps.max())
         shared = self.project(Basis.BANDS, largest)
         gains = np.rint(shared.mixing.band_gains * (steps / largest)).astype(np.int64)
         return replace(shared, mixing=replace(shared.mixing, band_gains=gains))
 
     def _precisions(self, step: float) -> Array:
-        """What each unit vector is scaled by before rounding: more where its plane is strong."""
+        """Choose what each unit vector is scaled by before rounding: more where its plane is
+        strong.
+        """
         if self._is_colour:
             return np.full(self._channels, _COLOUR_PRECISION)
         singular_values = np.sqrt(self._pca.explained_variance * self._pixels)

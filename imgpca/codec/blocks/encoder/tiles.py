@@ -65,7 +65,10 @@ class EncodingAtStep:
 
 
 def choose_tiling(height: int, width: int, channels: int) -> Tiling:
-    """Tiles of nearly equal size. They depend on the image alone, never on the machine."""
+    """Cut an image into tiles of nearly equal size.
+
+    They depend on the image alone, never on the machine.
+    """
     largest = min(_TILE_SIDE, max(int((_TILE_SAMPLES / channels) ** 0.5), 4 * ROOT))
     return even_tiling(height, width, largest, ROOT)
 
@@ -169,7 +172,7 @@ def _read_tile(levels: Array, area: Area) -> Array:
 
 
 def _probe_smoothing(smoother: Record, canvas: Record, target: Array) -> Array:
-    """Sums, over a few strips, for fitting the filter's strength to this plane by least squares."""
+    """Gather sums over a few strips, for fitting the filter's strength by least squares."""
     height, width = target.shape
     source = Source(canvas.samples, canvas.classes, canvas.activity, height, width)
     sums = np.zeros(3)

@@ -110,7 +110,9 @@ def search_indices(
     seed: context.Expectation,
     ceiling: float,
 ) -> float:
-    """The least cost of coding `scores` with some index not zero, or `ceiling` if that is less."""
+    """Find the least cost of coding `scores` with some index not zero, or `ceiling` if that is
+    less.
+    """
     count = len(scores)
     left_out = 0.0
     rest = 0.0

@@ -13,7 +13,7 @@ _BRIGHT, _DIM, _HARD = 0.6, 0.12, 0.4  # As shares of the way from black to whit
 
 
 def vivid_edge_share(levels: Array, black: int, white: int) -> float:
-    """It is a share of the pixels, judged on some rows."""
+    """Estimate the share of pixels that lie on a hard edge of vivid colour, from some rows."""
     height, width, channels = levels.shape
     if channels != 3:
         return 0

@@ -29,7 +29,7 @@ class AnalysedImage:
     """These are those that turn `levels` into the picture, if they are not the picture's own."""
     valid: Array | None = None
     texture: Texture | None = None
-    """It is measured only if it is to have grain."""
+    """The source's fine detail, if the file is to have grain."""
 
     @property
     def is_for_eye(self) -> bool:

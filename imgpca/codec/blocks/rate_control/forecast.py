@@ -35,7 +35,9 @@ class Forecast(NamedTuple):
     """These are the scores of some blocks, shape (blocks, scores)."""
 
     def dissimilarity(self, peak: float) -> Array:
-        """1 less the SSIM, to about 20%: each block's error beside its own variance."""
+        """Foretell 1 less the SSIM, to about 20%, from each block's error beside its own
+        variance.
+        """
         squares = np.square(self.scores[:: self.scores.size // _SSIM_SAMPLES + 1])
         room = 1.4 * squares.mean(axis=1) + (0.03 * peak) ** 2
         lost = (np.minimum(squares, (0.65 * step) ** 2).mean(axis=1) for step in self.steps)

@@ -41,7 +41,9 @@ class Goal(NamedTuple):
 
 
 def find_step(image: AnalysedImage, goal: Goal, steps: Array, margins: Array) -> Try:
-    """The best attempt, starting from the `margins` foretold at `steps`."""
+    """Search for the step that just meets the goal, starting from the `margins` foretold at
+    `steps`.
+    """
     places = goal.direction * np.log(steps)[:: goal.direction]
     margins = margins[:: goal.direction]
     start = float(np.interp(0, margins, places))

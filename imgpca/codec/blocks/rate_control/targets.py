@@ -53,7 +53,7 @@ def _reach_psnr(request: EncodeRequest, image: AnalysedImage, psnr: float) -> En
 
 def _reach_ssim(request: EncodeRequest, image: AnalysedImage, ssim: float) -> EncodingAtStep:
     def decibels(score: float) -> float:
-        """On this scale, SSIM moves with the step much as PSNR does."""
+        """Put an SSIM on a scale where it moves with the step much as PSNR does."""
         return -10 * math.log10(max(1 - score, 1e-9))
 
     def margin(encoding: EncodingAtStep) -> float:
@@ -69,7 +69,7 @@ def _reach_ssim(request: EncodeRequest, image: AnalysedImage, ssim: float) -> En
 
 
 def _fill_budget(request: EncodeRequest, tables: EncoderTables, budget: int) -> EncodingAtStep:
-    """If nothing fits, the smallest file."""
+    """Encode as well as the budget allows. If nothing fits, return the smallest file."""
     image, usual_step = tuned(request, tables)
     masking = image.region_steps.sections() if image.region_steps else {}
     bare = request.file_size(CodedSections({}))

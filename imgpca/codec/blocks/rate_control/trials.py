@@ -26,7 +26,7 @@ _FEWEST_FOR_OWN_STEPS = 256  # Pixels. In a smaller band, a step costs more than
 
 
 def best_basis(image: AnalysedImage, step: float) -> Basis:
-    """The basis with the least squared error plus the price of its bits."""
+    """Choose the basis with the least squared error plus the price of its bits."""
     bases = image.spectrum.bases()
     if len(bases) == 1 or image.is_for_eye:  # Planes for the eye are nearly unrelated already.
         return bases[0]
@@ -47,12 +47,15 @@ def within_bound(image: AnalysedImage, bound: Array | int) -> EncodingAtStep:
 
 
 def _trial_samples(image: AnalysedImage) -> int:
-    """All the trials should together take about as long as the real encoding."""
+    """Return how many samples a trial may use.
+
+    All the trials should together take about as long as the real encoding.
+    """
     return min(image.levels.size // _TRIALS, _BOUND_SAMPLES)
 
 
 def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
-    """The lossy layer that, with the residual that it leaves, takes about the fewest bytes.
+    """Choose the lossy layer that, with the residual that it leaves, takes about the fewest bytes.
 
     The best step hardly depends on the basis, so only the leading basis looks for it.
     """
@@ -96,7 +99,7 @@ def best_split(image: AnalysedImage, bound: Array | int) -> Projection:
 
 
 def _best_split_of_each_band(image: AnalysedImage, bound: Array | int) -> Projection:
-    """Unrelated bands each walk to a step of their own, all in the same trials."""
+    """Choose a step for each of some unrelated bands, all in the same trials."""
     spectrum = image.spectrum
     sample = image.sampled(max(_trial_samples(image), _BAND_SAMPLES * image.levels.shape[2]))
     values = sample.levels.astype(np.float32)

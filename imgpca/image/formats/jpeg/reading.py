@@ -84,7 +84,7 @@ def read(file: IO[bytes], read_options: ReadOptions) -> Read:
 
 
 def _shared_kind(segment: Segment, found: dict[bytes, list[bytes]]) -> bytes | None:
-    """Its prefix, if it is shared metadata: the first of its kind, or its sequel."""
+    """Return a segment's prefix if it is shared metadata: the first of its kind, or its sequel."""
     prefix = next((each for each in _PREFIXES if segment.body.startswith(each)), None)
     if prefix is None or not 0xE0 <= segment.marker <= 0xEF:
         return None
@@ -98,7 +98,7 @@ def _shared_kind(segment: Segment, found: dict[bytes, list[bytes]]) -> bytes | N
 
 
 def _rest(others: list[Segment], trailer: bytes, end: int, ledger: Ledger) -> JpegRest | None:
-    """`end` is where the picture ends."""
+    """Gather the other segments and the trailer of a JPEG whose picture stops at `end`."""
     others = [
         segments.moved(each, 0, segments.origin_of(each) - end) if segments.is_index(each) else each
         for each in others

@@ -45,7 +45,7 @@ def split(data: bytes, position: int = 2) -> Iterator[Segment]:
 
 
 def _listed(index: Segment) -> tuple[struct.Struct, range]:
-    """The layout of each picture's kind, length and offset, and their places in the body."""
+    """Return the layout of each picture's kind, length and offset, and their places in the body."""
     with suppress(ValueError):
         dialect, tags = exif.parse(index.body[len(MPF) :])
         if (listed := ifd.find(tags, _IMAGE_LIST)) and len(listed.data) >= 16:

@@ -17,7 +17,10 @@ _LONGEST_SPARE = 4096
 
 
 def account(file: IO[bytes], tiff: Any, unlisted: Any, ledger: Ledger) -> None:
-    """`unlisted` is the series, if its later pages have no tags."""
+    """Enter all of a TIFF's known bytes in the ledger.
+
+    `unlisted` is the series, if its later pages have no tags.
+    """
     reader = ifd.Reader(file)
     ledger.take(0, 16 if reader.dialect.is_big else 8)
     file.seek(start := 16 if reader.dialect.is_big else 8)
@@ -54,7 +57,9 @@ def _read_whole(reader: ifd.Reader, position: int) -> list[ifd.Entry]:
 
 
 def _take_old_copies(file: IO[bytes], ledger: Ledger, present: list[ifd.Entry]) -> None:
-    """libtiff writes a changed directory anew, and leaves the old one where it was.
+    """Account for the old copies of a directory.
+
+    libtiff writes a changed directory anew, and leaves the old one where it was.
 
     tifffile leaves spare copies of values. Neither is a loss if it says nothing new.
     """

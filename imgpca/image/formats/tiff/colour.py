@@ -20,14 +20,14 @@ _FULL_RANGE = (0, 1, 255, 1, 128, 1, 255, 1, 128, 1, 255, 1)
 
 
 def is_converted(page: Any) -> bool:
-    """Whether its samples are another colour space's, which `to_rgb` must convert."""
+    """Tell whether its samples are another colour space's, which `to_rgb` must convert."""
     if page.photometric == PHOTOMETRIC.YCBCR:  # The JPEG decoder converts whole pixels itself.
         return page.compression not in _JPEGS or page.planarconfig == PLANARCONFIG.SEPARATE
     return page.photometric not in list(PHOTOMETRIC)[:4]
 
 
 def to_rgb(bands: NDArray[Any], page: Any, ledger: Ledger) -> NDArray[np.uint8]:
-    """`bands` has shape (height, width, samples)."""
+    """Convert `bands`, shape (height, width, samples), from the page's colour space to RGB."""
     name = getattr(page.photometric, "name", page.photometric)
     form = (name, bands.shape[2], page.bitspersample, bands.dtype.kind)
     if form == ("YCBCR", 3, 8, "u"):
@@ -72,7 +72,7 @@ def _fractions(tag: Any, usual: tuple[int, ...]) -> NDArray[np.float64]:
 
 
 def colours_of(page: Any) -> NDArray[Any]:
-    """A palette's entries, in 8 bits if that is all they hold."""
+    """Return a palette's entries, in 8 bits if that is all they hold."""
     if page.samplesperpixel > 1:
         raise UnsupportedFileError("a palette with extra samples is not supported; save as RGBA")
     table = page.colormap.T
@@ -88,19 +88,25 @@ def colour_map(palette: Palette, entries: int) -> NDArray[np.uint16]:
 
 
 def widened(bands: NDArray[Any], bits: Any) -> NDArray[Any]:
-    """Samples of under 8 bits, as 8."""
+    """Stretch samples of under 8 bits to 8."""
     if isinstance(bits, tuple):  # tifffile has stretched these, as it does 5, 6 and 5.
         return bands
     return stretch(bands, 2**bits - 1) if bits < 8 and bands.dtype.kind in "ub" else bands
 
 
 def inverted(bands: NDArray[Any], bits: int, samples: int) -> NDArray[Any]:
-    """White-is-zero to black-is-zero, or back. Only the first of a pixel's samples is grey."""
+    """Turn white-is-zero into black-is-zero, or back.
+
+    Only the first of a pixel's samples is grey.
+    """
     changed = bands.copy()
     changed[:, :, ::samples] = 2 ** max(bits, 8) - 1 - bands[:, :, ::samples]
     return changed
 
 
 def grey_stride(layout: TiffLayout) -> int:
-    """Of a white-is-zero image's bands, every so many is grey; the others are extra samples."""
+    """Return how far apart the grey bands of a white-is-zero image are.
+
+    The others are extra samples.
+    """
     return 1 + len(layout.extra_samples)

@@ -29,7 +29,7 @@ def nodata_of(page: Any, ledger: Ledger) -> float | None:
 
 
 def decode_page(page: Any, nodata: float | None) -> NDArray[Any]:
-    """The result is in the page's own shape.
+    """Decode a page, in its own shape.
 
     What a sparse file leaves out is `nodata`, as GDAL reads it.
     """
@@ -50,7 +50,7 @@ def decode_page(page: Any, nodata: float | None) -> NDArray[Any]:
 
 
 def _rare_kind(page: Any) -> str | None:
-    """What makes the decoder fail on a sound file."""
+    """Name what makes the decoder fail on a sound file, if anything."""
     if page.compression == COMPRESSION.OJPEG:
         return "old-style JPEG"
     is_subsampled = page.subsampling != (1, 1)  # With no tag, it is 2 by 2.
@@ -64,7 +64,10 @@ def _rare_kind(page: Any) -> str | None:
 
 
 def _decode_lerc(page: Any) -> NDArray[Any]:
-    """LERC keeps NaN, and alpha that is all or nothing, as a mask, which tifffile leaves out."""
+    """Decode a LERC page.
+
+    LERC keeps NaN, and alpha that is all or nothing, as a mask, which tifffile leaves out.
+    """
     result = np.full(page.shaped, page.nodata, page.dtype)
     segments = page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts)
     for data, index in segments:
@@ -79,7 +82,7 @@ def _decode_lerc(page: Any) -> NDArray[Any]:
 
 
 def _lerc_segment(data: bytes, width: int, samples: int) -> NDArray[Any]:
-    """Shape (rows, width, samples)."""
+    """Decode one LERC strip or tile, shape (rows, width, samples)."""
     values, masks = imagecodecs.lerc_decode(data, masks=True)
     if masks is not None and masks.ndim == 3:  # Each band has gaps of its own.
         values = np.moveaxis(values, 0, 2)

@@ -26,11 +26,11 @@ _RAW = "camera raw files are not supported; develop it to a TIFF or PNG first"
 
 class Stack(NamedTuple):
     pages: list[Any]
-    """They are in the file's order."""
+    """The pages, in the file's order."""
     shape: tuple[int, ...]
     axes: str
     order: tuple[int, ...] = ()
-    """It gives each page of `shape` its place in `pages`, where the two differ."""
+    """For each page of `shape`, its place in `pages`, where the two differ."""
     unlisted: Any = None
     """The series, where the pages after the first follow it without tags."""
     mask: Any = None
@@ -101,7 +101,7 @@ def _area(page: Any) -> int:
 
 
 def _main_pages(tiff: tifffile.TiffFile, ledger: Ledger) -> tuple[list[Any], Any]:
-    """It also returns the page that masks them."""
+    """Return the pages of the picture itself, and the page that masks them."""
     pages = [page.aspage() for page in tiff.pages]
     if not pages:
         raise MalformedError("it has no pages")
@@ -161,7 +161,10 @@ def _check_alike(pages: list[Any]) -> None:
 
 
 def _check_complete(tiff: tifffile.TiffFile, pages: list[Any]) -> None:
-    """tifffile fills what is missing with zeros, or stops early, and only logs it."""
+    """Refuse a page whose data is cut short.
+
+    tifffile fills what is missing with zeros, or stops early, and only logs it.
+    """
     handle = tiff.filehandle
     layout = tiff.tiff
     handle.seek(tiff.pages.next_page_offset or 0)

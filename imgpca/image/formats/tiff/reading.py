@@ -68,7 +68,7 @@ def _mask_in(page: Any) -> NDArray[np.bool_]:
 
 
 def _nodata_as_seen(nodata: float | None, page: Any) -> float | None:
-    """The tag names a stored value, which is stretched and inverted with the samples."""
+    """Stretch and invert the nodata value, as the samples are."""
     if page.dtype.kind not in "ub" or isinstance(page.bitspersample, tuple) or nodata is None:
         return nodata
     if nodata_as(nodata, np.dtype(np.uint64)) is None or nodata >= 2**page.bitspersample:
@@ -100,7 +100,10 @@ def _layout_of(stack: Stack) -> TiffLayout:
 
 
 def _with_channel_axis(layout: TiffLayout, channel_axis: int | None) -> TiffLayout:
-    """An array that was saved with its channels last has its rows for pages."""
+    """Apply a user's `channel_axis` to a layout.
+
+    An array that was saved with its channels last has its rows for pages.
+    """
     if channel_axis is None or "S" in layout.axes or len(layout.shape) < 3:
         return layout
     axes = axes_of(layout.shape, channel_axis)
@@ -111,7 +114,9 @@ def _with_channel_axis(layout: TiffLayout, channel_axis: int | None) -> TiffLayo
 def _as_seen(
     bands: NDArray[Any], layout: TiffLayout, stack: Stack, ledger: Ledger
 ) -> tuple[NDArray[Any], TiffLayout, Palette | None]:
-    """`bands` has shape (height, width, pages × samples)."""
+    """Convert stored `bands`, shape (height, width, pages × samples), to the values that are
+    seen.
+    """
     page = stack.pages[0]
     if colour.is_converted(page):
         bands = colour.to_rgb(bands, page, ledger)

@@ -20,7 +20,10 @@ def write_float_tiff(
     values_in: Callable[[tuple[slice, slice]], NDArray[Any]],
     source: Metadata,
 ) -> None:
-    """It lies where its `source` does on the map, and NaN means missing."""
+    """Write a TIFF of floats tile by tile.
+
+    It lies where its `source` does on the map, and NaN means missing.
+    """
     height, width, bands = shape
     side = _TILE if bands <= 64 else _TILE // 4
     dialect, pages = source.page_tags()

@@ -63,7 +63,7 @@ def write_page(
 def _coding(
     planes: NDArray[Any], bits: int, order: Literal["<", ">"], compression: int, predictor: int
 ) -> _Coding:
-    """The source's own if that was lossless, and otherwise the plainest, which all know."""
+    """Choose the compression: the source's own if that was lossless, and otherwise the plainest."""
     if compression == COMPRESSION.CCITTFAX4 and bits == planes.shape[3] == 1:
         return _Coding(compression, PREDICTOR.NONE, _as_fax)
     if compression not in _LOSSLESS:
@@ -97,13 +97,16 @@ def _coding(
 
 
 def _packed(samples: NDArray[Any], bits: int) -> bytes:
-    """A stream of bits, highest first, whatever the file's byte order. Each row starts a byte."""
+    """Pack samples into bits, highest first, whatever the file's byte order.
+
+    Each row starts a byte.
+    """
     flat = np.ascontiguousarray(samples).reshape(len(samples), -1)
     return bytes(imagecodecs.packints_encode(flat, bits, runlen=flat.shape[1]))
 
 
 def _as_fax(samples: NDArray[Any]) -> bytes:
-    """CCITT group 4, which only Pillow's libtiff can write."""
+    """Code a strip as CCITT group 4, which only Pillow's libtiff can write."""
     image = Image.fromarray(samples[:, :, 0] > 0)
     data = saved(image, "TIFF", compression="group4", strip_size=2**31 - 1)
     reader = ifd.Reader(data)

@@ -35,7 +35,10 @@ _DIRECTORY_TYPES = (13, 18)
 def read_metadata(
     file: IO[bytes], pages: list[Any], ledger: Ledger, stored_form: tuple[int, ...]
 ) -> Metadata:
-    """`stored_form` lists the tags of the samples' form that a writer should restore."""
+    """Read the metadata from a TIFF's tags.
+
+    `stored_form` lists the tags of the samples' form that a writer should restore.
+    """
     reader = ifd.Reader(file)
     dialect = reader.dialect
     lost: list[str] = []
@@ -98,7 +101,10 @@ def _is_movable(entry: ifd.Entry) -> bool:
 
 
 def carried(directory: ifd.Directory) -> list[ifd.Entry]:
-    """Structure must stay behind: in another file, it would override the real one."""
+    """Tell which tags may be carried.
+
+    Structure stays behind, since in another file it would override the real one.
+    """
     return [
         entry
         for entry in directory
@@ -110,7 +116,7 @@ def carried(directory: ifd.Directory) -> list[ifd.Entry]:
 
 
 def field_entries(metadata: Metadata, dialect: ifd.Dialect) -> list[ifd.Entry]:
-    """The first page's tags for the fields that every format shares."""
+    """Return the first page's tags for the fields that every format shares."""
     entries = []
     if metadata.exif:
         source, camera = exif.parse(metadata.exif)
@@ -126,7 +132,7 @@ def field_entries(metadata: Metadata, dialect: ifd.Dialect) -> list[ifd.Entry]:
 
 
 def shared_entries(metadata: Metadata, dialect: ifd.Dialect) -> list[ifd.Entry]:
-    """Those that every page gets."""
+    """Return the tags that every page gets."""
     resolution = (metadata.tiff and metadata.tiff.resolution) or (
         metadata.dpi and exif.resolution_of(metadata.dpi)
     )

@@ -76,7 +76,10 @@ def write_tiff(picture: Picture, orientation: int) -> bytes:
 def _mask_pages(
     file: io.BytesIO, dialect: ifd.Dialect, picture: Picture, pages: NDArray[Any]
 ) -> list[list[ifd.Entry]]:
-    """GDAL keeps a mask in a further page, with a bit for each pixel or for each sample."""
+    """Write a picture's mask, and return the tags of its page.
+
+    GDAL keeps a mask in a further page, with a bit for each pixel or for each sample.
+    """
     if not (picture.gaps and picture.gaps.is_masked):
         return []
     mask = picture.gaps.mask(picture.nodata)
@@ -90,7 +93,10 @@ def _mask_pages(
 
 
 def _check_by_reading(file: io.BytesIO, picture: Picture, layout: TiffLayout) -> None:
-    """TIFF has so many forms that none is trusted until it has given the samples back."""
+    """Read a new TIFF back, and compare its samples.
+
+    TIFF has so many forms that none is trusted until it has given the samples back.
+    """
     file.seek(0)
     try:
         with collect_warnings():
@@ -111,7 +117,7 @@ def _without_bools(bands: NDArray[Any]) -> NDArray[Any]:
 
 
 def _meaning_entries(stored: _Stored, dialect: ifd.Dialect) -> list[ifd.Entry]:
-    """The tags that say what a page's samples stand for."""
+    """Return the tags that say what a page's samples stand for."""
     entries = [dialect.entry(tags.PHOTOMETRIC, ifd.SHORT, [stored.layout.photometric])]
     if stored.layout.extra_samples:
         entries.append(dialect.entry(_EXTRA_SAMPLES, ifd.SHORT, stored.layout.extra_samples))
@@ -144,7 +150,10 @@ def _plain_layout(picture: Picture) -> TiffLayout:
 
 
 def _layout_of_array(axes: Axes, *, is_rgb: bool) -> TiffLayout:
-    """An axis that follows the columns holds a pixel's samples. So does the first of (3, H, W)."""
+    """Choose a TIFF's layout for an array.
+
+    An axis that follows the columns holds a pixel's samples. So does the first of (3, H, W).
+    """
     letters, samples = axes.letters, 1
     if letters.endswith("YXQ"):
         letters, samples = letters[:-1] + "S", axes.shape[-1]
@@ -209,7 +218,10 @@ def _at_source_depth(stored: _Stored, form: dict[int, list[float]]) -> _Stored:
 
 
 def _pages(array: NDArray[Any], layout: TiffLayout) -> NDArray[Any]:
-    """Shape (pages, planes, height, width, samples), where the planes or the samples are 1."""
+    """Arrange an array as (pages, planes, height, width, samples).
+
+    The planes or the samples are 1.
+    """
     axes = layout.axes
     shape = list(layout.shape)
     while len(shape) > 2 and shape[-1] == 1 and axes[-1] not in "YX":
@@ -225,7 +237,10 @@ def _pages(array: NDArray[Any], layout: TiffLayout) -> NDArray[Any]:
 
 
 def _description(layout: TiffLayout) -> str:
-    """tifffile's own kind states a shape, which turning or a palette may have changed."""
+    """Bring a description up to date.
+
+    tifffile's own kind states a shape, which turning or a palette may have changed.
+    """
     if not layout.description.startswith('{"shape"'):
         return layout.description
     with suppress(ValueError, TypeError):
