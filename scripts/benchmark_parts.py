@@ -51,6 +51,8 @@ def times(photo: NDArray[Any]) -> None:
     works |= {
         ".pca": partial(imgpca.decode, data),
         ".pca small": partial(imgpca.decode, data, size=SIDE),
+        "screen": partial(imgpca.decode, data, size=SQUARE),
+        "past the preview": partial(imgpca.decode, data, size=1280),
     }
     for name, file in peers.items():
         works[name] = partial(by_pillow, file, is_small=False)
@@ -74,6 +76,8 @@ def times(photo: NDArray[Any]) -> None:
         ["Format", "The whole", f"A thumbnail of {SIDE}", f"The slowest of 8 squares of {SQUARE}"],
         rows,
     )
+    print(f"\nShrunk to {SQUARE}: {shown('screen', '.pca')}")
+    print(f"Shrunk to 1280: {shown('past the preview', '.pca')}")
 
 
 def memory(photo: NDArray[Any], folder: Path) -> None:

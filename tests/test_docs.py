@@ -73,7 +73,7 @@ def test_examples_run(page):
     os.symlink(ROOT / "tests", "tests")
     names, runner = {}, doctest.DocTestRunner(verbose=False)
     for language, text in examples(page):
-        assert language in ("sh", "console", "pycon", "mermaid", "html")
+        assert language in ("sh", "bat", "console", "pycon", "mermaid", "html")
         if language == "sh":
             for line in text.splitlines():
                 run_command(line)
@@ -147,3 +147,12 @@ def test_the_worked_example_lists_the_bytes_of_its_file():
         bytes.fromhex("".join(listed))
         == (ROOT / "tests/golden/valid/worked-example.pca").read_bytes()
     )
+
+
+def test_windows_has_the_same_two_commands():
+    blocks = examples(ROOT / "README.md")
+    [windows] = [text for language, text in blocks if language == "bat"]
+    expected = "".join(text for _, text in blocks[:2])
+    for ours, theirs in (("python3", "py"), (".venv/bin/", ".venv\\Scripts\\"), ('"', ""), ("/", "")):
+        expected = expected.replace(ours, theirs)
+    assert windows.splitlines() == [f'cmd /c "{line}"' for line in expected.splitlines()]

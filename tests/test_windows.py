@@ -12,10 +12,9 @@ from tests.systems import only_on_windows
 
 
 @only_on_windows
-@pytest.mark.parametrize("name", ["a:b.pca", "what?.pca", "NUL.pca", "end.pca.", "a:b/c.pca"])
+@pytest.mark.parametrize("name", ["at 1:30.pca", "what?.pca", "NUL.pca", "end.pca.", "at 1:30/"])
 def test_a_name_that_windows_would_bend_is_refused(cli, photo, name):
-    output = "./" + name.removesuffix("c.pca")
-    assert "Windows allows no" in cli("compress", photo, "-k", 2, "-o", output, status=1).stderr
+    assert "Windows allows no" in cli("compress", photo, "-k", 2, "-o", name, status=1).stderr
     assert os.listdir() == ["photo.png"]
 
 

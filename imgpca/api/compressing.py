@@ -55,9 +55,6 @@ def encode(
     With none, a picture gets a `quality` of 75, and measurements are exact. Those are stacks, maps,
     floats, deep data, and grey images of up to 64 values. An animation is refused.
 
-    A size is checked on the finished file. A PSNR, an SSIM or a bound is checked on what a lossy
-    method's file decodes to. An exact method's file is not decoded here, as it is by `compress`.
-
     Parameters
     ----------
     image : file, PIL image or array

@@ -157,7 +157,7 @@ def _collect(step: Step, future: Future[FileResult] | None) -> Iterator[FileResu
         return
     assert future is not None
     try:
-        result = future.result()
+        result = threads.awaited(future)
     except CancelledError:
         raise
     except Exception as error:  # Out of memory, or a lost worker: the other files still count.

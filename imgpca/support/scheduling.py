@@ -8,7 +8,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from imgpca.support.threads import share_of_cores, stop_signal, thread_count
+from imgpca.support.threads import awaited, share_of_cores, stop_signal, thread_count
 
 Result = TypeVar("Result")
 
@@ -42,14 +42,14 @@ def within_memory(
     try:
         for job in jobs:
             while running and (len(running) == cores or sum(running.values()) + job.weight > room):
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                for future in wait(running, 0.2, return_when=FIRST_COMPLETED).done:
                     del running[future]
             results.append(pool.submit(copy_context().run, run, job))
             running[results[-1]] = job.weight
             while results and results[0].done():
-                yield results.popleft().result()
+                yield awaited(results.popleft())
         while results:
-            yield results.popleft().result()
+            yield awaited(results.popleft())
     finally:
         stop.set()
         pool.shutdown(wait=False)  # A solver may take many seconds to notice.

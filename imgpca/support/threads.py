@@ -4,8 +4,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from itertools import count
@@ -59,6 +59,14 @@ def part_of_stage(done: int, total: int) -> Iterator[None]:
 def check_stop(signal: threading.Event | None) -> None:
     if signal is not None and signal.is_set():
         raise CancelledError
+
+
+def awaited(future: Future[Result]) -> Result:
+    """Wait for a result in short spells, since on Windows Ctrl-C cannot end a wait."""
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=0.2)
+    return future.result()
 
 
 def parallel_map(

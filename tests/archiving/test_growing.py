@@ -365,7 +365,8 @@ def test_a_target_that_another_program_holds_is_not_removed(photo, monkeypatch):
 def test_names_that_differ_only_in_case_never_displace_each_other(kept):
     Path("in/FILM.mp4").write_text("another video")
     if os.path.samefile("in/FILM.mp4", "in/film.mp4"):  # This is such a disk.
-        os.rename("in/film.mp4", "in/FILM.mp4")
+        os.remove("in/film.mp4")
+        Path("in/FILM.mp4").write_text("another video")
     else:  # As such a disk finds it, though it does not list it.
         os.link("out/film.mp4", "out/FILM.mp4")
     with pytest.MonkeyPatch.context() as patch:

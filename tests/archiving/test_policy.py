@@ -17,6 +17,7 @@ from imgpca.image.formats import png
 from imgpca.image.metadata.boxes import box
 from tests.codec.damage import GOLDEN
 from tests.samples import GREY, PHOTO, TEXT, encoded, psnr
+from tests.systems import native
 
 JPEG = encoded(PHOTO, "JPEG", quality=97, subsampling=0)
 MANIFEST = b"JP\0\1\0\0\0\1" + box(b"jumb", box(b"jumd", b"c2pa" + bytes(12) + b"\3c2pa\0"))
@@ -162,7 +163,7 @@ def test_a_released_archive_restores_and_is_mended_by_archiving_again(cli, name)
         else:
             assert imgpca.compare(f"out/{each}.pca", f"back/{each}").psnr > 35
             assert imgpca.compare(f"in/{each}", f"back/{each}").psnr > 28
-    assert "in/counts.tif" in cli("verify", "out", "--originals", "in", status=1).stderr
+    assert native("in/counts.tif") in cli("verify", "out", "--originals", "in", status=1).stderr
     cli("archive", "in", "-o", "out")
     assert_array_equal(imgpca.read("out/counts.tif.pca"), tifffile.imread("in/counts.tif"))
     if name.startswith("archive"):

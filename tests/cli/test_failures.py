@@ -96,8 +96,9 @@ def first_one_hangs(source, settings):
     if source.name == "a.png":
         while not running.unsaid_warnings:
             time.sleep(0.01)
-        signal.raise_signal(signal.SIGINT) if os.name == "nt" else os.kill(os.getpid(), 2)
+        signal.raise_signal(signal.SIGINT)
         time.sleep(60)
+        os._exit(3)  # Ctrl-C has waited for this file.
     return work(source, settings)
 compressing.encode_and_measure = first_one_hangs
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -160,7 +160,7 @@ def test_a_preview_is_as_large_as_its_share_buys(monkeypatch):
     monkeypatch.setattr(encoder, "_LEAST_PIXELS", 10_000)
     monkeypatch.setattr(encoder, "_PREVIEW_SIDES", [32, 48, 64, 96, 128, 192, 256])
     sides = []
-    for quality in (60, 85, 97):
+    for quality in (80, 92, 99):
         data = imgpca.encode(ASTRONAUT, quality=quality, effort=1)
         assert len(unpack(data)[Tag.PREVIEW]) <= 0.03 * len(data)
         sides.append(imgpca.info(unpack(data)[Tag.PREVIEW]).width)

@@ -10,7 +10,7 @@ import pytest
 
 import imgpca
 from tests.samples import COMMAND, PHOTO, ROOT, TEXT
-from tests.systems import windows_lacks
+from tests.systems import native, windows_lacks
 from tests.web.viewer.albums import server_of
 
 
@@ -72,7 +72,7 @@ def test_a_site_holds_the_real_files_and_replaces_only_its_own(cli):
     assert Path("site/pictures/a (2).pca").read_bytes() == Path("other/a.pca").read_bytes()
     cli("view", ".", "-r", "-o", "site/", status=1)
     [result] = json.loads(cli("view", ".", "-r", "-o", "site/", "-f", "--json").stdout)["results"]
-    assert (result["output"], result["pictures"]) == ("site/index.html", 2)
+    assert (result["output"], result["pictures"]) == (native("site/index.html"), 2)
     assert sorted(os.listdir("site/pictures")) == ["a.pca", "other"]
     assert "no pictures" in cli("view", "site", "-o", "b.html", status=1).stderr
     cli("view", "a.pca", "-o", "album.png", status=2)
