@@ -153,6 +153,11 @@ def test_windows_has_the_same_two_commands():
     blocks = examples(ROOT / "README.md")
     [windows] = [text for language, text in blocks if language == "bat"]
     expected = "".join(text for _, text in blocks[:2])
-    for ours, theirs in (("python3", "py"), (".venv/bin/", ".venv\\Scripts\\"), ('"', ""), ("/", "")):
+    for ours, theirs in (
+        ("python3", "py"),
+        (".venv/bin/", ".venv\\Scripts\\"),
+        ('"', ""),
+        ("/", ""),
+    ):
         expected = expected.replace(ours, theirs)
     assert windows.splitlines() == [f'cmd /c "{line}"' for line in expected.splitlines()]

@@ -28,7 +28,7 @@ from imgpca.reconstruction import Decomposition
 
 _LEAST_PIXELS = 1_000_000
 _PREVIEW_SIDES = (256, 320, 384, 448, 512, 640, 768, 896, 1024)
-_PREVIEW_QUALITY = 70
+_PREVIEW_QUALITY = 55
 _PREVIEW_SHARE = 0.03
 _GROWTH = 1.6  # A preview's bytes grow at least as this power of its side.
 _LEAST_SHARE_OF_USUAL = 0.15  # With fewer bytes than this, a preview is a blur.

@@ -153,7 +153,7 @@ def test_a_megapixel_has_a_preview_that_size_and_pillow_use(cli, monkeypatch):
     image = Image.open(io.BytesIO(data))
     assert image.draft(None, (400, 400)) is image.draft(None, (224, 224)) is None
     image.draft("L", (100, 100))
-    assert np.asarray(image).shape == (160, 256)
+    assert np.asarray(image).shape == (200, 320)
 
 
 def test_a_preview_is_as_large_as_its_share_buys(monkeypatch):
