@@ -19,7 +19,7 @@ from imgpca.figures import peers
 from imgpca.image.limits import Limits
 from imgpca.web.viewer.contents import find_album
 from imgpca.web.viewer.writing import write_album
-from scripts.benchmark_denoise import TRIED_WITH_BM3D, bm3d, psnr
+from scripts.benchmark_denoise import bm3d, psnr
 from scripts.cameras import Camera
 
 IMAGES, PICTURES = (Path(__file__).parents[1] / name for name in ("images", "docs/pictures"))
@@ -121,7 +121,7 @@ def night_shot() -> Figure:
     scene = imgpca.read(IMAGES / "astronaut.png")[:256, 100:356]
     jpeg, clean = Camera(photons=150).shoot(scene, np.random.default_rng(0))
     noisy = imgpca.read(jpeg)
-    tried = {sigma: bm3d(noisy, sigma) for sigma in TRIED_WITH_BM3D}
+    tried = {sigma: bm3d(noisy, sigma) for sigma in (20, 25, 30, 40, 50)}
     best = max(tried, key=lambda sigma: psnr(clean, tried[sigma]))
     results = {
         "Noisy": noisy,
