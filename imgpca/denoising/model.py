@@ -70,9 +70,14 @@ class Noise:
 
 def noise_of_picture(cube: Cube) -> Noise:
     noise = _measured(cube, np.inf)
-    # In a camera's finished picture, a steep line is that of the texture.
     is_steep = any(line.change**2 > brightness.GENTLE for line in noise.lines)
-    return _measured(cube, brightness.GENTLE) if is_steep and noise.blotchiness > BLOTCHY else noise
+    if not (is_steep and noise.blotchiness > BLOTCHY):
+        return noise
+    # Bare counts have no blotches, and a camera's finished picture has no steep line.
+    finished = _measured(cube, brightness.GENTLE)
+    return (
+        finished if finished.blotchiness > BLOTCHY else Noise(noise.lines, noise.white, noise.white)
+    )
 
 
 def _measured(cube: Cube, most_change: float) -> Noise:

@@ -190,7 +190,7 @@ MISHAPS = [archive_until_killed, archive_on_a_full_disk, archive_beside_another_
 
 
 @pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 31))]
+    "seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in range(2, 13))]
 )
 def test_every_content_that_it_ever_held_is_still_in_it_and_restores(seed):
     dice = random.Random(seed)

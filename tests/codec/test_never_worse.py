@@ -51,8 +51,9 @@ def no_larger_than_png(pixels):
 def repeats_cost_little_more_than_in_webp(pixels):
     if pixels.dtype != np.uint8:
         return True
-    tiled = np.tile(pixels[:37, :43], (4, 5, 1)[: pixels.ndim])
-    webp = len(saved(Image.fromarray(tiled), "WEBP", lossless=True, quality=100, exact=True))
+    # As an array, a crop whose alpha is nowhere opaque would be four separate bands.
+    tiled = Image.fromarray(np.tile(pixels[:37, :43], (4, 5, 1)[: pixels.ndim]))
+    webp = len(saved(tiled, "WEBP", lossless=True, quality=100, exact=True))
     return exact_size(tiled) <= 1.5 * webp
 
 
