@@ -81,12 +81,12 @@ def make_folder(folder: Path, *, is_private: bool = False) -> None:
     # On Windows, 0o700 would set an access list that shuts other accounts out for good.
     mode = 0o700 if is_private and os.name != "nt" else 0o777
     missing = takewhile(lambda each: not os.path.isdir(each), chain([folder], folder.parents))
-    try:
-        for each in reversed(list(missing)):
-            _check_name(each)
+    for each in reversed(list(missing)):
+        _check_name(each)
+        try:
             each.mkdir(mode if each == folder else 0o777, exist_ok=True)
-    except OSError as error:
-        raise OutputError(f"cannot be made a folder: {_cause(error, folder)}", folder) from error
+        except OSError as error:
+            raise OutputError(f"cannot be made a folder: {_cause(error, each)}", folder) from error
 
 
 def write_file(path: Path, data: bytes, *, like: Path | None = None, replaces: bool = True) -> None:

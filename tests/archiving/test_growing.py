@@ -364,11 +364,10 @@ def test_a_target_that_another_program_holds_is_not_removed(photo, monkeypatch):
 
 def test_names_that_differ_only_in_case_never_displace_each_other(kept):
     Path("in/FILM.mp4").write_text("another video")
-    if os.path.samefile("in/FILM.mp4", "in/film.mp4"):  # This is such a disk.
-        os.remove("in/film.mp4")
-        Path("in/FILM.mp4").write_text("another video")
-    else:  # As such a disk finds it, though it does not list it.
-        os.link("out/film.mp4", "out/FILM.mp4")
+    if os.path.samefile("in/FILM.mp4", "in/film.mp4"):  # This is such a disk, so it was one file.
+        assert archived()["film.mp4"].set_aside.read_text() == "a video"
+        return
+    os.link("out/film.mp4", "out/FILM.mp4")  # As such a disk finds it, though it does not list it.
     with pytest.MonkeyPatch.context() as patch:
         real = os.listdir
         hidden = lambda path: {"FILM.mp4"} if Path(path) == Path("out") else set()  # noqa: E731
