@@ -33,7 +33,7 @@ def check(folder: Path) -> None:
     paths = sorted(folder.glob("*.pca"))
     assert paths
     for path in paths:
-        assert np.array_equal(imgpca.decode(path), np.load(path.with_suffix(".npy"))), path
+        assert np.array_equal(imgpca.read(path), np.load(path.with_suffix(".npy"))), path
     print(f"{len(paths)} files decode to the same samples")
 
 
