@@ -25,13 +25,15 @@ def noise_of_cube(cube: Cube) -> Noise:
         return noise
     # What the components leave of each pixel is noise, at a level that is then well known.
     pca, k = _components(fitted, noise.sigma)
+    # With few bands to spare, what is left mixes the noise of them all.
+    if 2 * k > len(cube.bands):
+        return noise
     step = int(fitted.whole.sum()) * len(cube.bands) // _FITTED_SAMPLES + 1
     pixels = np.vstack([batch[::step] for batch in fitted.batches()])
     levels = pca.inverse_transform(pca.transform(pixels, k))
     squares = (pixels - levels) ** 2
     lines = [fitted_line(*band) for band in zip(levels.T, squares.T, strict=True)]
-    # With few bands to spare, what is left mixes the noise of them all.
-    if 2 * k > len(lines) or 2 * sum(line.slope != 0 for line in lines) < len(lines):
+    if 2 * sum(line.slope != 0 for line in lines) < len(lines):
         return noise
     noise = replace(noise, lines=lines)
     return replace(Noise.of_white(np.diag(noise_of(_evened(fitted, noise)) ** 2)), lines=lines)

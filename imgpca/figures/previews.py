@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -53,7 +54,7 @@ class Previews:
     original: Shown
     steps: list[Step]
 
-    @property
+    @cached_property
     def error_limit(self) -> float:
         """The top of the one scale that all the error maps share."""
         worst = self.steps[0].error
