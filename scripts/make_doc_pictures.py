@@ -155,7 +155,7 @@ def photograph_pages() -> None:
         page.screenshot(path=PICTURES / "gallery.png")
 
         archive, album = Path(folder, "archive"), Path(folder, "album.html")
-        list(imgpca.archive_folder(IMAGES, archive, quality=50))
+        list(imgpca.archive_folder(IMAGES, archive, quality=50, all_photos=True))
         write_album(
             find_album([archive], Limits(), recursive=True, originals=IMAGES), album, force=True
         )
